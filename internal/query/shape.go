@@ -1,8 +1,11 @@
 package query
 
 import (
+	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/cespare/xxhash/v2"
 
 	"esctl/internal/jsontree"
 )
@@ -47,6 +50,9 @@ func Shape(body *jsontree.Node) string {
 	}
 	return strings.Join(parts, " ")
 }
+
+// ShapeID is a shape's short name. Users keep these, so the hash must not change.
+func ShapeID(shape string) string { return fmt.Sprintf("%08x", uint32(xxhash.Sum64String(shape))) }
 
 // clauseShapes spells the outermost clauses of each section.
 func clauseShapes(clauses []*Clause) map[string][]string {

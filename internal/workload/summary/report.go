@@ -1,16 +1,15 @@
 package summary
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 	"time"
 
-	"github.com/cespare/xxhash/v2"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"esctl/analyzers"
 	"esctl/internal/jsontree"
+	"esctl/internal/query"
 	"esctl/internal/workload"
 	"esctl/internal/workload/latency"
 )
@@ -99,7 +98,7 @@ func percentiles(h *latency.Histogram) *latency.Percentiles {
 func (g *group) describe(whole Report) Shape {
 	indices := slices.Sorted(maps.Keys(g.indices))
 	shape := Shape{
-		ID: fmt.Sprintf("%08x", uint32(xxhash.Sum64String(g.shape))), Shape: g.shape, Count: g.count, Estimated: g.estimated,
+		ID: query.ShapeID(g.shape), Shape: g.shape, Count: g.count, Estimated: g.estimated,
 		Total: g.took.Total(), Share: float64(g.count) / float64(whole.Searches), ShardTime: g.shardTime, Percentiles: percentiles(&g.took),
 		Indices: indices[:min(len(indices), maxIndices)], MoreIndices: len(indices) > maxIndices,
 		Example: jsontext.Value(g.example.Body), ExampleAt: g.example.Place, Rewritten: g.example.Rewritten,
