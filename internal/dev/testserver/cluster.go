@@ -2,23 +2,31 @@ package testserver
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
+	"maps"
 	"net"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"strings"
+	"testing"
 	"time"
 )
 
-// Options shape a cluster. The zero value is one node with a 1 GB heap.
+// Options shape a cluster. The zero value is one plain node of the chosen release, with a 1 GB heap.
 type Options struct {
-	Nodes int
-	Heap  string // such as "4g"
+	Release Release
+	Nodes   int
+	Heap    string // such as "4g"
 	// Brief starts faster and suits a short life, at the cost of peak speed. Never benchmark with it.
 	Brief bool
+	// Secured turns on TLS and authentication.
+	Secured bool
+	// Settings go into every node's configuration, and NodeSettings[i] into that of node i.
+	Settings     Settings
+	NodeSettings []Settings
 }
+
+// Settings are node settings by their flat names.
+type Settings map[string]any
 
 // Cluster is a set of running nodes.
 type Cluster struct {
@@ -26,20 +34,28 @@ type Cluster struct {
 	dir   string
 }
 
-// Node is one server process.
-type Node struct {
-	Name string
-	URL  string
-
-	prefix  string
-	dir     string
-	process *exec.Cmd
-	exited  chan struct{}
+// Own starts a cluster that a test may break or reconfigure, with a small heap, and stops it when the test ends.
+func Own(t testing.TB, options Options) *Cluster {
+	t.Helper()
+	if os.Getenv(ownServersVariable) == "" {
+		t.Skip("starts servers of its own, which make test does unless ESCTL_TEST_URL is set")
+	}
+	if release := cmp.Or(options.Release, Chosen()); options.Secured && !release.Securable() {
+		t.Skipf("there is no security plugin for %s", release)
+	}
+	options.Heap, options.Brief = cmp.Or(options.Heap, "512m"), true
+	cluster, err := Start(options)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(cluster.Stop)
+	return cluster
 }
 
 // Start starts a cluster and waits until all its nodes have joined.
 func Start(options Options) (*Cluster, error) {
-	prefix, err := install(Version())
+	options.Release = cmp.Or(options.Release, Chosen())
+	installed, err := install(options.Release, options.Secured)
 	if err != nil {
 		return nil, err
 	}
@@ -48,31 +64,19 @@ func Start(options Options) (*Cluster, error) {
 		return nil, err
 	}
 	c := &Cluster{dir: dir}
-	if err := c.start(prefix, options); err != nil {
+	if err := c.start(installed, options); err != nil {
 		c.Stop()
 		return nil, err
 	}
 	return c, nil
 }
 
-func (c *Cluster) start(prefix string, options Options) error {
-	count := max(options.Nodes, 1)
-	ports, err := freePorts(2 * count)
-	if err != nil {
+// Server is the first node, as the administrator if the cluster is secured.
+func (c *Cluster) Server() Server { return c.Nodes[0].Server }
+
+func (c *Cluster) start(installed installation, options Options) error {
+	if err := c.configure(installed, options); err != nil {
 		return err
-	}
-	var names, seeds []string
-	for i := range count {
-		names = append(names, fmt.Sprintf("node-%d", i+1))
-		seeds = append(seeds, fmt.Sprintf("127.0.0.1:%d", ports[count+i]))
-	}
-	for i, name := range names {
-		node := &Node{Name: name, URL: fmt.Sprintf("http://127.0.0.1:%d", ports[i]), prefix: prefix, dir: filepath.Join(c.dir, name)}
-		c.Nodes = append(c.Nodes, node)
-		settings := fmt.Sprintf(settingsTemplate, name, node.dir, ports[i], ports[count+i], strings.Join(seeds, ", "), strings.Join(names, ", "))
-		if err := node.configure(settings, options); err != nil {
-			return err
-		}
 	}
 	if err := handOver(c.dir); err != nil {
 		return err
@@ -85,87 +89,69 @@ func (c *Cluster) start(prefix string, options Options) error {
 	return c.Wait()
 }
 
-const settingsTemplate = `cluster.name: esctl-test
-node.name: %[1]s
-path.data: %[2]s/data
-path.logs: %[2]s/logs
-network.host: 127.0.0.1
-http.port: %[3]d
-transport.port: %[4]d
-discovery.seed_hosts: [%[5]s]
-cluster.initial_cluster_manager_nodes: [%[6]s]
-cluster.routing.allocation.disk.threshold_enabled: false
-`
-
-func (n *Node) configure(settings string, options Options) error {
-	config := filepath.Join(n.dir, "config")
-	if err := os.CopyFS(config, os.DirFS(filepath.Join(n.prefix, "libexec", "opensearch", "config"))); err != nil {
-		return err
-	}
-	stock, err := os.ReadFile(filepath.Join(config, "jvm.options"))
+func (c *Cluster) configure(installed installation, options Options) error {
+	count := max(options.Nodes, 1)
+	ports, err := freePorts(2 * count)
 	if err != nil {
 		return err
 	}
-	// The stock options log to a folder relative to the installation, which the server cannot write to.
-	jvm := strings.ReplaceAll(string(stock), "logs/", n.dir+"/logs/")
-	jvm += fmt.Sprintf("\n-Xms%[1]s\n-Xmx%[1]s\n-XX:-AlwaysPreTouch\n", cmp.Or(options.Heap, "1g"))
-	if options.Brief {
-		jvm += "-XX:TieredStopAtLevel=1\n-XX:ReservedCodeCacheSize=200m\n"
+	var names, seeds []string
+	for i := range count {
+		names = append(names, fmt.Sprintf("node-%d", i+1))
+		seeds = append(seeds, fmt.Sprintf("127.0.0.1:%d", ports[count+i]))
 	}
-	return errors.Join(
-		os.WriteFile(filepath.Join(config, "jvm.options"), []byte(jvm), 0o644),
-		os.WriteFile(filepath.Join(config, "opensearch.yml"), []byte(settings), 0o644),
-		os.Mkdir(filepath.Join(n.dir, "logs"), 0o755),
-		os.Mkdir(filepath.Join(n.dir, "tmp"), 0o755),
-	)
-}
+	shared := c.settings(options.Release, names, seeds)
+	scheme, access := "http", security{}
+	if options.Secured {
+		if access, err = newSecurity(options.Release, installed, c.dir); err != nil {
+			return err
+		}
+		scheme = "https"
+	}
+	for i, name := range names {
+		node := &Node{Server: access.admin, Name: name, release: options.Release, installed: installed, dir: filepath.Join(c.dir, name)}
+		node.URL = fmt.Sprintf("%s://127.0.0.1:%d", scheme, ports[i])
+		c.Nodes = append(c.Nodes, node)
 
-// Start starts the node on the data it has, without waiting for it.
-func (n *Node) Start() error {
-	output, err := os.Create(filepath.Join(n.dir, "output.log"))
-	if err != nil {
-		return err
+		settings := Settings{"http.port": ports[i], "transport.port": ports[count+i]}
+		for _, more := range []Settings{shared, access.settings, options.Settings} {
+			maps.Copy(settings, more)
+		}
+		if i < len(options.NodeSettings) {
+			maps.Copy(settings, options.NodeSettings[i])
+		}
+		if err := node.configure(settings, access.files, options); err != nil {
+			return err
+		}
 	}
-	defer output.Close()
-	process := exec.Command(filepath.Join(n.prefix, "libexec", "opensearch", "bin", "opensearch"))
-	process.Dir, process.Stdout, process.Stderr = n.dir, output, output
-	process.Env = []string{
-		"PATH=" + os.Getenv("PATH"),
-		"OPENSEARCH_JAVA_HOME=" + filepath.Join(n.prefix, "lib", "jvm"),
-		"OPENSEARCH_PATH_CONF=" + filepath.Join(n.dir, "config"),
-		"OPENSEARCH_TMPDIR=" + filepath.Join(n.dir, "tmp"),
-	}
-	dropPrivileges(process)
-	if err := process.Start(); err != nil {
-		return err
-	}
-	exited := make(chan struct{})
-	n.process, n.exited = process, exited
-	go func() {
-		_ = process.Wait() // Cluster.Wait reports an early exit, with the log
-		close(exited)
-	}()
 	return nil
 }
 
-// Kill ends the node as a crash would.
-func (n *Node) Kill() {
-	if n.process != nil {
-		_ = n.process.Process.Kill() // it may have exited already
-		<-n.exited
-		n.process = nil
+func (c *Cluster) settings(release Release, names, seeds []string) Settings {
+	settings := Settings{
+		"cluster.name":         "esctl-test",
+		"network.host":         "127.0.0.1",
+		"path.repo":            []string{filepath.Join(c.dir, "snapshots")},
+		"discovery.seed_hosts": seeds,
+		"cluster.routing.allocation.disk.threshold_enabled": false,
 	}
+	if release.Is(OpenSearch, "2") {
+		settings["cluster.initial_cluster_manager_nodes"] = names
+	} else {
+		settings["cluster.initial_master_nodes"] = names
+	}
+	if release.Is(Elasticsearch, "7.17") {
+		settings["xpack.security.enabled"] = false
+		settings["xpack.license.self_generated.type"] = "trial" // for synthetic source, and document and field security
+	}
+	return settings
 }
 
 // Wait returns once every node answers as part of the whole cluster.
 func (c *Cluster) Wait() error {
 	deadline := time.After(5 * time.Minute)
 	for _, node := range c.Nodes {
-		for {
-			path := fmt.Sprintf("/_cluster/health?wait_for_nodes=%d&wait_for_status=yellow&timeout=1s", len(c.Nodes))
-			if status, _, _ := (Server{URL: node.URL}).Try("GET", path, ""); status == 200 {
-				break
-			}
+		for !node.ready(len(c.Nodes)) {
 			select {
 			case <-node.exited:
 				return node.failure("exited")
@@ -176,11 +162,6 @@ func (c *Cluster) Wait() error {
 		}
 	}
 	return nil
-}
-
-func (n *Node) failure(what string) error {
-	output, _ := os.ReadFile(filepath.Join(n.dir, "output.log"))
-	return fmt.Errorf("%s %s:\n%s", n.Name, what, output[max(0, len(output)-4000):])
 }
 
 // Stop kills the nodes and deletes their data.

@@ -1,9 +1,6 @@
-// Package testserver runs real OpenSearch nodes on loopback for tests, benchmarks and the demo.
 package testserver
 
 import (
-	"cmp"
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -13,62 +10,69 @@ import (
 	"github.com/gofrs/flock"
 )
 
-// Version is the OpenSearch release that is started: ESCTL_TEST_VERSION, or 2.19.1.
-func Version() string { return cmp.Or(os.Getenv("ESCTL_TEST_VERSION"), "2.19.1") }
+// installation is a server that is ready to start.
+type installation struct{ home, javaHome string }
 
-// installRoot is the user's cache, except for root, whose home the unprivileged server cannot enter.
-func installRoot() (string, error) {
+// cache is the folder that keeps servers and tools between runs.
+type cache string
+
+// userCache is in the user's cache, except for root, whose home the unprivileged server cannot enter.
+func userCache() (cache, error) {
 	if os.Geteuid() == 0 {
 		return "/var/cache/esctl", nil
 	}
-	cache, err := os.UserCacheDir()
-	return filepath.Join(cache, "esctl"), err
+	dir, err := os.UserCacheDir()
+	return cache(filepath.Join(dir, "esctl")), err
 }
 
-// install fetches a release from conda-forge, once, and returns its environment.
-func install(version string) (string, error) {
-	root, err := installRoot()
-	if err != nil {
+// once returns a folder of the cache, and has fill create it unless an earlier call finished doing so.
+func (c cache) once(name string, fill func(dir string) error) (string, error) {
+	dir := filepath.Join(string(c), name)
+	if err := os.MkdirAll(filepath.Dir(dir), 0o755); err != nil {
 		return "", err
 	}
-	if err := os.MkdirAll(root, 0o755); err != nil {
-		return "", err
-	}
-	prefix := filepath.Join(root, "opensearch-"+version)
-	lock := flock.New(prefix + ".lock")
+	lock := flock.New(dir + ".lock")
 	if err := lock.Lock(); err != nil {
 		return "", err
 	}
 	defer lock.Close()
 
-	// The server wants a plugins folder that the package lacks, so it also marks a finished install.
-	plugins := filepath.Join(prefix, "libexec", "opensearch", "plugins")
-	if _, err := os.Stat(plugins); err == nil {
-		return prefix, nil
+	finished := filepath.Join(dir, ".finished")
+	if _, err := os.Stat(finished); err == nil {
+		return dir, nil
 	}
-	installer, err := findInstaller()
-	if err != nil {
+	if err := os.RemoveAll(dir); err != nil {
 		return "", err
 	}
-	if err := os.RemoveAll(prefix); err != nil {
+	if err := fill(dir); err != nil {
 		return "", err
 	}
-	args := []string{"create", "--yes", "--quiet", "--prefix", prefix, "--override-channels", "--channel", "conda-forge", "opensearch=" + version}
-	if strings.HasPrefix(version, "2.") {
-		args = append(args, "openjdk=21") // the default JDK is too new for it
-	}
-	fmt.Fprintf(os.Stderr, "Installing OpenSearch %s from conda-forge into %s\n", version, prefix)
-	if output, err := exec.Command(installer, args...).CombinedOutput(); err != nil {
-		return "", fmt.Errorf("installing OpenSearch %s: %w\n%s", version, err, output)
-	}
-	return prefix, os.Mkdir(plugins, 0o755)
+	return dir, os.WriteFile(finished, nil, 0o644)
 }
 
-func findInstaller() (string, error) {
+func install(release Release, secured bool) (installation, error) {
+	if secured && !release.Securable() {
+		return installation{}, fmt.Errorf("there is no security plugin for %s", release)
+	}
+	dir, err := userCache()
+	if err != nil {
+		return installation{}, err
+	}
 	for _, name := range []string{"micromamba", "mamba", "conda"} {
-		if path, err := exec.LookPath(name); err == nil {
-			return path, nil
+		if conda, err := exec.LookPath(name); err == nil {
+			return registries{dir, conda}.install(release, secured)
 		}
 	}
-	return "", errors.New("install micromamba, mamba or conda to get a test server, or name one in ESCTL_TEST_URL")
+	return installation{}, fmt.Errorf("install micromamba, mamba or conda to get %s, or name a server in ESCTL_TEST_URL", release)
+}
+
+func announce(what, from, dir string) {
+	fmt.Fprintf(os.Stderr, "Downloading %s from %s into %s\n", what, from, dir)
+}
+
+func run(command *exec.Cmd) error {
+	if output, err := command.CombinedOutput(); err != nil {
+		return fmt.Errorf("%s: %w\n%s", strings.Join(command.Args, " "), err, output)
+	}
+	return nil
 }

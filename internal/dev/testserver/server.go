@@ -2,6 +2,8 @@ package testserver
 
 import (
 	"crypto/rand"
+	"crypto/tls"
+	"crypto/x509"
 	"fmt"
 	"io"
 	"net/http"
@@ -9,6 +11,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -16,22 +19,39 @@ import (
 )
 
 // Server sends plain requests. It shares no code with esctl's client, so tests can check one with the other.
-type Server struct{ URL string }
-
-// Shared is the server in ESCTL_TEST_URL. Without one the test is skipped, or fails in CI.
-func Shared(t testing.TB) Server {
-	t.Helper()
-	address := os.Getenv("ESCTL_TEST_URL")
-	switch {
-	case address == "" && os.Getenv("CI") != "":
-		t.Fatal("ESCTL_TEST_URL is not set; run the tests with make test")
-	case address == "":
-		t.Skip("needs a server; run make test, or set ESCTL_TEST_URL")
-	}
-	return Server{URL: strings.TrimRight(address, "/")}
+type Server struct {
+	URL string
+	// The rest is set only for a secured server: a user with a password, or an API key.
+	CAFile, User, Password, APIKey string
 }
 
-var httpClient = &http.Client{Timeout: 10 * time.Minute, Transport: &http.Transport{MaxIdleConnsPerHost: 32, DisableCompression: true}}
+// Env is the environment in which esctl connects as s does.
+func (s Server) Env() []string {
+	return slices.DeleteFunc([]string{
+		"ESCTL_URL=" + s.URL, "ESCTL_CA_FILE=" + s.CAFile, "ESCTL_USERNAME=" + s.User, "ESCTL_PASSWORD=" + s.Password, "ESCTL_API_KEY=" + s.APIKey,
+	}, func(variable string) bool { return strings.Index(variable, "=") == len(variable)-1 })
+}
+
+// transports keeps one pool of connections for each CA file.
+var transports sync.Map
+
+// Transport trusts the server's certificate. It sends no credentials.
+func (s Server) Transport() (http.RoundTripper, error) {
+	if known, ok := transports.Load(s.CAFile); ok {
+		return known.(http.RoundTripper), nil
+	}
+	transport := &http.Transport{MaxIdleConnsPerHost: 32, DisableCompression: true}
+	if s.CAFile != "" {
+		authority, err := os.ReadFile(s.CAFile)
+		if err != nil {
+			return nil, err
+		}
+		transport.TLSClientConfig = &tls.Config{RootCAs: x509.NewCertPool()}
+		transport.TLSClientConfig.RootCAs.AppendCertsFromPEM(authority)
+	}
+	transports.Store(s.CAFile, transport)
+	return transport, nil
+}
 
 // Try sends one request and returns whatever comes back.
 func (s Server) Try(method, path, body string) (status int, reply string, err error) {
@@ -40,7 +60,16 @@ func (s Server) Try(method, path, body string) (status int, reply string, err er
 		return 0, "", err
 	}
 	request.Header.Set("Content-Type", "application/json")
-	response, err := httpClient.Do(request)
+	if s.APIKey != "" {
+		request.Header.Set("Authorization", "ApiKey "+s.APIKey)
+	} else if s.User != "" {
+		request.SetBasicAuth(s.User, s.Password)
+	}
+	transport, err := s.Transport()
+	if err != nil {
+		return 0, "", err
+	}
+	response, err := (&http.Client{Timeout: 10 * time.Minute, Transport: transport}).Do(request)
 	if err != nil {
 		return 0, "", err
 	}
@@ -74,7 +103,7 @@ type Cleaner interface{ Cleanup(func()) }
 // Prefix returns a name that no other test uses. Indices, data streams and templates that start
 // with it are deleted when the test ends, so tests can share a server.
 func (s Server) Prefix(t Cleaner) string {
-	prefix := "t" + strings.ToLower(rand.Text()[:8])
+	prefix := uniqueName()
 	t.Cleanup(func() { s.Remove(prefix) })
 	return prefix
 }
@@ -96,3 +125,21 @@ func (s Server) Remove(prefix string) {
 		remove("/" + kind + "/" + prefix + "*")
 	}
 }
+
+// Repository registers a snapshot repository until the test ends, and returns its name.
+// The settings are more JSON members, such as `"max_snapshot_bytes_per_sec": "1kb"`.
+func (s Server) Repository(t testing.TB, settings ...string) string {
+	t.Helper()
+	if len(s.Must(t, "GET", "/_nodes/_local/settings", "").Get("nodes.*.settings.path.repo").Array()) == 0 {
+		t.Skip("needs a server with path.repo")
+	}
+	name := uniqueName()
+	s.Must(t, "PUT", "/_snapshot/"+name, fmt.Sprintf(`{"type": "fs", "settings": {%s}}`, strings.Join(append(settings, `"location": "`+name+`"`), ", ")))
+	t.Cleanup(func() {
+		_, _, _ = s.Try("DELETE", "/_snapshot/"+name+"/*", "") // this also stops a running snapshot
+		_, _, _ = s.Try("DELETE", "/_snapshot/"+name, "")
+	})
+	return name
+}
+
+func uniqueName() string { return "t" + strings.ToLower(rand.Text()[:8]) }

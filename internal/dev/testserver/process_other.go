@@ -6,4 +6,6 @@ import "os/exec"
 
 func handOver(string) error { return nil }
 
-func dropPrivileges(*exec.Cmd) {}
+func isolate(*exec.Cmd) {}
+
+func kill(process *exec.Cmd) error { return process.Process.Kill() }
