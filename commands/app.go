@@ -12,13 +12,8 @@ import (
 
 	"golang.org/x/term"
 
-	"esctl/internal/input"
-	"esctl/internal/jsontree"
 	"esctl/internal/render"
 )
-
-// maxSearchBytes is the largest search body that is read.
-const maxSearchBytes = 16 << 20
 
 // app is what every command is handed: streams, environment, clock and a way to connect.
 type app struct {
@@ -53,25 +48,6 @@ func (a *app) confirm(ctx context.Context, yes bool, question string) error {
 		}
 		return nil
 	}
-}
-
-// readSearch reads the search body that -q names.
-func (a *app) readSearch(path string) (*jsontree.Node, error) {
-	data, err := input.Read(path, a.stdin, maxSearchBytes)
-	if err != nil {
-		return nil, err
-	}
-	if method, _, _ := strings.Cut(strings.TrimSpace(string(data)), " "); method == "GET" || method == "POST" {
-		return nil, fmt.Errorf("%s starts with a request line; keep only the body, and give the target as an argument", input.Name(path))
-	}
-	body, err := jsontree.Parse(data)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", input.Name(path), err)
-	}
-	if !body.Is(jsontree.Object) {
-		return nil, fmt.Errorf("%s holds %s, but a search body is an object", input.Name(path), body.Kind)
-	}
-	return body, nil
 }
 
 func sameFile(a, b string) bool {

@@ -1,6 +1,7 @@
 package commands
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -9,6 +10,7 @@ import (
 	"esctl/internal/capture"
 	"esctl/internal/jsontree"
 	"esctl/internal/render"
+	"esctl/internal/searchfile"
 	"esctl/internal/view"
 	"esctl/internal/workload/cache"
 )
@@ -66,11 +68,13 @@ func (o cacheReportOptions) run(ctx context.Context, a *app) error {
 	}
 	var body *jsontree.Node
 	if o.query != "" {
+		search, err := searchfile.One(ctx, o.query, a.stdin)
+		if err != nil {
+			return err
+		}
+		body, o.Target, o.requestCache = search.Body, cmp.Or(o.Target, search.Target), cmp.Or(o.requestCache, search.RequestCache)
 		if o.Target == "" {
 			return errors.New("name the index or alias that the search goes to, as in: esctl cache report TARGET -q FILE")
-		}
-		if body, err = a.readSearch(o.query); err != nil {
-			return err
 		}
 	}
 	state, err := a.readState(ctx, o.from, o.Options)

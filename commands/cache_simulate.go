@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"esctl/internal/render"
+	"esctl/internal/searchfile"
 	"esctl/internal/view"
-	"esctl/internal/workload"
 	"esctl/internal/workload/simulate"
 )
 
@@ -50,7 +50,7 @@ func (a *app) simulateCache(ctx context.Context, logs []string, options simulate
 		}
 	}
 	var trace simulate.Trace
-	tally, err := workload.Read(ctx, logs, a.stdin, trace.Add)
+	tally, err := searchfile.Stream(ctx, logs, a.stdin, trace.Add)
 	if err != nil {
 		return err
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"esctl/internal/render"
+	"esctl/internal/searchfile"
 	"esctl/internal/view"
 	"esctl/internal/workload"
 	"esctl/internal/workload/cache"
@@ -47,7 +48,7 @@ if the cluster rejects a search or times out.` + logHelp,
 
 func (o cacheWarmOptions) run(ctx context.Context, a *app, logs []string) error {
 	var popular workload.Popularity
-	tally, err := workload.Read(ctx, logs, a.stdin, func(s *workload.Search) error {
+	tally, err := searchfile.Stream(ctx, logs, a.stdin, func(s *workload.Search) error {
 		if err := s.Aim(o.target); err != nil {
 			return err
 		}

@@ -20,6 +20,7 @@ import (
 	"esctl/internal/input"
 	"esctl/internal/jsontree"
 	"esctl/internal/render"
+	"esctl/internal/searchfile"
 	"esctl/internal/words"
 )
 
@@ -87,7 +88,7 @@ func (a *app) export(ctx context.Context, o exportOptions) (err error) {
 	case sameFile(o.out, o.query):
 		return errors.New("--out would overwrite the search")
 	}
-	if o.job.Search, err = a.readExportSearch(o.query); err != nil {
+	if o.job.Search, err = a.readExportSearch(ctx, o.query); err != nil {
 		return err
 	}
 	client, err := a.connect(ctx)
@@ -129,15 +130,18 @@ func (a *app) export(ctx context.Context, o exportOptions) (err error) {
 	return fmt.Errorf("%s was not written: %w", o.out, cmp.Or(context.Cause(ctx), err))
 }
 
-func (a *app) readExportSearch(path string) (*jsontree.Node, error) {
+func (a *app) readExportSearch(ctx context.Context, path string) (*jsontree.Node, error) {
 	if path == "" {
 		return jsontree.NewObject(), nil
 	}
-	body, err := a.readSearch(path)
+	given, err := searchfile.One(ctx, path, a.stdin)
 	if err != nil {
 		return nil, err
 	}
-	search, ignored, err := export.Narrow(body)
+	if given.Routing != "" {
+		return nil, fmt.Errorf("%s: routing picks some of the shards, and export reads them all; remove it, and filter on _routing", given.Name())
+	}
+	search, ignored, err := export.Narrow(given.Body)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", input.Name(path), err)
 	}

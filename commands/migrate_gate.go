@@ -30,7 +30,7 @@ func gateOnSearches(ctx context.Context, a *app, m *migrate.Migration, planPath 
 		return fmt.Errorf("the plan's queries: %w", err)
 	}
 	for _, s := range all {
-		if _, err := s.Rewrite(rewriter); err != nil {
+		if _, err := searches.Rewrite(s, rewriter); err != nil {
 			return fmt.Errorf("%w\nthe cut-over must compare this search; change it, or take it out of the plan's queries", err)
 		}
 	}

@@ -15,6 +15,7 @@ import (
 	"esctl/internal/jsontree"
 	"esctl/internal/migrate/searches"
 	"esctl/internal/render"
+	"esctl/internal/searchfile"
 	"esctl/internal/view"
 	"esctl/internal/words"
 )
@@ -56,7 +57,7 @@ func (o migrateRewriteOptions) run(ctx context.Context, a *app, path string) err
 	if err != nil {
 		return err
 	}
-	files, anyFolder, err := searches.Find(queries)
+	files, anyFolder, err := searchfile.Find(queries)
 	if err != nil {
 		return err
 	}
@@ -83,7 +84,7 @@ func (o migrateRewriteOptions) run(ctx context.Context, a *app, path string) err
 // searchWriter writes searches in the format of the file they came from.
 func searchWriter(w io.Writer) func(searches.Rewritten) error {
 	return func(s searches.Rewritten) error {
-		if s.Kind == searches.Single {
+		if s.Kind == searchfile.Single {
 			return render.Printer{Out: w}.JSON(s.Result.Body)
 		}
 		for _, line := range s.Lines() {
@@ -95,13 +96,13 @@ func searchWriter(w io.Writer) func(searches.Rewritten) error {
 	}
 }
 
-func (o migrateRewriteOptions) print(ctx context.Context, a *app, batch *searches.Batch, files []searches.File, several, forPeople bool) error {
+func (o migrateRewriteOptions) print(ctx context.Context, a *app, batch *searches.Batch, files []searchfile.File, several, forPeople bool) error {
 	var all []searches.Rewritten
 	byFile := jsontree.NewObject()
 	for _, file := range files {
 		lines := jsontree.NewArray()
 		batch.Rewrite(ctx, file, func(s searches.Rewritten) error {
-			if all = append(all, s); s.Kind == searches.Single {
+			if all = append(all, s); s.Kind == searchfile.Single {
 				lines = s.Result.Body
 			} else {
 				lines.Items = append(lines.Items, s.Lines()...)
@@ -123,7 +124,7 @@ func (o migrateRewriteOptions) print(ctx context.Context, a *app, batch *searche
 	return render.Print(a.stdout, o.format, byFile, nil)
 }
 
-func (o migrateRewriteOptions) save(ctx context.Context, a *app, batch *searches.Batch, files []searches.File) error {
+func (o migrateRewriteOptions) save(ctx context.Context, a *app, batch *searches.Batch, files []searchfile.File) error {
 	paths, err := searches.Destinations(files, o.out)
 	if err != nil {
 		return err

@@ -1,6 +1,7 @@
 package commands
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -36,7 +37,7 @@ type profileOptions struct {
 func newProfile(a *app) *cobra.Command {
 	o := profileOptions{top: 3}
 	cmd := &cobra.Command{
-		Use:   "profile (TARGET -q FILE | --from RESPONSE)",
+		Use:   "profile ([TARGET] -q FILE | --from RESPONSE)",
 		Short: "Show where a search spends its time, and how to make it faster",
 		Long: `Show where a search spends its time, and how to make it faster.
 
@@ -79,7 +80,7 @@ func (o *profileOptions) check(given func(flag string) bool) error {
 	switch {
 	case o.from != "" && o.target != "":
 		return errors.New("give either a target or --from, not both")
-	case o.from == "" && (strings.Trim(o.target, ", ") == "" || o.query == ""):
+	case o.from == "" && o.query == "":
 		return errors.New("name a target and a search body, as in: esctl profile products -q search.json; or pass --from")
 	case o.from != "" && len(o.against) == 0 && (given("runs") || given("routing") || given("preference")):
 		return errors.New("--runs, --routing and --preference need a live search, not --from")
@@ -98,7 +99,7 @@ func runProfile(ctx context.Context, a *app, o profileOptions) error {
 	if err != nil {
 		return err
 	}
-	sides, err := a.profileSides(o)
+	sides, err := a.profileSides(ctx, o)
 	if err != nil {
 		return err
 	}
@@ -131,7 +132,9 @@ func (a *app) measure(ctx context.Context, sides []*profileSide, o profileOption
 	}
 	var searches []cluster.Search
 	for _, side := range live {
-		searches = append(searches, cluster.Search{Target: side.Target, Body: side.Body, Routing: o.routing, Preference: o.preference})
+		searches = append(searches, cluster.Search{
+			Target: side.Target, Body: side.Body, Routing: cmp.Or(o.routing, side.sent.Routing), Preference: cmp.Or(o.preference, side.sent.Preference),
+		})
 	}
 	// A cluster that refuses a costly search should not be sent it again.
 	reports, err := profiles.Measure(ctx, client.WithRetry(cluster.Retry{}), searches, o.runs)
@@ -141,7 +144,7 @@ func (a *app) measure(ctx context.Context, sides []*profileSide, o profileOption
 	names, _ := client.WithRetry(cluster.Retry{}).NodeNames(ctx) // if that is refused, ids will do
 	for i, side := range live {
 		reports[i].NameNodes(names)
-		side.report, side.Routed = &reports[i], o.routing != ""
+		side.report, side.Routed = &reports[i], searches[i].Routing != ""
 		if i > 0 && side.Target == live[0].Target {
 			side.Mappings, side.Live, side.notChecked = live[0].Mappings, live[0].Live, live[0].notChecked
 		} else {

@@ -2,6 +2,7 @@ package commands
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -10,27 +11,39 @@ import (
 	"esctl/analyzers"
 	"esctl/internal/config"
 	"esctl/internal/input"
-	"esctl/internal/jsontree"
+	"esctl/internal/searchfile"
 	"esctl/internal/view"
+	"esctl/internal/workload"
 	"esctl/profiles"
 )
 
 // profileSide is a search to profile, or a profile that was saved.
 type profileSide struct {
 	analyzers.Search
+	sent       searchfile.Search // how its file says that it is sent
 	bodyFile   string
 	savedFile  string
 	report     *profiles.Report // nil until it is measured
 	notChecked []string
 }
 
+func (s *profileSide) take(search searchfile.Search, path string) {
+	s.Body, s.sent, s.bodyFile = search.Body, search, path
+}
+
 // profileSides reads every file before the cluster is asked anything.
-func (a *app) profileSides(o profileOptions) (sides []*profileSide, err error) {
-	first := &profileSide{Search: analyzers.Search{Target: o.target}, bodyFile: o.query}
+func (a *app) profileSides(ctx context.Context, o profileOptions) (sides []*profileSide, err error) {
+	first := &profileSide{Search: analyzers.Search{Target: o.target}}
 	if o.query != "" {
-		if first.Body, err = a.readSearch(o.query); err != nil {
+		search, err := searchfile.One(ctx, o.query, a.stdin)
+		if err != nil {
 			return nil, err
 		}
+		first.take(search, o.query)
+		first.Target = cmp.Or(first.Target, search.Target)
+	}
+	if o.from == "" && strings.Trim(first.Target, ", ") == "" {
+		return nil, fmt.Errorf("%s names no index; give one, as in: esctl profile products -q search.json", input.Name(o.query))
 	}
 	if o.from != "" {
 		if err := a.readSide(first, o.from, false); err != nil {
@@ -48,9 +61,9 @@ func (a *app) profileSides(o profileOptions) (sides []*profileSide, err error) {
 		}
 	}
 	if second.report == nil {
-		second.Target = cmp.Or(second.Target, first.Target)
+		second.Target = cmp.Or(second.Target, second.sent.Target, first.Target)
 		if second.Body == nil {
-			second.Body, second.bodyFile = first.Body, first.bodyFile
+			second.Body, second.sent, second.bodyFile = first.Body, first.sent, first.bodyFile
 		}
 		if second.Target == "" || second.Body == nil {
 			return nil, errors.New("--against needs both a target and a search body here, as the saved profile names neither; give it twice")
@@ -75,7 +88,7 @@ func (a *app) readAgainst(side *profileSide, name string) error {
 	case named.report != nil && side.Target == "" && side.Body == nil && side.report == nil:
 		*side = named
 	case named.report == nil && side.report == nil && named.Body != nil && side.Body == nil:
-		side.Body, side.bodyFile = named.Body, named.bodyFile
+		side.take(named.sent, named.bodyFile)
 	case named.report == nil && side.report == nil && named.Target != "" && side.Target == "":
 		side.Target = named.Target
 	default:
@@ -91,9 +104,10 @@ func (a *app) readSide(side *profileSide, path string, orBody bool) error {
 		return err
 	}
 	report, err := profiles.Read(data)
-	if errors.Is(err, profiles.ErrNoProfile) && orBody && len(data) <= maxSearchBytes {
-		if body, _ := jsontree.Parse(data); body.Is(jsontree.Object) {
-			side.Body, side.bodyFile = body, path
+	if err != nil && orBody && len(data) <= searchfile.MaxBytes {
+		searches, _ := searchfile.Parse(input.Name(path), data)
+		if len(searches) == 1 && (errors.Is(err, profiles.ErrNoProfile) || workload.IsSearch(searches[0].Body.String())) {
+			side.take(searches[0], path)
 			return nil
 		}
 	}
@@ -119,7 +133,7 @@ func (s *profileSide) advised(settings config.Config, preset analyzers.Preset) v
 		search.Label = input.Name(cmp.Or(s.bodyFile, "the saved search")) + " on " + s.Target
 	}
 	for i := range search.Findings {
-		if f := &search.Findings[i]; f.Line > 0 && s.bodyFile != "" {
+		if f := &search.Findings[i]; f.Line > 0 && s.bodyFile != "" && s.sent.Kind != searchfile.Log {
 			f.File = input.Name(s.bodyFile)
 		} else {
 			f.Line, f.Column = 0, 0

@@ -12,9 +12,9 @@ import (
 
 	"esctl/internal/cluster"
 	"esctl/internal/render"
+	"esctl/internal/searchfile"
 	"esctl/internal/view"
 	"esctl/internal/words"
-	"esctl/internal/workload"
 	"esctl/internal/workload/replay"
 )
 
@@ -89,7 +89,7 @@ func (o workloadReplayOptions) run(ctx context.Context, a *app, logs []string) (
 	}
 	load := o.load()
 	script := &replay.Script{Target: o.target, NoCache: o.noCache, Most: load.Planned()}
-	tally, err := workload.Read(ctx, logs, a.stdin, script.Add)
+	tally, err := searchfile.Stream(ctx, logs, a.stdin, script.Add)
 	if err != nil {
 		return err
 	}

@@ -12,8 +12,8 @@ import (
 	"esctl/internal/jsontree"
 	"esctl/internal/lint"
 	"esctl/internal/render"
+	"esctl/internal/searchfile"
 	"esctl/internal/view"
-	"esctl/internal/workload"
 	"esctl/internal/workload/summary"
 )
 
@@ -71,7 +71,7 @@ func (o workloadSummaryOptions) run(ctx context.Context, a *app, logs []string) 
 		return err
 	}
 	digest := summary.NewDigest()
-	tally, err := workload.Read(ctx, logs, a.stdin, digest.Add)
+	tally, err := searchfile.Stream(ctx, logs, a.stdin, digest.Add)
 	if err != nil {
 		return err
 	}

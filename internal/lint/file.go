@@ -16,6 +16,7 @@ import (
 	"esctl/internal/input"
 	"esctl/internal/jsontree"
 	"esctl/internal/mapping"
+	"esctl/internal/searchfile"
 	"esctl/internal/words"
 )
 
@@ -67,6 +68,9 @@ func (f *file) read(stdin io.Reader, vars map[string]string) {
 	if f.source, err = input.Read(f.path, stdin, maxFileBytes); err == nil {
 		err = f.parse(vars)
 	}
+	if f.folder == "" && f.source != nil && (err != nil || len(f.found) == 0) {
+		err = f.parseSearches(err)
+	}
 	if err == nil && f.folder == "" && len(f.found) == 0 {
 		err = errors.New("it holds no template, mapping or search")
 	}
@@ -117,13 +121,13 @@ func (f *file) parse(vars map[string]string) (err error) {
 	if bytes.Count(f.text, []byte(",")) > maxValues {
 		return tooManyValues()
 	}
-	requests := splitRequests(f.text)
-	start := bytes.TrimSpace(requests[0].body)
+	requests := searchfile.SplitRequests(f.text)
+	start := bytes.TrimSpace(requests[0].Body)
 	looksLikeJSON := len(start) == 0 || bytes.IndexByte([]byte("{[/<"), start[0]) >= 0
 	switch {
 	case hasExtension(f.path, ".yaml", ".yml"):
 		err = f.parseYAML()
-	case requests[0].method != "" || looksLikeJSON || hasExtension(f.path, ".json", ".jsonc"):
+	case requests[0].Method != "" || looksLikeJSON || hasExtension(f.path, ".json", ".jsonc"):
 		err = f.parseRequests(requests)
 	case f.folder == "" || !hasExtension(f.path, ".txt"):
 		err = f.parseYAML()
@@ -143,22 +147,22 @@ func (f *file) parse(vars map[string]string) (err error) {
 	return nil
 }
 
-func (f *file) parseRequests(requests []request) error {
+func (f *file) parseRequests(requests []searchfile.Request) error {
 	for _, r := range requests {
-		kind, name := r.target()
-		if r.method != "" && (kind == "" || len(bytes.TrimSpace(r.body)) == 0) {
+		kind, name := targetOf(r)
+		if r.Method != "" && (kind == "" || len(bytes.TrimSpace(r.Body)) == 0) {
 			continue
 		}
-		doc, err := jsontree.Parse(r.body)
+		doc, err := jsontree.Parse(r.Body)
 		if syntax, ok := errors.AsType[*jsontree.SyntaxError](err); ok {
-			if syntax.Pos.Line += r.line; r.method != "" && (kind == searchKind || strings.HasSuffix(syntax.Reason, "is empty")) {
+			if syntax.Pos.Line += r.Line; r.Method != "" && (kind == searchKind || strings.HasSuffix(syntax.Reason, "is empty")) {
 				continue // a search is no reason to leave the templates beside it unchecked
 			}
 		}
 		if err != nil {
 			return err
 		}
-		doc.EachPosition(func(pos *jsontree.Position) { pos.Line += r.line })
+		doc.EachPosition(func(pos *jsontree.Position) { pos.Line += r.Line })
 		if err := f.add(doc, kind, name); err != nil {
 			return err
 		}

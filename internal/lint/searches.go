@@ -6,7 +6,25 @@ import (
 	"esctl/analyzers"
 	"esctl/internal/jsontree"
 	"esctl/internal/mapping"
+	"esctl/internal/searchfile"
 )
+
+// parseSearches takes a file that gave nothing else for an _msearch body. If it is none, err stands.
+func (f *file) parseSearches(err error) error {
+	if searchfile.IsLog(f.source) {
+		return &fault{jsontree.Position{Line: 1, Column: 1}, "it is a log", "# esctl workload summary gives the advice on a log, once for each shape of search."}
+	}
+	searches, _ := searchfile.Parse(f.path, f.text)
+	if len(searches) == 0 || searches[0].Kind != searchfile.Multi || !slices.ContainsFunc(searches, func(s searchfile.Search) bool { return isSearch(s.Body) }) {
+		return err
+	}
+	for _, s := range searches {
+		if err := f.add(s.Body, searchKind, s.Target); err != nil {
+			return err
+		}
+	}
+	return nil
+}
 
 // advise runs the advice on search bodies, with the mappings of the templates that were read with them.
 func (in *Input) advise(composed []*mapping.Composed, preset analyzers.Preset) (findings []analyzers.Finding) {

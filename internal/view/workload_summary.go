@@ -157,6 +157,9 @@ func logNotes(page *render.Page, log workload.Tally) {
 	add(log.Duplicates, "Counted once: %s found in two files.", "line")
 	add(log.Unrelated, "Passed over: %s about other things.", "line")
 	add(log.Unreadable, "Could not be read: %s.", "line")
+	if others := log.OtherFiles; len(others) > 0 {
+		notes = append(notes, fmt.Sprintf("Passed over: %s without searches (%s).", words.Count(len(others), "file"), words.List(others, 5)))
+	}
 	page.Bullets(notes...)
 	var problems []string
 	for _, problem := range log.Problems {

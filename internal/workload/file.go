@@ -50,9 +50,9 @@ type batch struct {
 var spareBatches = sync.Pool{New: func() any { return &batch{} }}
 
 // openLog starts reading one of so many files. They share a budget of memory.
-func openLog(ctx context.Context, path string, stdin io.Reader, files int) *logFile {
+func openLog(ctx context.Context, source Source, files int) *logFile {
 	ahead := min(runtime.GOMAXPROCS(0)+1, mostAhead) / files
-	f := &logFile{name: input.Name(path), batches: make(chan *batch, ahead), current: &batch{}}
+	f := &logFile{name: source.Name, batches: make(chan *batch, ahead), current: &batch{}}
 	send := func(b *batch) bool {
 		select {
 		case f.batches <- b:
@@ -63,26 +63,34 @@ func openLog(ctx context.Context, path string, stdin io.Reader, files int) *logF
 	}
 	go func() {
 		defer close(f.batches)
-		err := readChunks(path, stdin, max(largestChunk/files, smallestChunk), func(chunk string) bool {
+		if source.Log == nil {
+			send(batchOf(source.Searches))
+			return
+		}
+		err := readChunks(source.Log, max(largestChunk/files, smallestChunk), func(chunk string) bool {
 			b := spareBatches.Get().(*batch)
 			*b = batch{parsed: make(chan struct{}), entries: b.entries[:0]}
 			go b.parse(chunk)
 			return send(b)
 		})
 		if err != nil {
-			send(&batch{err: input.Unreadable(path, err)})
+			send(&batch{err: input.Unreadable(source.Name, err)})
 		}
 	}()
 	return f
 }
 
-// readChunks yields the text of path in pieces of about size bytes that end with a line.
-func readChunks(path string, stdin io.Reader, size int, yield func(string) bool) error {
-	file, err := input.Open(path, stdin)
-	if err != nil {
-		return err
+func batchOf(searches []Search) *batch {
+	b := &batch{parsed: make(chan struct{}), entries: make([]entry, len(searches))}
+	for i, s := range searches {
+		b.entries[i].Search = s
 	}
-	defer file.Close()
+	close(b.parsed)
+	return b
+}
+
+// readChunks yields the text of file in pieces of about size bytes that end with a line.
+func readChunks(file io.Reader, size int, yield func(string) bool) error {
 	raw, err := input.Unpacked(bufio.NewReaderSize(file, size))
 	if err != nil {
 		return err

@@ -24,7 +24,7 @@ func FuzzRead(f *testing.F) {
 	graft.Fuzz(f, seeds, func(t *testing.T, log string) {
 		IsLog([]byte(log))
 		var searches int64
-		tally, err := Read(t.Context(), []string{"-"}, strings.NewReader(log), func(s *Search) error {
+		tally, err := Read(t.Context(), []Source{{Log: strings.NewReader(log)}}, Visitor{Search: func(s *Search) error {
 			searches++
 			if !s.Tree().Is(jsontree.Object) || strings.Contains(s.Body, "\n") {
 				t.Errorf("the body is not one line with an object: %s", s.Body)
@@ -34,7 +34,7 @@ func FuzzRead(f *testing.F) {
 				t.Errorf("impossible search: %+v", s)
 			}
 			return nil
-		})
+		}})
 		if err == nil && (searches == 0 || tally.Searches != searches || searches+tally.Unreadable+tally.Unrelated > tally.Lines) {
 			t.Errorf("%d searches, but the tally is %+v", searches, tally)
 		}

@@ -125,7 +125,7 @@ func (p *lineParser) fillQueryLog(text string, line *jsonLine, e *entry) (err er
 			return err
 		}
 	}
-	if !isSearch(e.Body) {
+	if !IsSearch(e.Body) {
 		return errNoSearch
 	}
 	e.bodyHash, e.wrapped = hash(e.Body), line.described
@@ -174,10 +174,10 @@ func unwrapQuery(body string, members int) (string, error) {
 	return body, nil
 }
 
-func (l *jsonLine) hasSearchBody() bool { return l.body.isObject() && isSearch(string(l.body)) }
+func (l *jsonLine) hasSearchBody() bool { return l.body.isObject() && IsSearch(string(l.body)) }
 
-// isSearch reports whether an object is empty or has a member that belongs in a search body.
-func isSearch(object string) bool {
+// IsSearch reports whether an object is empty or has a member that belongs in a search body.
+func IsSearch(object string) bool {
 	if strings.HasPrefix(object, `{"query":`) {
 		return true
 	}

@@ -9,37 +9,51 @@ import (
 	"strings"
 	"time"
 
-	"esctl/internal/input"
 	"esctl/internal/words"
 )
 
 // ErrEnough ends Read early, without an error, when visit returns it.
 var ErrEnough = errors.New("enough searches were read")
 
-// Read streams the searches in the logs at paths to visit, in about the order of their times. Logs may
-// be gzipped, and "-" is stdin. The Search is reused: Clone it to keep it or any of its strings.
-// Lines that cannot be read are tallied; a set of logs without any search is an error.
-func Read(ctx context.Context, paths []string, stdin io.Reader, visit func(*Search) error) (Tally, error) {
+// ErrNoSearches is wrapped by the error for logs that hold nothing to visit.
+var ErrNoSearches = errors.New("no searches")
+
+// Source is a log, or the searches of a file in another format.
+type Source struct {
+	Name     string
+	Log      io.Reader // may be gzipped
+	Searches []Search  // if Log is nil
+	Optional bool      // it was found in a folder, so it may be some other file
+}
+
+// Visitor takes what logs hold. The values are reused: Clone one to keep it or any of its strings.
+type Visitor struct {
+	Search func(*Search) error
+}
+
+// Read streams the searches in sources to visit, in about the order of their times. Lines that cannot
+// be read are tallied; sources without any search are an error.
+func Read(ctx context.Context, sources []Source, visit Visitor) (Tally, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	tally := Tally{Problems: []Problem{}}
 	emit := func(s *Search) error {
 		tally.countSearch(s)
-		return visit(s)
+		return visit.Search(s)
 	}
-	err := read(ctx, paths, stdin, &tally, emit)
+	err := read(ctx, sources, &tally, emit)
 	switch {
 	case errors.Is(err, ErrEnough):
 		tally.Stopped = true
 		return tally, nil
 	case err == nil && tally.Searches == 0:
-		return tally, noSearches(paths, tally)
+		return tally, noSearches(sources, tally)
 	}
 	return tally, err
 }
 
-func read(ctx context.Context, paths []string, stdin io.Reader, tally *Tally, emit func(*Search) error) error {
-	files, err := openAll(ctx, paths, stdin, tally)
+func read(ctx context.Context, sources []Source, tally *Tally, emit func(*Search) error) error {
+	files, err := openAll(ctx, sources, tally)
 	if err != nil {
 		return err
 	}
@@ -52,7 +66,7 @@ func read(ctx context.Context, paths []string, stdin io.Reader, tally *Tally, em
 		switch {
 		case !e.Slow:
 			err = emit(&e.Search)
-		case len(paths) > 1 && twins.seenElsewhere(e, file):
+		case len(sources) > 1 && twins.seenElsewhere(e, file):
 			tally.Duplicates++
 		default:
 			if e.phase != wholeRequest {
@@ -77,26 +91,28 @@ func read(ctx context.Context, paths []string, stdin io.Reader, tally *Tally, em
 }
 
 // openAll returns the files that hold a search, each at its first one.
-func openAll(ctx context.Context, paths []string, stdin io.Reader, tally *Tally) (byTime, error) {
+func openAll(ctx context.Context, sources []Source, tally *Tally) (byTime, error) {
 	var files byTime
-	for i, path := range paths {
-		file := openLog(ctx, path, stdin, len(paths))
+	for i, source := range sources {
+		file, before := openLog(ctx, source, len(sources)), *tally
 		file.order = i
-		more, err := file.advance(ctx, tally)
-		if err != nil {
+		switch more, err := file.advance(ctx, tally); {
+		case err != nil:
 			return nil, err
-		}
-		if more {
+		case more:
 			files = append(files, file)
+		case source.Optional:
+			*tally = before
+			tally.OtherFiles = append(tally.OtherFiles, source.Name)
 		}
 	}
 	return files, nil
 }
 
-func noSearches(paths []string, tally Tally) error {
-	names := make([]string, len(paths))
-	for i, path := range paths {
-		names[i] = input.Name(path)
+func noSearches(sources []Source, tally Tally) error {
+	names := make([]string, len(sources))
+	for i, source := range sources {
+		names[i] = source.Name
 	}
 	cause := "there are no lines"
 	switch {
@@ -104,15 +120,14 @@ func noSearches(paths []string, tally Tally) error {
 		cause = tally.Warning()
 	case tally.Unrelated > 0:
 		cause = "it is some other log; give a search slow log, or one JSON search per line"
+	case len(tally.OtherFiles) > 0:
+		cause = "they are empty, or hold other things"
 	}
-	return fmt.Errorf("no searches in %s: %s", words.List(names, 3), cause)
+	return fmt.Errorf("%w in %s: %s", ErrNoSearches, words.List(names, 3), cause)
 }
 
 // IsLog tells the start of a log from the start of a file that holds one search body.
 func IsLog(start []byte) bool {
-	if input.IsGzip(start) {
-		return true
-	}
 	var parser lineParser
 	bodies := 0
 	for line := range strings.Lines(string(start)) {
@@ -121,7 +136,12 @@ func IsLog(start []byte) bool {
 			continue
 		}
 		var e entry
-		if line = trimLine(line); line == "" || parser.parse(line, &e) != nil {
+		if line = trimLine(line); line == "" {
+			continue
+		}
+		if err := parser.parse(line, &e); errors.Is(err, errUnrelated) {
+			return true
+		} else if err != nil {
 			continue
 		}
 		if bodies++; bodies > 1 || e.Slow || e.wrapped {

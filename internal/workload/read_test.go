@@ -5,7 +5,6 @@ import (
 	"compress/gzip"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -22,12 +21,20 @@ import (
 
 type fataler interface{ Fatal(...any) }
 
-func readPaths(t *testing.T, fail fataler, stdin string, paths ...string) ([]Search, Tally) {
-	var searches []Search
-	tally, err := Read(t.Context(), paths, strings.NewReader(stdin), func(s *Search) error {
+func readAll(t *testing.T, logs ...string) (searches []Search, tally Tally, err error) {
+	var sources []Source
+	for i, log := range logs {
+		sources = append(sources, Source{Name: fmt.Sprint("log", i), Log: strings.NewReader(log)})
+	}
+	tally, err = Read(t.Context(), sources, Visitor{Search: func(s *Search) error {
 		searches = append(searches, s.Clone())
 		return nil
-	})
+	}})
+	return searches, tally, err
+}
+
+func readLogs(t *testing.T, fail fataler, logs ...string) ([]Search, Tally) {
+	searches, tally, err := readAll(t, logs...)
 	if err != nil {
 		fail.Fatal(err)
 	}
@@ -35,15 +42,7 @@ func readPaths(t *testing.T, fail fataler, stdin string, paths ...string) ([]Sea
 }
 
 func readText(t *testing.T, lines ...string) ([]Search, Tally) {
-	return readPaths(t, t, strings.Join(lines, "\n"), "-")
-}
-
-func save(t *testing.T, name string, lines ...string) string {
-	path := filepath.Join(t.TempDir(), name)
-	if err := os.WriteFile(path, []byte(strings.Join(lines, "\n")), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	return path
+	return readLogs(t, t, strings.Join(lines, "\n"))
 }
 
 // shardLine is one event, which can be spelled in each slow log format.
@@ -93,7 +92,7 @@ func TestEveryFormatGivesTheSearchesThatWereLogged(t *testing.T) {
 			lines = append(lines, spell(shardLine{at, "fetch", "shop", body, 0, len(took), 7}))
 			want = append(want, fmt.Sprint("shop ", body, " ", slices.Max(took)+7, " false"))
 		}
-		searches, _ := readPaths(t, r, strings.Join(lines, "\n"), "-")
+		searches, _ := readLogs(t, r, strings.Join(lines, "\n"))
 		var got []string
 		for _, s := range searches {
 			got = append(got, fmt.Sprint(s.Target, " ", s.Body, " ", s.Took.Milliseconds(), " ", s.Partial))
@@ -121,7 +120,7 @@ func TestDamagedLinesNeverYieldAnInvalidBody(t *testing.T) {
 func TestJoinsShardsAcrossFilesAndDropsTwins(t *testing.T) {
 	a := shardLine{0, "query", "shop-1", red, 0, 3, 40}
 	b := shardLine{9 * time.Second, "query", "shop-2", red, 0, 3, 9000}
-	searches, tally := readPaths(t, t, "", save(t, "b.json", b.json("+02:00")), save(t, "a.log", a.plain()), save(t, "a.json", a.json("+0200")))
+	searches, tally := readLogs(t, t, b.json("+02:00"), a.plain(), a.json("+0200"))
 	if len(searches) != 1 || tally.Duplicates != 1 {
 		t.Fatalf("%d searches, %+v", len(searches), tally)
 	}
@@ -213,7 +212,7 @@ func TestEncodingsAndRefusals(t *testing.T) {
 		zipped.String()[:zipped.Len()-12]:   "gzip data is cut short",
 		strings.Repeat("x", MaxLineBytes+1): "longer than the limit of 16 MB",
 	} {
-		_, err := Read(t.Context(), []string{"-"}, strings.NewReader(text), func(*Search) error { return nil })
+		_, _, err := readAll(t, text)
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)
 		}
@@ -243,7 +242,11 @@ func TestCorpus(t *testing.T) {
 		"php-os-query-digest/opensearch-3.8.0.json": {4, 0, 0}, "php-os-query-digest/opensearch-3.8.0.log": {4, 0, 0},
 		"puppylpg/es7-plain.log": {1, 0, 0},
 	} {
-		tally, err := Read(t.Context(), []string{corpus.Path(t, "slowlogs", name)}, nil, func(*Search) error { return nil })
+		log, err := os.ReadFile(corpus.Path(t, "slowlogs", name))
+		if err != nil {
+			t.Fatal(err)
+		}
+		_, tally, err := readAll(t, string(log))
 		if got := [3]int64{tally.Searches, tally.Unrelated, tally.Unreadable}; got != want || (err != nil) != (want[0] == 0) {
 			t.Errorf("%s: got %v, want %v; %v %v", name, got, want, err, tally.Problems)
 		}

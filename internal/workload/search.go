@@ -33,6 +33,12 @@ type Search struct {
 	bodyHash uint64
 }
 
+// NewSearch is a search that no log has.
+func NewSearch(place Place, body *jsontree.Node) Search {
+	text := body.String()
+	return Search{Place: place, Body: text, bodyHash: hash(text)}
+}
+
 // Place is a line in a log.
 type Place struct {
 	File string `json:"file"`
@@ -75,6 +81,7 @@ type Tally struct {
 	Unreadable int64     `json:"unreadable_lines"`
 	Stopped    bool      `json:"stopped_early,omitzero"` // the rest was not needed
 	Problems   []Problem `json:"unreadable"`             // the first few
+	OtherFiles []string  `json:"other_files,omitzero"`   // found in a folder, and holding no search
 }
 
 // Problem is a line that could not be read.

@@ -14,6 +14,7 @@ import (
 	"esctl/internal/migrate/rewrite"
 	"esctl/internal/migrate/searches"
 	"esctl/internal/query"
+	"esctl/internal/searchfile"
 )
 
 // Outcome is how a search and its rewrite compare.
@@ -64,9 +65,9 @@ type Comparer struct {
 
 // Compare runs one search on both sides. Its error means that no search could be compared; the trouble
 // of this one alone is an outcome.
-func (c Comparer) Compare(ctx context.Context, s searches.Search) (Comparison, error) {
+func (c Comparer) Compare(ctx context.Context, s searchfile.Search) (Comparison, error) {
 	result := Comparison{Name: s.Name()}
-	rewritten, err := s.Rewrite(c.Rewriter)
+	rewritten, err := searches.Rewrite(s, c.Rewriter)
 	if err != nil {
 		result.Outcome, result.Error = Refused, err.Error()
 		return result, nil //nolint:nilerr // it is this search's outcome
@@ -87,7 +88,7 @@ func (c Comparer) Compare(ctx context.Context, s searches.Search) (Comparison, e
 	return result, nil
 }
 
-func (c Comparer) judge(ctx context.Context, s searches.Search, rewritten rewrite.Result, result *Comparison) error {
+func (c Comparer) judge(ctx context.Context, s searchfile.Search, rewritten rewrite.Result, result *Comparison) error {
 	t := c.newTrial(s, rewritten)
 	if err := t.run(ctx); err != nil {
 		return err
@@ -131,7 +132,7 @@ func (c Comparer) judge(ctx context.Context, s searches.Search, rewritten rewrit
 // trial is one asking of both sides.
 type trial struct {
 	Comparer
-	search    searches.Search
+	search    searchfile.Search
 	rewritten rewrite.Result
 	// byRelevance is set if scores depend on term statistics, which differ from shard to shard and so
 	// cannot survive a move to other shards.
@@ -144,7 +145,7 @@ type trial struct {
 	reranked       bool
 }
 
-func (c Comparer) newTrial(s searches.Search, rewritten rewrite.Result) *trial {
+func (c Comparer) newTrial(s searchfile.Search, rewritten rewrite.Result) *trial {
 	return &trial{Comparer: c, search: s, rewritten: rewritten, byRelevance: rewritten.Rescored || scoresByRelevance(s.Body)}
 }
 

@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"esctl/internal/migrate/searches"
+	"esctl/internal/searchfile"
 )
 
 // On a source that takes writes, one round can agree or differ by chance. These many in a row, each
@@ -18,18 +18,18 @@ const (
 // can beforehand, and leaves only the rest for the write block, when both sides hold still.
 type Gate struct {
 	Comparer
-	Searches []searches.Search
+	Searches []searchfile.Search
 	// CatchUp brings the target up to date and makes both sides searchable.
 	CatchUp func(context.Context) error
 
-	unsettled []searches.Search
+	unsettled []searchfile.Search
 }
 
 // BeforeBlock reports on the searches that it could settle.
 func (g *Gate) BeforeBlock(ctx context.Context) (Report, error) {
 	report := Report{Source: g.Source, Target: g.Target}
 	type pending struct {
-		search searches.Search
+		search searchfile.Search
 		first  Comparison
 	}
 	var open []pending

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"testing"
 
-	"esctl/internal/migrate/searches"
+	"esctl/internal/searchfile"
 )
 
 func TestGate(t *testing.T) {
@@ -29,7 +29,7 @@ func TestGate(t *testing.T) {
 					s.server.Must(t, "PUT", fmt.Sprintf("/%s/_doc/w%d?refresh", s.Target, copied), "{}")
 				}
 			}
-			gate := Gate{Comparer: s.Comparer, Searches: []searches.Search{{Body: parse(t, `{"size":0}`)}}}
+			gate := Gate{Comparer: s.Comparer, Searches: []searchfile.Search{{Body: parse(t, `{"size":0}`)}}}
 			gate.CatchUp = func(context.Context) error {
 				if catchUp(); c.moving { // a writer gets in right after every catch-up
 					s.server.Must(t, "PUT", fmt.Sprintf("/%s-old-0/_doc/w%d?refresh", s.Source, written), "{}")

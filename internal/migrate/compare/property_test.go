@@ -11,6 +11,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"esctl/internal/migrate/searches"
+	"esctl/internal/searchfile"
 )
 
 var firstSeed = flag.Uint64("seed", 1, "seed of the first generated catalogue")
@@ -84,7 +85,7 @@ func TestConditionsApplyToTheSameElement(t *testing.T) {
 				want = append(want, id)
 			}
 		}
-		rewritten, err := searches.Search{Body: parse(t, body)}.Rewrite(s.Rewriter)
+		rewritten, err := searches.Rewrite(searchfile.Search{Body: parse(t, body)}, s.Rewriter)
 		if err != nil {
 			t.Fatal(err)
 		}

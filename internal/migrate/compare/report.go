@@ -6,6 +6,7 @@ import (
 
 	"esctl/internal/cluster"
 	"esctl/internal/migrate/searches"
+	"esctl/internal/searchfile"
 	"esctl/internal/stats"
 )
 
@@ -39,7 +40,7 @@ type Timing struct {
 }
 
 // Run compares the searches, and times those whose answers agree or differ only on purpose.
-func (c Comparer) Run(ctx context.Context, all []searches.Search, timing Timing, progress func(done int)) (Report, error) {
+func (c Comparer) Run(ctx context.Context, all []searchfile.Search, timing Timing, progress func(done int)) (Report, error) {
 	report := Report{Source: c.Source, Target: c.Target, Runs: timing.Runs}
 	for i, s := range all {
 		result, err := c.Compare(ctx, s)
@@ -62,8 +63,8 @@ func (c Comparer) Run(ctx context.Context, all []searches.Search, timing Timing,
 
 // time sends the search as its client would, past the request cache. The sides take turns, and take turns
 // at going first, so that a change in the cluster's load falls on both. Half as many runs again warm up.
-func (c Comparer) time(ctx context.Context, s searches.Search, timing Timing, result *Comparison) error {
-	rewritten, err := s.Rewrite(c.Rewriter)
+func (c Comparer) time(ctx context.Context, s searchfile.Search, timing Timing, result *Comparison) error {
+	rewritten, err := searches.Rewrite(s, c.Rewriter)
 	if err != nil {
 		return err
 	}

@@ -12,8 +12,8 @@ import (
 	"esctl/internal/dev/testserver"
 	"esctl/internal/jsontree"
 	"esctl/internal/migrate/plan"
-	"esctl/internal/migrate/searches"
 	"esctl/internal/migrate/shape"
+	"esctl/internal/searchfile"
 )
 
 // dice makes the random choices of the generators.
@@ -183,7 +183,7 @@ func parse(t *testing.T, text string) *jsontree.Node {
 
 func (s shop) compare(t *testing.T, body string) Comparison {
 	t.Helper()
-	result, err := s.Compare(t.Context(), searches.Search{File: "search", Body: parse(t, body)})
+	result, err := s.Compare(t.Context(), searchfile.Search{File: "search", Body: parse(t, body)})
 	if err != nil {
 		t.Fatalf("%v\n%s", err, body)
 	}

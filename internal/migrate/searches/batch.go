@@ -1,3 +1,4 @@
+// Package searches rewrites the searches that a migration must keep working, together with the index they are sent to.
 package searches
 
 import (
@@ -12,6 +13,7 @@ import (
 
 	"esctl/internal/input"
 	"esctl/internal/migrate/rewrite"
+	"esctl/internal/searchfile"
 	"esctl/internal/words"
 )
 
@@ -28,7 +30,7 @@ func NewBatch(r *rewrite.Rewriter, stdin io.Reader) *Batch { return &Batch{rewri
 
 // Rewrite hands a file's rewritten searches to emit, and returns their number. A log is streamed without
 // the searches that are refused. An _msearch file is all or nothing, since its answers are told apart by position.
-func (b *Batch) Rewrite(ctx context.Context, file File, emit func(Rewritten) error) (emitted int) {
+func (b *Batch) Rewrite(ctx context.Context, file searchfile.File, emit func(Rewritten) error) (emitted int) {
 	var held []Rewritten
 	whole := true
 	send := func(s Rewritten) error {
@@ -38,12 +40,12 @@ func (b *Batch) Rewrite(ctx context.Context, file File, emit func(Rewritten) err
 		emitted++
 		return emit(s)
 	}
-	warning, err := file.Read(ctx, b.stdin, func(s Search) error {
-		rewritten, err := s.Rewrite(b.rewriter)
+	warning, err := file.Read(ctx, b.stdin, func(s searchfile.Search) error {
+		rewritten, err := Rewrite(s, b.rewriter)
 		if refused, ok := errors.AsType[*Refused](err); ok {
 			for _, refusal := range refused.Refusals {
 				text := refusal.Path + ": " + refusal.Reason
-				if s.Kind == Log {
+				if s.Kind == searchfile.Log {
 					b.problems.add(refused.place(refusal), text)
 				} else { // each of these needs its own fix
 					b.problems.add("", refused.place(refusal)+": "+text)
@@ -52,7 +54,7 @@ func (b *Batch) Rewrite(ctx context.Context, file File, emit func(Rewritten) err
 			whole = false
 			return nil
 		}
-		if s.Kind == Log {
+		if s.Kind == searchfile.Log {
 			return send(rewritten)
 		}
 		held = append(held, rewritten)
@@ -125,7 +127,7 @@ func (m *messages) lines(noun string) (lines []string) {
 
 // Destinations names the file under folder that each file's rewrite is saved as. It refuses to let one
 // replace an original or another rewrite.
-func Destinations(files []File, folder string) (paths []string, err error) {
+func Destinations(files []searchfile.File, folder string) (paths []string, err error) {
 	var originals []os.FileInfo
 	for _, file := range files {
 		if file.Path == input.Stdin {

@@ -7,14 +7,15 @@ import (
 	"io"
 
 	"esctl/internal/migrate/rewrite"
+	"esctl/internal/searchfile"
 	"esctl/internal/words"
 	"esctl/internal/workload"
 )
 
 // Gather reads the searches at paths that concern the migration. Of logs it takes only the most frequent
 // distinct searches, up to fromLogs. The remarks say what was left out.
-func Gather(ctx context.Context, paths []string, stdin io.Reader, r *rewrite.Rewriter, fromLogs int) (all []Search, remarks []string, err error) {
-	files, _, err := Find(paths)
+func Gather(ctx context.Context, paths []string, stdin io.Reader, r *rewrite.Rewriter, fromLogs int) (all []searchfile.Search, remarks []string, err error) {
+	files, _, err := searchfile.Find(paths)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -22,17 +23,17 @@ func Gather(ctx context.Context, paths []string, stdin io.Reader, r *rewrite.Rew
 	unrelated, expired := 0, 0
 	for _, file := range files {
 		slow := false
-		warning, err := file.Read(ctx, stdin, func(s Search) error {
-			slow = slow || s.Kind == Log && s.Logged.Slow
+		warning, err := file.Read(ctx, stdin, func(s searchfile.Search) error {
+			slow = slow || s.Kind == searchfile.Log && s.Logged.Slow
 			switch {
-			case s.isUnrelated(r):
+			case isUnrelated(s, r):
 				unrelated++
-			case s.Kind != Log:
+			case s.Kind != searchfile.Log:
 				all = append(all, s)
 			case s.Logged.NeedsContext():
 				expired++
 			default:
-				if s.Logged.File = s.File; s.Logged.Slow {
+				if s.Logged.Slow {
 					s.Logged.Target = "" // the same search, whichever shards were slow
 				}
 				return logged.Add(s.Logged)
@@ -55,7 +56,7 @@ func Gather(ctx context.Context, paths []string, stdin io.Reader, r *rewrite.Rew
 		ranked = ranked[:fromLogs]
 	}
 	for _, s := range ranked {
-		all = append(all, Search{Kind: Log, File: s.File, Line: s.Line, Target: s.Target, Routing: s.Routing, Body: s.Tree(), Logged: &s.Search})
+		all = append(all, searchfile.FromLog(&s.Search))
 	}
 	if len(all) == 0 && expired > 0 {
 		return nil, nil, workload.ErrNothingToSend
@@ -71,10 +72,10 @@ func Gather(ctx context.Context, paths []string, stdin io.Reader, r *rewrite.Rew
 	return all, remarks, nil
 }
 
-func (s Search) isUnrelated(r *rewrite.Rewriter) bool {
+func isUnrelated(s searchfile.Search, r *rewrite.Rewriter) bool {
 	if r.Reach(s.Target) != rewrite.Unrelated {
 		return false
 	}
-	rewritten, err := s.Rewrite(r)
+	rewritten, err := Rewrite(s, r)
 	return err == nil && rewritten.Unrelated
 }

@@ -6,6 +6,7 @@ import (
 	"io"
 
 	"esctl/internal/migrate/rewrite"
+	"esctl/internal/searchfile"
 	"esctl/internal/words"
 	"esctl/internal/workload"
 )
@@ -20,7 +21,7 @@ type Popular struct {
 // ReadPopular takes the top searches that concern the migration, rewrites them and aims them at index.
 func ReadPopular(ctx context.Context, logs []string, stdin io.Reader, r *rewrite.Rewriter, index string, top int) (popular Popular, err error) {
 	var logged workload.Popularity
-	popular.Log, err = workload.Read(ctx, logs, stdin, func(s *workload.Search) error {
+	popular.Log, err = searchfile.Stream(ctx, logs, stdin, func(s *workload.Search) error {
 		if r.Reach(s.Target) == rewrite.Unrelated || s.Rewritten || s.NeedsContext() {
 			return nil
 		}
@@ -36,7 +37,7 @@ func ReadPopular(ctx context.Context, logs []string, stdin io.Reader, r *rewrite
 		if len(popular.Searches) == top {
 			break
 		}
-		rewritten, err := Search{Kind: Log, File: s.File, Line: s.Line, Target: s.Target, Body: s.Tree(), Logged: &s.Search}.Rewrite(r)
+		rewritten, err := Rewrite(searchfile.FromLog(&s.Search), r)
 		if err != nil {
 			popular.Refused = append(popular.Refused, err)
 			continue

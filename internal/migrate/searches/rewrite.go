@@ -8,11 +8,12 @@ import (
 
 	"esctl/internal/jsontree"
 	"esctl/internal/migrate/rewrite"
+	"esctl/internal/searchfile"
 )
 
 // Rewritten is a search and what it becomes.
 type Rewritten struct {
-	Search
+	searchfile.Search
 	rewrite.Result
 	NewTarget string // "" if the search goes where it went before
 	// Unrelated is set for a search on other indices, which is left as it is.
@@ -21,7 +22,7 @@ type Rewritten struct {
 
 // Refused is the error for a search that cannot be rewritten. Each line starts with a place in a file.
 type Refused struct {
-	Search   Search
+	Search   searchfile.Search
 	Refusals rewrite.Refusals
 }
 
@@ -34,14 +35,14 @@ func (r *Refused) Error() string {
 }
 
 func (r *Refused) place(refusal rewrite.Refusal) string {
-	if r.Search.Kind == Single && refusal.Pos.Line > 0 {
+	if r.Search.Kind == searchfile.Single && refusal.Pos.Line > 0 {
 		return fmt.Sprintf("%s:%d:%d", r.Search.File, refusal.Pos.Line, refusal.Pos.Column)
 	}
 	return r.Search.Name()
 }
 
 // Rewrite rewrites s and the index it names. Its error is a *Refused.
-func (s Search) Rewrite(r *rewrite.Rewriter) (Rewritten, error) {
+func Rewrite(s searchfile.Search, r *rewrite.Rewriter) (Rewritten, error) {
 	result, err := r.Search(s.Body)
 	out := Rewritten{Search: s, Result: result}
 	refusals, _ := errors.AsType[rewrite.Refusals](err)
@@ -81,9 +82,9 @@ func (s Search) Rewrite(r *rewrite.Rewriter) (Rewritten, error) {
 func (r Rewritten) Lines() []*jsontree.Node {
 	body := r.Result.Body
 	switch r.Kind {
-	case Single:
+	case searchfile.Single:
 		return []*jsontree.Node{body}
-	case Multi:
+	case searchfile.Multi:
 		header := r.Header.Clone()
 		if r.NewTarget != "" {
 			header.Delete("indices")
@@ -104,9 +105,9 @@ func (r Rewritten) Lines() []*jsontree.Node {
 	set("index", r.Target)
 	set("index", r.NewTarget)
 	set("routing", r.Routing)
-	set("preference", r.Logged.Preference)
-	if r.Logged.RequestCache != nil {
-		line.Set("request_cache", jsontree.NewBool(*r.Logged.RequestCache))
+	set("preference", r.Preference)
+	if r.RequestCache != nil {
+		line.Set("request_cache", jsontree.NewBool(*r.RequestCache))
 	}
 	return []*jsontree.Node{line.Set("body", body)}
 }

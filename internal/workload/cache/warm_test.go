@@ -9,12 +9,13 @@ import (
 
 	"esctl/internal/cluster"
 	"esctl/internal/dev/testserver"
+	"esctl/internal/searchfile"
 	"esctl/internal/workload"
 )
 
 func (s shop) warm(t *testing.T, target, body string, deep bool) Warmed {
 	var popular workload.Popularity
-	log, err := workload.Read(t.Context(), []string{"-"}, strings.NewReader(`{"index":"`+target+`","body":`+body+`}`), popular.Add)
+	log, err := searchfile.Stream(t.Context(), []string{"-"}, strings.NewReader(`{"index":"`+target+`","body":`+body+`}`), popular.Add)
 	if err != nil {
 		t.Fatal(err)
 	}

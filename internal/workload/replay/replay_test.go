@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"esctl/internal/cluster"
-	"esctl/internal/workload"
+	"esctl/internal/searchfile"
 )
 
 // fake answers the nth search, counted from 1.
@@ -125,7 +125,7 @@ func TestRefusesMalformedBudgets(t *testing.T) {
 func TestALogCannotNameAnythingButIndices(t *testing.T) {
 	for _, index := range []string{"_scripts", "a/_delete_by_query?x=", "..", ","} {
 		log := strings.NewReader(`{"index":"` + index + `","body":{}}`)
-		if _, err := workload.Read(t.Context(), []string{"-"}, log, new(Script).Add); err == nil {
+		if _, err := searchfile.Stream(t.Context(), []string{"-"}, log, new(Script).Add); err == nil {
 			t.Errorf("%s was accepted", index)
 		}
 	}

@@ -9,7 +9,7 @@ import (
 // reading never delays sending.
 const maxScriptBytes = 256 << 20
 
-// Script is the searches to send, in order. Add suits workload.Read.
+// Script is the searches to send, in order. Add suits searchfile.Stream.
 type Script struct {
 	Target  string // replaces the log's, unless it is ""
 	NoCache bool   // bypass the request cache

@@ -16,7 +16,7 @@ import (
 // MaxRequests is the longest trace. Each request takes about 50 bytes.
 const MaxRequests = 100_000_000
 
-// Trace is a log cut down to what a cache sees. The zero value is empty, and Add suits workload.Read.
+// Trace is a log cut down to what a cache sees. The zero value is empty, and Add suits searchfile.Stream.
 type Trace struct {
 	numbers  map[uint64]uint32
 	keys     []uint32 // numbered in order of first appearance

@@ -23,7 +23,7 @@ const (
 	shapeBytes    = 600 // of a shape, apart from its texts and histogram
 )
 
-// Digest gathers searches in bounded memory. Add suits workload.Read.
+// Digest gathers searches in bounded memory. Add suits searchfile.Stream.
 type Digest struct {
 	groups     map[string]*group
 	bySkeleton map[uint64]*group

@@ -7,12 +7,12 @@ import (
 
 	"esctl/analyzers"
 	"esctl/internal/jsontree"
-	"esctl/internal/workload"
+	"esctl/internal/searchfile"
 )
 
 func summarise(t *testing.T, log string, mappings map[string]*jsontree.Node) Report {
 	digest := NewDigest()
-	tally, err := workload.Read(t.Context(), []string{"-"}, strings.NewReader(log), digest.Add)
+	tally, err := searchfile.Stream(t.Context(), []string{"-"}, strings.NewReader(log), digest.Add)
 	if err != nil {
 		t.Fatal(err)
 	}
