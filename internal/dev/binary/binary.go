@@ -20,10 +20,10 @@ func Build(t testing.TB) string {
 	return path
 }
 
-// BuildInto compiles esctl into dir and returns its path.
+// BuildInto compiles esctl into dir and returns its path. It has the race detector if the tests do.
 func BuildInto(dir string) (string, error) {
 	path := filepath.Join(dir, "esctl")
-	if output, err := exec.Command("go", "build", "-ldflags=-s -w", "-o", path, "esctl/cmd/esctl").CombinedOutput(); err != nil {
+	if output, err := exec.Command("go", "build", "-ldflags=-s -w", fmt.Sprintf("-race=%t", Race), "-o", path, "esctl/cmd/esctl").CombinedOutput(); err != nil {
 		return "", fmt.Errorf("building esctl: %w\n%s", err, output)
 	}
 	return path, nil

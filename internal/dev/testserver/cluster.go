@@ -101,9 +101,9 @@ func (c *Cluster) configure(installed installation, options Options) error {
 		seeds = append(seeds, fmt.Sprintf("127.0.0.1:%d", ports[count+i]))
 	}
 	shared := c.settings(options.Release, names, seeds)
-	scheme, access := "http", security{}
+	scheme, access := "http", security{settings: installed.plain}
 	if options.Secured {
-		if access, err = newSecurity(options.Release, installed, c.dir); err != nil {
+		if access, err = newSecurity(options.Release, c.dir); err != nil {
 			return err
 		}
 		scheme = "https"

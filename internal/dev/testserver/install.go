@@ -5,13 +5,17 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 
 	"github.com/gofrs/flock"
 )
 
 // installation is a server that is ready to start.
-type installation struct{ home, javaHome string }
+type installation struct {
+	home, javaHome string
+	plain          Settings // what it needs to run without security
+}
 
 // cache is the folder that keeps servers and tools between runs.
 type cache string
@@ -63,7 +67,7 @@ func install(release Release, secured bool) (installation, error) {
 			return registries{dir, conda}.install(release, secured)
 		}
 	}
-	return installation{}, fmt.Errorf("install micromamba, mamba or conda to get %s, or name a server in ESCTL_TEST_URL", release)
+	return archives{dir, makersSites[release.Engine], runtime.GOOS, runtime.GOARCH}.install(release)
 }
 
 func announce(what, from, dir string) {

@@ -2,6 +2,7 @@ package testserver
 
 import (
 	"archive/zip"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -29,9 +30,9 @@ func (r registries) install(release Release, secured bool) (installation, error)
 		if err := r.core(release, home); err != nil {
 			return err
 		}
-		return r.plugins(release, secured, installation{home, javaHome})
+		return r.plugins(release, secured, installation{home: home, javaHome: javaHome})
 	})
-	return installation{home, javaHome}, err
+	return installation{home: home, javaHome: javaHome}, err
 }
 
 // core is the server without plugins. From conda-forge it has every module; the makers' builds on Maven Central have few.
@@ -58,16 +59,13 @@ func (r registries) plugins(release Release, secured bool, into installation) er
 	if !release.hasMavenPlugins() {
 		return nil
 	}
-	names := []string{"opensearch-knn"}
-	if secured {
-		names = append(names, "opensearch-security")
+	add := func(plugin, folder, to string) error {
+		return r.unzip(fmt.Sprintf("org.opensearch.plugin:%s:%s.0", plugin, release.Version), folder, filepath.Join(to, plugin))
 	}
-	for _, name := range names {
-		if err := r.unzip(fmt.Sprintf("org.opensearch.plugin:%s:%s.0", name, release.Version), ".", filepath.Join(dir, name)); err != nil {
-			return err
-		}
+	if err := add("opensearch-knn", ".", dir); err != nil || !secured {
+		return err
 	}
-	return nil
+	return errors.Join(add("opensearch-security", ".", dir), add("opensearch-security", "config", filepath.Join(into.home, "config")))
 }
 
 func (r registries) jdk(version int) (string, error) {

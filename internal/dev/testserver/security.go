@@ -18,7 +18,7 @@ type security struct {
 	files    files
 }
 
-func newSecurity(release Release, installed installation, dir string) (security, error) {
+func newSecurity(release Release, dir string) (security, error) {
 	s := security{admin: Server{CAFile: filepath.Join(dir, "ca.pem"), User: adminUser, Password: rand.Text()}}
 	hash, err := bcrypt.GenerateFromPassword([]byte(s.admin.Password), bcrypt.MinCost)
 	if err != nil {
@@ -32,9 +32,10 @@ func newSecurity(release Release, installed installation, dir string) (security,
 	}
 	if release.Engine == Elasticsearch {
 		s.forElasticsearch(hash)
-		return s, nil
+	} else {
+		s.forOpenSearch(hash)
 	}
-	return s, s.forOpenSearch(hash, installed)
+	return s, nil
 }
 
 func (s *security) forElasticsearch(hash []byte) {
@@ -52,7 +53,7 @@ func (s *security) forElasticsearch(hash []byte) {
 	s.files["users_roles"] = fmt.Appendf(nil, "superuser:%s\n", adminUser)
 }
 
-func (s *security) forOpenSearch(hash []byte, installed installation) error {
+func (s *security) forOpenSearch(hash []byte) {
 	s.settings = Settings{
 		"plugins.security.ssl.http.enabled":                 true,
 		"plugins.security.nodes_dn":                         []string{"CN=" + nodeCommonName},
@@ -65,17 +66,7 @@ func (s *security) forOpenSearch(hash []byte, installed installation) error {
 		s.settings[layer+"pemkey_filepath"] = "node.key"
 		s.settings[layer+"pemtrustedcas_filepath"] = "ca.pem"
 	}
-	stock, err := filepath.Glob(filepath.Join(installed.home, "plugins", "opensearch-security", "config", "*.yml"))
-	if err != nil {
-		return err
-	}
-	for _, path := range stock {
-		if s.files["opensearch-security/"+filepath.Base(path)], err = os.ReadFile(path); err != nil {
-			return err
-		}
-	}
 	// The stock files have demo users, and map everyone to own_index, which would hide a missing bulk or scroll privilege.
 	s.files["opensearch-security/internal_users.yml"] = fmt.Appendf(nil, "_meta: {type: internalusers, config_version: 2}\n%s: {hash: %q}\n", adminUser, hash)
 	s.files["opensearch-security/roles_mapping.yml"] = fmt.Appendf(nil, "_meta: {type: rolesmapping, config_version: 2}\nall_access: {users: [%s]}\n", adminUser)
-	return nil
 }
