@@ -10,7 +10,7 @@ import (
 	"esctl/internal/dev/binary"
 	"esctl/internal/jsontree"
 	"esctl/internal/migrate/plan"
-	"esctl/internal/migrate/shape"
+	"esctl/internal/reshape"
 )
 
 // BenchmarkRewrite rewrites one search with the plan of a marketplace, where loading the plan is nearly
@@ -48,7 +48,7 @@ func savePlanWithAttributes(b *testing.B, indices, attributes int) string {
 	p := plan.Plan{
 		Version: plan.Version, Source: "products", Alias: "products",
 		Target: plan.Target{Index: "catalogue", Shards: 1, Settings: jsontree.NewObject(), Mappings: jsontree.NewObject()},
-		Shape:  shape.Spec{Nest: []shape.Nest{shape.NewNest("attrs", nil)}},
+		Shape:  reshape.Spec{Nest: []reshape.Nest{reshape.NewNest("attrs", nil)}},
 		Fields: plan.Fields{Attributes: map[string]map[string]plan.Names{"attrs": {"value_keyword": names, "value_long": {"size"}}}},
 	}
 	path := filepath.Join(b.TempDir(), "plan.yaml")

@@ -8,20 +8,6 @@ import (
 	"github.com/elastic/go-elasticsearch/v8/esapi"
 )
 
-// AliasLink ties an alias to one index.
-type AliasLink struct {
-	Index string `json:"index"`
-	Name  string `json:"alias"`
-	Alias
-}
-
-// AliasChange is applied whole or not at all. It fails if an index that it deletes is missing.
-type AliasChange struct {
-	Remove        []AliasLink
-	Add           []AliasLink
-	DeleteIndices []string
-}
-
 // ChangeAliases applies change. An error does not mean that it was not applied.
 func (c *Client) ChangeAliases(ctx context.Context, change AliasChange) error {
 	var actions []object

@@ -10,9 +10,6 @@ import (
 	"esctl/internal/jsontree"
 )
 
-// WriteBlockSetting is the setting that stands for the write block.
-const WriteBlockSetting = "index.blocks.write"
-
 // writeBlockID is the number by which the cluster state lists that block.
 const writeBlockID = "8"
 

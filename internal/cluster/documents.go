@@ -10,30 +10,7 @@ import (
 	"esctl/internal/engine"
 )
 
-// Shard is one numbered shard of an index.
-type Shard struct {
-	Index  string
-	Number int
-}
-
-func (s Shard) String() string { return fmt.Sprintf("shard %d of %s", s.Number, s.Index) }
-
-// AllShards lists the index's shards.
-func (i Index) AllShards() []Shard {
-	shards := make([]Shard, i.Shards())
-	for n := range shards {
-		shards[n] = Shard{i.Name, n}
-	}
-	return shards
-}
-
-// ResultWindow is the most hits that one search of the index may ask for.
-func (i Index) ResultWindow() int { return i.Settings.Int("index.max_result_window", 10_000) }
-
-// Span is the sequence numbers from From up to, but not including, To.
-type Span struct{ From, To int64 }
-
-func (s Span) query() object {
+func spanQuery(s Span) object {
 	return object{"range": object{"_seq_no": object{"gte": s.From, "lt": s.To}}}
 }
 
@@ -62,7 +39,7 @@ func (c *Client) shardSearch(shard Shard, body object) esapi.Request {
 // so it is safe to repeat.
 func (c *Client) DocsBySeqNo(ctx context.Context, shard Shard, span Span, size int, withSource bool) (Hits, error) {
 	return c.hits(ctx, c.shardSearch(shard, object{
-		"query": span.query(), "sort": "_seq_no", "size": size, "track_total_hits": false,
+		"query": spanQuery(span), "sort": "_seq_no", "size": size, "track_total_hits": false,
 		"_source": withSource, "version": withSource, "seq_no_primary_term": true,
 	}), size)
 }
@@ -100,7 +77,7 @@ func (c *Client) docsByID(ctx context.Context, escaped, ids []string, window int
 func (c *Client) SeqNoHistogram(ctx context.Context, shard Shard, spans []Span, interval int64) (map[int64]int64, error) {
 	var ranges []object
 	for _, span := range spans {
-		ranges = append(ranges, span.query())
+		ranges = append(ranges, spanQuery(span))
 	}
 	type histogram struct {
 		searchStatus

@@ -2,37 +2,13 @@ package cluster
 
 import (
 	"context"
-	"errors"
 	"io"
 
 	"github.com/elastic/go-elasticsearch/v8/esapi"
 )
 
-// Doc is a stored document. Its strings share the memory of the page that it came in, so a caller
-// that keeps one for long should clone it.
-type Doc struct {
-	Index       string
-	ID          string
-	Routing     string
-	Version     int64
-	SeqNo       int64
-	PrimaryTerm int64
-	Sort        string // the JSON that search_after takes
-	Source      string // as it was written, except that comments are blanked; "" if not asked for
-}
-
-// Hits is one reply to a search that reads documents.
-type Hits struct {
-	Docs  []Doc
-	Total int64  // if the search tracked it
-	Raw   string // the whole reply
-}
-
 // maxPageBytes bounds the memory that one page of several documents may take.
 const maxPageBytes = 16 << 20
-
-// ErrPageTooLarge asks the caller to read fewer documents at once.
-var ErrPageTooLarge = errors.New("the page of documents is too large")
 
 // hits runs a search for up to size documents, and accepts only a complete answer.
 func (c *Client) hits(ctx context.Context, request esapi.Request, size int) (Hits, error) {

@@ -3,13 +3,13 @@ package export
 import (
 	"esctl/internal/cluster"
 	"esctl/internal/jsontree"
-	"esctl/internal/migrate/shape"
+	"esctl/internal/reshape"
 )
 
 // lines writes NDJSON. Fields are chosen here, as the server would respell the numbers in them.
-type lines struct{ source *shape.Converter }
+type lines struct{ source *reshape.Converter }
 
-func newLines(fields []string) lines { return lines{shape.Spec{Keep: fields}.Converter(nil)} }
+func newLines(fields []string) lines { return lines{reshape.Spec{Keep: fields}.Converter(nil)} }
 
 func (lines) header() []byte { return nil }
 

@@ -14,8 +14,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"esctl/internal/cluster"
-	"esctl/internal/migrate/shape"
 	"esctl/internal/migrate/state"
+	"esctl/internal/reshape"
 )
 
 // doubtsPerPass bounds memory: a pass stops at this many new doubts, to resolve them.
@@ -107,7 +107,7 @@ func (f *follower) extendMapping(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("the sources' mappings no longer fit one index; abort the migration and plan it again:\n%w", err)
 	}
-	if missing := shape.Missing(f.target.Mappings, wanted); missing != nil {
+	if missing := reshape.Missing(f.target.Mappings, wanted); missing != nil {
 		return f.client.PutMapping(ctx, f.target.Name, missing)
 	}
 	return nil

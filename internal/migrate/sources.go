@@ -10,17 +10,17 @@ import (
 	"esctl/internal/cluster"
 	"esctl/internal/jsontree"
 	"esctl/internal/migrate/plan"
-	"esctl/internal/migrate/shape"
+	"esctl/internal/reshape"
 )
 
 // sources are the source indices as last read, each with the converter for its mapping.
 type sources struct {
 	client     *cluster.Client
 	expression string
-	spec       shape.Spec
+	spec       reshape.Spec
 
 	indices    map[string]cluster.Index
-	converters map[string]*shape.Converter
+	converters map[string]*reshape.Converter
 	converted  map[string]*jsontree.Node // each mapping in the new shape
 }
 
@@ -29,7 +29,7 @@ func (m *Migration) sourcesNamed(expression string) *sources {
 	if m.known == nil || m.known.expression != expression {
 		m.known = &sources{
 			client: m.client, expression: expression, spec: m.Plan.Shape,
-			converters: map[string]*shape.Converter{}, converted: map[string]*jsontree.Node{},
+			converters: map[string]*reshape.Converter{}, converted: map[string]*jsontree.Node{},
 		}
 	}
 	return m.known
@@ -64,12 +64,12 @@ func (s *sources) reload(ctx context.Context) (remapped bool, err error) {
 	if !remapped {
 		return false, nil
 	}
-	return true, plan.CheckAnalysis(indices)
+	return true, reshape.CheckAnalysis(indices)
 }
 
 // mapping is what the target needs in order to hold every source.
 func (s *sources) mapping() (*jsontree.Node, error) {
-	return shape.Spec{Types: s.spec.Types}.Mapping(s.converted)
+	return reshape.Spec{Types: s.spec.Types}.Mapping(s.converted)
 }
 
 func (s *sources) names() []string { return slices.Sorted(maps.Keys(s.indices)) }

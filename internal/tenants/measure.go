@@ -12,8 +12,7 @@ import (
 	"esctl/internal/capture"
 	"esctl/internal/cluster"
 	"esctl/internal/jsontree"
-	"esctl/internal/migrate/plan"
-	"esctl/internal/migrate/shape"
+	"esctl/internal/reshape"
 	"esctl/internal/words"
 )
 
@@ -69,10 +68,10 @@ func ReadDefinition(ctx context.Context, client *cluster.Client, target string) 
 	if err != nil {
 		return nil, nil, err
 	}
-	if err := plan.CheckAnalysis(indices); err != nil {
+	if err := reshape.CheckAnalysis(indices); err != nil {
 		return nil, nil, err
 	}
-	merged, _ := plan.MergeSettings(indices)
+	merged, _ := reshape.MergeSettings(indices)
 	sources, settings := map[string]*jsontree.Node{}, jsontree.NewObject()
 	for _, key := range slices.Sorted(maps.Keys(merged)) {
 		if key != "index.hidden" { // as a data stream's indices are
@@ -82,7 +81,7 @@ func ReadDefinition(ctx context.Context, client *cluster.Client, target string) 
 	for name, index := range indices {
 		sources[name] = index.Mappings
 	}
-	if mappings, err = (shape.Spec{}).Mapping(sources); err != nil {
+	if mappings, err = (reshape.Spec{}).Mapping(sources); err != nil {
 		return nil, nil, err
 	}
 	mappings.Delete("_routing") // spread tenants have none

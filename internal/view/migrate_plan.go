@@ -6,8 +6,8 @@ import (
 
 	"esctl/internal/jsontree"
 	"esctl/internal/migrate/plan"
-	"esctl/internal/migrate/shape"
 	"esctl/internal/render"
+	"esctl/internal/reshape"
 	"esctl/internal/words"
 )
 
@@ -42,7 +42,7 @@ func Proposal(page *render.Page, p *plan.Proposal) {
 	page.Code(migrateCommand("run", p.File))
 }
 
-func shapeChanges(spec shape.Spec) (changes []string) {
+func shapeChanges(spec reshape.Spec) (changes []string) {
 	for _, nest := range spec.Nest {
 		changes = append(changes, nest.Field+" becomes nested name/value entries.")
 	}

@@ -12,7 +12,7 @@ import (
 	"esctl/internal/dev/testserver"
 	"esctl/internal/jsontree"
 	"esctl/internal/migrate/plan"
-	"esctl/internal/migrate/shape"
+	"esctl/internal/reshape"
 	"esctl/internal/searchfile"
 )
 
@@ -122,7 +122,7 @@ func newShop(t *testing.T, seed uint64, productsPerIndex int) shop {
 	for _, mapping := range mappings {
 		all = append(all, mapping)
 	}
-	p.Shape = shape.Spec{Nest: []shape.Nest{shape.NewNest("attrs", all)}, Nested: []string{"offers"}}
+	p.Shape = reshape.Spec{Nest: []reshape.Nest{reshape.NewNest("attrs", all)}, Nested: []string{"offers"}}
 	p.Fields = plan.RecordFields(p.Shape, mappings)
 	var err error
 	if p.Target.Mappings, err = p.Shape.Mapping(mappings); err != nil {

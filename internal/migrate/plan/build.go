@@ -11,7 +11,7 @@ import (
 	"esctl/internal/cluster"
 	"esctl/internal/jsontree"
 	"esctl/internal/mapping"
-	"esctl/internal/migrate/shape"
+	"esctl/internal/reshape"
 	"esctl/internal/sizing"
 	"esctl/internal/words"
 )
@@ -103,11 +103,11 @@ func (b *builder) mappings() map[string]*jsontree.Node {
 
 func (b *builder) checkSources(context.Context) error {
 	for _, name := range b.Indices {
-		if err := CheckSource(b.sources[name], shape.Spec{Keep: b.request.Keep, Drop: b.request.Drop}, b.client.Info.Engine); err != nil {
+		if err := CheckSource(b.sources[name], reshape.Spec{Keep: b.request.Keep, Drop: b.request.Drop}, b.client.Info.Engine); err != nil {
 			return err
 		}
 	}
-	return CheckAnalysis(b.sources)
+	return reshape.CheckAnalysis(b.sources)
 }
 
 // chooseAlias finds the name that readers use, which the target takes over.
@@ -148,7 +148,7 @@ func (b *builder) defineTarget(context.Context) (err error) {
 		b.note("Searches on %s will find less: copy_to fills it from %s, which the target leaves out.", field, words.List(p.Fields.Unfed[field], 3))
 	}
 
-	settings, notes := MergeSettings(b.sources)
+	settings, notes := reshape.MergeSettings(b.sources)
 	b.Notes = append(b.Notes, notes...)
 	const fieldLimit = "index.mapping.total_fields.limit"
 	fields := mapping.Count(p.Target.Mappings, b.client.Info.Engine).Fields

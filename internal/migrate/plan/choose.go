@@ -10,7 +10,7 @@ import (
 	"esctl/internal/cluster"
 	"esctl/internal/jsontree"
 	"esctl/internal/mapping"
-	"esctl/internal/migrate/shape"
+	"esctl/internal/reshape"
 	"esctl/internal/words"
 )
 
@@ -33,7 +33,7 @@ func (b *builder) chooseShape(ctx context.Context) (err error) {
 	if err := b.readSamples(ctx); err != nil {
 		return err
 	}
-	spec := shape.Spec{Types: b.request.Types}
+	spec := reshape.Spec{Types: b.request.Types}
 	if spec.Keep, err = b.knownFields("--keep", b.request.Keep); err != nil {
 		return err
 	}
@@ -58,7 +58,7 @@ func (b *builder) chooseShape(ctx context.Context) (err error) {
 			spec.Nested = append(spec.Nested, field)
 			b.note("%s holds arrays of objects, so it is mapped as nested and its documents stay as they are.", field)
 		} else {
-			spec.Nest = append(spec.Nest, shape.NewNest(field, slices.Collect(maps.Values(b.mappings()))))
+			spec.Nest = append(spec.Nest, reshape.NewNest(field, slices.Collect(maps.Values(b.mappings()))))
 		}
 	}
 	b.Plan.Shape = spec
@@ -106,11 +106,11 @@ func (b *builder) leafAbove(path string) string {
 	return ""
 }
 
-func (b *builder) findAttributes(spec shape.Spec) []string {
+func (b *builder) findAttributes(spec reshape.Spec) []string {
 	var union mapping.Union
 	for name, index := range b.sources {
 		// A mapping that cannot be slimmed is reported when the target is defined.
-		if slim, err := (shape.Spec{Keep: spec.Keep, Drop: spec.Drop}).Mapping(map[string]*jsontree.Node{name: index.Mappings}); err == nil {
+		if slim, err := (reshape.Spec{Keep: spec.Keep, Drop: spec.Drop}).Mapping(map[string]*jsontree.Node{name: index.Mappings}); err == nil {
 			union.Add(slim)
 		}
 	}
@@ -168,7 +168,7 @@ func (b *builder) measureSamples() (growth, nestedPerDoc float64) {
 	for _, nest := range spec.Nest {
 		nested = append(nested, nest.Field)
 	}
-	converters := map[string]*shape.Converter{}
+	converters := map[string]*reshape.Converter{}
 	before, after, objects := 1, 1, 0
 	changedSample := false
 	for _, doc := range b.samples {

@@ -13,7 +13,7 @@ import (
 
 	"esctl/internal/jsontree"
 	"esctl/internal/mapping"
-	"esctl/internal/migrate/shape"
+	"esctl/internal/reshape"
 )
 
 // objectSlot stands for an index in which a disputed name holds other attributes.
@@ -36,7 +36,7 @@ type Fields struct {
 }
 
 // RecordFields summarises the source mappings, given by index name.
-func RecordFields(spec shape.Spec, sources map[string]*jsontree.Node) Fields {
+func RecordFields(spec reshape.Spec, sources map[string]*jsontree.Node) Fields {
 	f := Fields{
 		Indices:    slices.Sorted(maps.Keys(sources)),
 		Attributes: map[string]map[string]Names{},
@@ -51,7 +51,7 @@ func RecordFields(spec shape.Spec, sources map[string]*jsontree.Node) Fields {
 	return f
 }
 
-func unfed(spec shape.Spec, sources map[string]*jsontree.Node) map[string]Names {
+func unfed(spec reshape.Spec, sources map[string]*jsontree.Node) map[string]Names {
 	found := map[string]Names{}
 	for _, root := range sources {
 		for field := range mapping.Fields(root) {
@@ -68,7 +68,7 @@ func unfed(spec shape.Spec, sources map[string]*jsontree.Node) map[string]Names 
 	return found
 }
 
-func (f *Fields) record(nest shape.Nest, sources map[string]*jsontree.Node) {
+func (f *Fields) record(nest reshape.Nest, sources map[string]*jsontree.Node) {
 	indices := map[string]map[string]Names{} // by name and slot
 	slotOf, open := nest.SlotNamer(), false
 	for _, index := range f.Indices {
@@ -78,7 +78,7 @@ func (f *Fields) record(nest shape.Nest, sources map[string]*jsontree.Node) {
 			if !field.IsObject() {
 				slot = slotOf(field.Definition)
 			} else if field.Definition.Get("enabled").Text() == "false" {
-				slot = shape.UnmappedSlot
+				slot = reshape.UnmappedSlot
 			}
 			open = open || field.Definition.Get("dynamic").Text() == "false"
 			if indices[field.Path] == nil {
@@ -137,11 +137,11 @@ func (p *Plan) SourceMapping(index string) *jsontree.Node {
 }
 
 // check refuses names under a slot that the shape lacks, which would otherwise be ignored.
-func (f Fields) check(spec shape.Spec) error {
+func (f Fields) check(spec reshape.Spec) error {
 	for field, slots := range f.Attributes {
-		at := slices.IndexFunc(spec.Nest, func(nest shape.Nest) bool { return nest.Field == field })
+		at := slices.IndexFunc(spec.Nest, func(nest reshape.Nest) bool { return nest.Field == field })
 		for slot := range slots {
-			if at >= 0 && slot != shape.UnmappedSlot && spec.Nest[at].Slots[slot] == nil {
+			if at >= 0 && slot != reshape.UnmappedSlot && spec.Nest[at].Slots[slot] == nil {
 				return fmt.Errorf("fields.attributes lists names of %s under %s, but shape.nest has no such slot", field, slot)
 			}
 		}

@@ -9,7 +9,7 @@ import (
 	"pgregory.net/rapid"
 
 	"esctl/internal/jsontree"
-	"esctl/internal/migrate/shape"
+	"esctl/internal/reshape"
 )
 
 func TestNamesSurviveYAML(t *testing.T) {
@@ -29,7 +29,7 @@ func TestNamesSurviveYAML(t *testing.T) {
 
 func TestASearchOnWhatADroppedFieldWasCopiedToIsRefused(t *testing.T) {
 	source, _ := jsontree.Parse([]byte(`{"properties":{"title":{"type":"text","copy_to":["all","names"]},"story":{"type":"text","copy_to":"all"}}}`))
-	p := Plan{Shape: shape.Spec{Drop: []string{"story"}}}
+	p := Plan{Shape: reshape.Spec{Drop: []string{"story"}}}
 	p.Fields = RecordFields(p.Shape, map[string]*jsontree.Node{"shop": source})
 	match := func(field string) error {
 		_, err := p.Rewriter().Filter(jsontree.NewObject().Set("match", jsontree.NewObject().Set(field, jsontree.NewString("oak"))))

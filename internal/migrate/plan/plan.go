@@ -16,7 +16,7 @@ import (
 
 	"esctl/internal/input"
 	"esctl/internal/jsontree"
-	"esctl/internal/migrate/shape"
+	"esctl/internal/reshape"
 )
 
 // Version is the format of the plans that this release writes.
@@ -29,16 +29,16 @@ const maxPlanBytes = 32 << 20
 
 // Plan is a migration as the user reads and edits it.
 type Plan struct {
-	Version      int        `yaml:"version" json:"version"`
-	Cluster      Cluster    `yaml:"cluster" json:"cluster"`
-	Source       string     `yaml:"source" json:"source"`
-	Alias        string     `yaml:"alias" json:"alias"`
-	Backup       string     `yaml:"backup,omitempty" json:"backup,omitzero"`
-	LeaveAliases []string   `yaml:"leave_aliases,omitempty" json:"leave_aliases,omitzero"`
-	Queries      []string   `yaml:"queries" json:"queries"`
-	Target       Target     `yaml:"target" json:"target"`
-	Shape        shape.Spec `yaml:"shape" json:"shape"`
-	Fields       Fields     `yaml:"fields,omitempty" json:"-"`
+	Version      int          `yaml:"version" json:"version"`
+	Cluster      Cluster      `yaml:"cluster" json:"cluster"`
+	Source       string       `yaml:"source" json:"source"`
+	Alias        string       `yaml:"alias" json:"alias"`
+	Backup       string       `yaml:"backup,omitempty" json:"backup,omitzero"`
+	LeaveAliases []string     `yaml:"leave_aliases,omitempty" json:"leave_aliases,omitzero"`
+	Queries      []string     `yaml:"queries" json:"queries"`
+	Target       Target       `yaml:"target" json:"target"`
+	Shape        reshape.Spec `yaml:"shape" json:"shape"`
+	Fields       Fields       `yaml:"fields,omitempty" json:"-"`
 }
 
 // Cluster identifies the cluster that a plan was made for.

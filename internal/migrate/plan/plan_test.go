@@ -11,7 +11,7 @@ import (
 	"esctl/internal/cluster"
 	"esctl/internal/engine"
 	"esctl/internal/jsontree"
-	"esctl/internal/migrate/shape"
+	"esctl/internal/reshape"
 )
 
 // A migration that is under way holds this digest, so it must never change for the same plan.
@@ -65,7 +65,7 @@ func withSettings(pairs ...string) cluster.Index {
 }
 
 func TestSettingsMerge(t *testing.T) {
-	merged, notes := MergeSettings(map[string]cluster.Index{
+	merged, notes := reshape.MergeSettings(map[string]cluster.Index{
 		"a": withSettings("uuid", "x", "codec", "best_compression", "max_result_window", "20", "refresh_interval", "5s", "lifecycle.name", "p"),
 		"b": withSettings("blocks.write", "true", "codec", "best_compression", "max_result_window", "100", "analysis.analyzer.x.type", "simple"),
 	})
@@ -84,7 +84,7 @@ func TestAnalyzersOfOneNameMustAgree(t *testing.T) {
 		"analyzer.x":       withSettings("analysis.analyzer.x.tokenizer", "standard", "analysis.analyzer.x.filter", "lowercase"),
 		"analyzer.default": withSettings("analysis.analyzer.default.type", "english"),
 	} {
-		err := CheckAnalysis(map[string]cluster.Index{"a": withSettings("analysis.analyzer.x.tokenizer", "standard"), "b": other})
+		err := reshape.CheckAnalysis(map[string]cluster.Index{"a": withSettings("analysis.analyzer.x.tokenizer", "standard"), "b": other})
 		if err == nil || !strings.Contains(err.Error(), want+" differently") {
 			t.Errorf("%s: got %v", want, err)
 		}
@@ -101,11 +101,11 @@ func TestSourcesThatCannotBeReadFaithfullyAreRefused(t *testing.T) {
 		"no sequence numbers":       withSettings("disable_sequence_numbers", "true"),
 		"vectors in v are not kept": {Mappings: vectors},
 	} {
-		if err := CheckSource(index, shape.Spec{}, recent); err == nil || !strings.Contains(err.Error(), want) {
+		if err := CheckSource(index, reshape.Spec{}, recent); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
-	if err := CheckSource(cluster.Index{Mappings: vectors}, shape.Spec{Drop: []string{"v"}}, recent); err != nil {
+	if err := CheckSource(cluster.Index{Mappings: vectors}, reshape.Spec{Drop: []string{"v"}}, recent); err != nil {
 		t.Errorf("dropped vectors should not matter: %v", err)
 	}
 }

@@ -10,18 +10,18 @@ import (
 	"esctl/internal/cluster"
 	"esctl/internal/engine"
 	"esctl/internal/mapping"
-	"esctl/internal/migrate/shape"
+	"esctl/internal/reshape"
 )
 
 // CheckSource refuses an index whose documents cannot be read as they were written, or followed.
-func CheckSource(index cluster.Index, spec shape.Spec, e engine.Engine) error {
+func CheckSource(index cluster.Index, spec reshape.Spec, e engine.Engine) error {
 	if reason := unfitSource(index, spec, e); reason != "" {
 		return fmt.Errorf("%s cannot be migrated: %s", index.Name, reason)
 	}
 	return nil
 }
 
-func unfitSource(index cluster.Index, spec shape.Spec, e engine.Engine) string {
+func unfitSource(index cluster.Index, spec reshape.Spec, e engine.Engine) string {
 	const reload = "; load the new index from where the data came from"
 	is := func(setting, value string) bool { return strings.EqualFold(index.Settings.Text(setting), value) }
 	stored := index.Mappings.Get("_source")

@@ -8,6 +8,7 @@ import (
 
 	"esctl/internal/cluster"
 	"esctl/internal/mapping"
+	"esctl/internal/reshape"
 	"esctl/internal/words"
 )
 
@@ -31,7 +32,7 @@ func (p *Plan) CheckVacant(ctx context.Context, client *cluster.Client) error {
 				p.Target.Index, words.List(slices.Sorted(maps.Keys(effect.Aliases)), 3))
 		}
 		for name := range flatten(effect.Settings) {
-			if hasPrefix(name, lifecyclePrefixes...) {
+			if reshape.IsLifecycleSetting(name) {
 				return fmt.Errorf("an index template would set %s on %s, and that policy may delete it; choose another name", name, p.Target.Index)
 			}
 		}

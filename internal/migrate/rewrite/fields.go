@@ -7,7 +7,7 @@ import (
 
 	"esctl/internal/jsontree"
 	"esctl/internal/mapping"
-	"esctl/internal/migrate/shape"
+	"esctl/internal/reshape"
 )
 
 // schema indexes the two shapes for look-ups.
@@ -42,8 +42,8 @@ func newSchema(m Migration) schema {
 		slots := map[string]*jsontree.Node{}
 		maps.Copy(slots, nest.Slots)
 		maps.Insert(slots, mapping.Find(m.Mapping, nest.Field).Get("properties").All())
-		delete(slots, shape.NameKey)
-		delete(slots, shape.UnmappedSlot)
+		delete(slots, reshape.NameKey)
+		delete(slots, reshape.UnmappedSlot)
 		s.slots[nest.Field], s.holders[nest.Field] = slots, true
 		for _, slot := range slices.Sorted(maps.Keys(slots)) {
 			for _, name := range m.Attributes[nest.Field][slot] {
@@ -90,7 +90,7 @@ type place struct {
 
 // entryFilter picks the place's entries, or is nil if all will do.
 func (p place) entryFilter() *jsontree.Node {
-	field := p.bag + "." + shape.NameKey
+	field := p.bag + "." + reshape.NameKey
 	switch len(p.names) {
 	case 0:
 		return nil

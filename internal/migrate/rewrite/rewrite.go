@@ -11,14 +11,14 @@ import (
 	"strings"
 
 	"esctl/internal/jsontree"
-	"esctl/internal/migrate/shape"
 	"esctl/internal/query"
+	"esctl/internal/reshape"
 	"esctl/internal/words"
 )
 
 // Migration is what a Rewriter needs to know.
 type Migration struct {
-	Shape   shape.Spec
+	Shape   reshape.Spec
 	Mapping *jsontree.Node // the target's
 	// Attributes lists the source's attribute names by attribute object and slot.
 	Attributes map[string]map[string][]string

@@ -12,7 +12,7 @@ import (
 
 	"esctl/internal/dev/corpus"
 	"esctl/internal/jsontree"
-	"esctl/internal/migrate/shape"
+	"esctl/internal/reshape"
 )
 
 func parse(t rapid.TB, text string) *jsontree.Node {
@@ -33,8 +33,8 @@ func newRewriter(t testing.TB, change func(*Migration)) *Rewriter {
 			"ship":{"properties":{"to":{"type":"keyword"},"days":{"type":"long"}}}}},
 		"attrs":{"properties":{"at":{"type":"geo_point"},"extra":{"type":"flattened"}}}}}`)
 	m := Migration{
-		Shape: shape.Spec{
-			Nest:   []shape.Nest{shape.NewNest("attrs", []*jsontree.Node{source}), shape.NewNest("reviews.tags", nil)},
+		Shape: reshape.Spec{
+			Nest:   []reshape.Nest{reshape.NewNest("attrs", []*jsontree.Node{source}), reshape.NewNest("reviews.tags", nil)},
 			Nested: []string{"offers", "offers.ship"}, Drop: []string{"secret"},
 		},
 		Attributes: map[string]map[string][]string{

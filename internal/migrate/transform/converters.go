@@ -8,25 +8,25 @@ import (
 
 	"esctl/internal/jsontree"
 	"esctl/internal/migrate/plan"
-	"esctl/internal/migrate/shape"
+	"esctl/internal/reshape"
 	"esctl/internal/words"
 )
 
 // converters makes the converter for each source index when it is first needed.
 type converters struct {
 	plan    *plan.Plan
-	byIndex map[string]*shape.Converter
+	byIndex map[string]*reshape.Converter
 	// whole has the paths whose values are rightly kept unindexed: disabled objects, and arrays of objects.
 	whole map[string]bool
 }
 
 func newConverters(p *plan.Plan) *converters {
-	c := &converters{plan: p, byIndex: map[string]*shape.Converter{}, whole: map[string]bool{}}
+	c := &converters{plan: p, byIndex: map[string]*reshape.Converter{}, whole: map[string]bool{}}
 	for bag, slots := range p.Fields.Attributes {
 		c.whole[bag] = true
 		for slot, names := range slots {
 			for _, name := range names {
-				if slot == shape.UnmappedSlot {
+				if slot == reshape.UnmappedSlot {
 					c.whole[bag+"."+name] = true
 				}
 				for end := strings.LastIndexByte(name, '.'); end > 0; end = strings.LastIndexByte(name[:end], '.') {
@@ -79,6 +79,6 @@ func (c *converters) checkUnmapped(path string, value *jsontree.Node, index stri
 }
 
 func isEntry(value *jsontree.Node) bool {
-	return value.Len() == 2 && value.Get(shape.NameKey) != nil &&
+	return value.Len() == 2 && value.Get(reshape.NameKey) != nil &&
 		slices.ContainsFunc(value.Members, func(m jsontree.Member) bool { return strings.HasPrefix(m.Key, "value_") })
 }

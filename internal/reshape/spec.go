@@ -1,9 +1,9 @@
-// Package shape changes the shape of mappings and documents. It is pure: it never sees a cluster.
+// Package reshape changes the shape of mappings and documents. It is pure: it never sees a cluster.
 //
 // An attribute object such as {"color": "red", "sizes": [41, 42]} becomes one nested entry per name,
 // [{"name": "color", "value_keyword": "red"}, {"name": "sizes", "value_long": [41, 42]}]. An entry's
 // slot follows the field's mapping in the document's own index, and values keep their exact bytes.
-package shape
+package reshape
 
 import (
 	"fmt"

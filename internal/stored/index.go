@@ -1,0 +1,54 @@
+package stored
+
+import (
+	"strconv"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"esctl/internal/jsontree"
+)
+
+// Index is the definition of one index.
+type Index struct {
+	Name       string           `json:"-"`
+	Aliases    map[string]Alias `json:"aliases"`
+	Mappings   *jsontree.Node   `json:"-"`
+	RawMapping jsontext.Value   `json:"mappings"`
+	Settings   Settings         `json:"settings"`
+	DataStream string           `json:"data_stream"`
+}
+
+// Settings are index settings under their full dotted names. A nil value resets a setting.
+type Settings map[string]*jsontree.Node
+
+// Text is a setting's value, or "" if it is not set.
+func (s Settings) Text(name string) string { return s[name].Text() }
+
+// Int is a setting's value, or fallback if it is not set.
+func (s Settings) Int(name string, fallback int) int {
+	if n, err := strconv.Atoi(s.Text(name)); err == nil {
+		return n
+	}
+	return fallback
+}
+
+// UUID tells an index from an earlier one of the same name.
+func (i Index) UUID() string { return i.Settings.Text("index.uuid") }
+
+// Shards is the number of primaries.
+func (i Index) Shards() int { return i.Settings.Int("index.number_of_shards", 1) }
+
+// AllShards lists the index's shards.
+func (i Index) AllShards() []Shard {
+	shards := make([]Shard, i.Shards())
+	for n := range shards {
+		shards[n] = Shard{i.Name, n}
+	}
+	return shards
+}
+
+// ResultWindow is the most hits that one search of the index may ask for.
+func (i Index) ResultWindow() int { return i.Settings.Int("index.max_result_window", 10_000) }
+
+// WriteBlockSetting is the setting that stands for the write block.
+const WriteBlockSetting = "index.blocks.write"
