@@ -1,167 +1,150 @@
+//go:build unix
+
 package faults
 
 import (
-	"bytes"
-	"fmt"
-	"os"
-	"os/exec"
 	"path/filepath"
-	"regexp"
-	"sync"
-	"sync/atomic"
+	"slices"
 	"testing"
-	"time"
 
 	"github.com/tidwall/gjson"
 
-	"esctl/internal/dev/binary"
+	"esctl/internal/dev/testserver"
 )
 
-var esctl string
-
-func TestMain(m *testing.M) {
-	dir, err := os.MkdirTemp("", "esctl-faults-")
-	if err == nil {
-		esctl, err = binary.BuildInto(dir)
-	}
-	if err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
-	}
-	defer os.RemoveAll(dir)
-	m.Run()
-}
-
-const killed = -1 // the exit code of a process that a signal ended
-
-// operator runs esctl against a shop's indices, through a proxy.
+// operator runs esctl against a shop's indices, from one machine.
 type operator struct {
 	*shop
-	proxy *proxy
-	plan  string
+	plan    string
+	weather weather
 }
 
-func newOperator(s *shop, seed uint64, faultShare float64, planFlags ...string) *operator {
-	o := &operator{shop: s, proxy: newProxy(s.t, s.server, seed, faultShare), plan: filepath.Join(s.t.TempDir(), "plan.yaml")}
-	args := append([]string{"migrate", "plan", s.alias, "--nest", "attrs", "--to", s.target, "--out", o.plan, "--url", s.server.URL,
-		"--backup", s.alias + "-backup"}, planFlags...)
-	binary.Measure(s.t, esctl, args...)
+// newOperator plans to nest the shop's attributes.
+func newOperator(s *shop, planFlags ...string) *operator {
+	s.t.Helper()
+	o := &operator{shop: s, plan: filepath.Join(s.t.TempDir(), "plan.yaml"), weather: calm}
+	args := []string{"migrate", "plan", s.alias, "--nest", "attrs", "--to", s.target, "--out", o.plan, "--backup", s.backup()}
+	if s.replicas == 0 {
+		args = append(args, "--replicas", "0")
+	}
+	o.esctl(append(args, planFlags...)...).expect(0, ``)
 	return o
 }
 
-type process struct {
-	*exec.Cmd
-	t      *testing.T
-	output bytes.Buffer
+// planned is a live shop of two indices on the shared server, with a plan.
+func planned(t *testing.T) *operator {
+	t.Helper()
+	t.Parallel()
+	return newOperator(openShop(t, testserver.Shared(t), layout{sources: 2}))
 }
 
-func (o *operator) command(verb string, flags ...string) *process {
-	p := &process{Cmd: exec.Command(esctl, append([]string{"migrate", verb, o.plan, "--url", o.proxy.URL}, flags...)...), t: o.t}
-	p.Stdout, p.Stderr = &p.output, &p.output
-	return p
+// copied is planned, with the copy complete.
+func copied(t *testing.T) *operator {
+	t.Helper()
+	o := planned(t)
+	o.must("run")
+	return o
 }
 
-func (p *process) start() *process {
-	if err := p.Start(); err != nil {
-		p.t.Fatal(err)
-	}
-	p.t.Cleanup(func() { _ = p.Process.Kill() })
-	return p
-}
-
-func (p *process) wait() int {
-	_ = p.Wait()
-	p.t.Logf("%s exited with %d:\n%s", p.Args[2], p.ProcessState.ExitCode(), &p.output)
-	return p.ProcessState.ExitCode()
-}
-
-func (p *process) expect(exit int, output string) {
-	p.t.Helper()
-	if got := p.wait(); got != exit || !regexp.MustCompile(output).Match(p.output.Bytes()) {
-		p.t.Fatalf("want exit code %d and %q", exit, output)
-	}
-}
-
-// trigger picks the moment of one request.
-type trigger struct {
-	request string // a pattern for "METHOD /path"
-	skip    int    // matching requests to let by first
-	acted   bool   // after the server has acted, rather than before
-}
-
-// startWith starts a command, and calls act once, while the request that the trigger picks is held.
-func (o *operator) startWith(at trigger, act func(*process) fault, verb string, flags ...string) *process {
-	p, pattern := o.command(verb, flags...), regexp.MustCompile(at.request)
-	var seen atomic.Int64
-	var started sync.WaitGroup
-	started.Add(1)
-	defer started.Done()
-	o.proxy.setIntercept(func(request string, acted bool) fault {
-		if acted != at.acted || !pattern.MatchString(request) || seen.Add(1) != int64(at.skip)+1 {
-			return pass
-		}
-		started.Wait()
-		return act(p)
-	})
-	return p.start()
-}
-
-// killAt runs a command, and kills it at the trigger. Without its guard, nothing cleans up after it.
-func (o *operator) killAt(at trigger, withGuard bool, verb string, flags ...string) int {
-	exit := o.startWith(at, func(p *process) fault {
-		if !withGuard {
-			o.proxy.setIntercept(func(string, bool) fault { return forbid })
-		}
-		_ = p.Process.Kill()
-		return pass
-	}, verb, flags...).wait()
-	if exit == killed && !withGuard {
-		time.Sleep(300 * time.Millisecond)
-	}
-	o.proxy.setIntercept(nil)
-	return exit
-}
-
-// insist repeats a command until it succeeds, as an operator would after a failure that may pass.
-func (o *operator) insist(verb string, flags ...string) {
+func (o *operator) launch(weather weather, triggers []trigger, args ...string) *process {
 	o.t.Helper()
-	for range 12 {
-		switch exit := o.command(verb, flags...).start().wait(); {
-		case exit == 0:
-			return
-		case exit == 1 && verb == "cutover": // a write that arrived late was caught
-			o.insist("run")
+	proxy := newProxy(o.server, o.history, weather, slices.Clone(triggers))
+	return startProcess(o.t, proxy, []string{"ESCTL_JOURNAL=" + o.journal()}, args...)
+}
+
+// esctl starts any command, free of faults.
+func (o *operator) esctl(args ...string) *process { return o.launch(calm, nil, args...) }
+
+// arguments answer every question, and leave a slow machine all the time it needs. Flags override them.
+func (o *operator) arguments(verb string, flags []string) []string {
+	args := []string{"migrate", verb, o.plan}
+	switch verb {
+	case "cutover", "rollback":
+		args = append(args, "--yes", "--max-block", forever.String())
+	case "abort":
+		args = append(args, "--yes")
+	}
+	return append(args, flags...)
+}
+
+// start starts a command on the plan.
+func (o *operator) start(verb string, flags ...string) *process {
+	o.t.Helper()
+	return o.launch(o.weather, nil, o.arguments(verb, flags)...)
+}
+
+// must runs a command that has no reason to fail, and returns its result.
+func (o *operator) must(verb string, flags ...string) gjson.Result {
+	o.t.Helper()
+	return o.start(verb, append(flags, "-o", "json")...).expect(0, ``).json()
+}
+
+// holdAt starts a command, and returns while the proxy holds the request that the trigger picks.
+func (o *operator) holdAt(at trigger, verb string, flags ...string) *process {
+	o.t.Helper()
+	p := o.launch(o.weather, []trigger{at}, o.arguments(verb, flags)...)
+	if !p.reaches() {
+		p.wait()
+		o.t.Fatalf("%s ended before %+v", verb, at)
+	}
+	return p
+}
+
+// persist runs a command until it succeeds or, given triggers, until one of them holds a request. It
+// repeats the command only after a failure that the test's own faults explain.
+func (o *operator) persist(triggers []trigger, verb string, flags ...string) *process {
+	o.t.Helper()
+	const mostAttempts = 8
+	for range mostAttempts {
+		p := o.launch(o.weather, triggers, o.arguments(verb, append(flags, "-o", "json"))...)
+		if p.reaches() {
+			return p
+		}
+		if p.wait() == 0 {
+			if len(triggers) > 0 {
+				o.t.Fatalf("%s ended before %+v", verb, triggers)
+			}
+			return p
+		}
+		why := o.history.explain(p)
+		if why == unexplained || o.t.Failed() {
+			o.t.Fatalf("%s failed, and no fault explains it", verb)
+		}
+		o.t.Logf("That is right, because %s.", why)
+		o.history.count(verb + " stopped because " + string(why))
+		if why == lateWrite {
+			o.persist(nil, "run")
 		}
 	}
-	o.t.Fatalf("%s never succeeded", verb)
+	o.t.Fatalf("%s stopped %d times in a row", verb, mostAttempts)
+	return nil
 }
 
 func (o *operator) status() gjson.Result {
-	return gjson.Parse(binary.Measure(o.t, esctl, "migrate", "status", o.plan, "--url", o.server.URL, "-o", "json").Stdout)
+	o.t.Helper()
+	return o.esctl("migrate", "status", o.plan, "-o", "json").expect(0, ``).json()
 }
 
-func (o *operator) awaitStatus(key, value string) {
+// follow starts run --follow, and returns once it is in step.
+func (o *operator) follow(flags ...string) *process {
 	o.t.Helper()
-	for deadline := time.Now().Add(2 * time.Minute); o.status().Get(key).String() != value; time.Sleep(50 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			o.t.Fatalf("%s never became %s", key, value)
+	p := o.start("run", append(flags, "--follow")...)
+	await(o.t, "it follows", func() bool {
+		select {
+		case <-p.ended:
+			p.wait()
+			o.t.Fatal("the follower ended")
+		default:
 		}
-	}
+		return o.status().Get("following").Bool()
+	})
+	return p
 }
 
-// expectUntouched checks that the source serves and takes writes.
-func (o *operator) expectUntouched() {
+// finish cuts over, and checks that the target takes writes and holds exactly what was written.
+func (o *operator) finish() {
 	o.t.Helper()
-	if moved, _ := o.aliasMoved(); moved {
-		o.t.Fatal("the alias has moved")
-	}
-	o.awaitWrites()
-}
-
-// expectIndices checks that nothing but the given number of indices is left.
-func (o *operator) expectIndices(count int) {
-	o.t.Helper()
-	if left := o.server.Must(o.t, "GET", "/_cat/indices/"+o.alias+"*?format=json&expand_wildcards=all", "").Get("#.index"); len(left.Array()) != count {
-		o.t.Errorf("want %d indices, but there are %s", count, left)
-	}
+	o.must("cutover")
+	o.expectServing(newSide)
+	o.audit(newSide)
 }

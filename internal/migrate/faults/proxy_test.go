@@ -1,171 +1,168 @@
+//go:build unix
+
 package faults
 
 import (
-	"fmt"
 	"io"
-	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
 	"regexp"
-	"strings"
 	"sync"
-	"testing"
-	"time"
 
 	"esctl/internal/dev/testserver"
 )
 
-// fault is what the proxy does to one request.
-type fault string
-
-const (
-	pass        fault = ""
-	dropBefore  fault = "drop before the server acts"
-	dropAfter   fault = "drop after the server acts"
-	arriveLate  fault = "drop, then deliver late"
-	reject      fault = "429"
-	rejectItems fault = "429 for items"
-	tooLarge    fault = "413"
-	badGateway  fault = "502"
-	partial     fault = "partial results"
-	timedOut    fault = "timed-out results"
-	expired     fault = "expired search context"
-	forbid      fault = "401"
-)
-
-// proxy stands between esctl and the server.
-type proxy struct {
-	URL    string
-	server testserver.Server
-	late   sync.WaitGroup
-
-	mu       sync.Mutex
-	random   *rand.Rand
-	share    float64 // of requests that get a random fault
-	injected map[fault]int
-	// intercept, if set, sees each request as "METHOD /path" before and after the server acts.
-	intercept func(request string, acted bool) fault
+// trigger picks the moment of one request.
+type trigger struct {
+	request string // a pattern for "METHOD /path"
+	skip    int    // matching requests to let by first
+	acted   bool   // after the server has acted, rather than before
 }
 
-func newProxy(t *testing.T, server testserver.Server, seed uint64, share float64) *proxy {
-	p := &proxy{server: server, random: rand.New(rand.NewPCG(seed, 7)), share: share, injected: map[fault]int{}}
-	listener := httptest.NewServer(p)
-	p.URL = listener.URL
-	t.Cleanup(func() {
-		listener.Close()
-		p.late.Wait()
-	})
+// heldRequest waits in the proxy until the test has decided what becomes of it.
+type heldRequest struct {
+	request
+	at       trigger
+	verdict  chan fault
+	answered chan reply // closed without a value if the server never saw it
+}
+
+type lateRequest struct {
+	request
+	overtakers int // how many requests are still to pass it
+}
+
+// proxy stands between the server and one esctl process with its guard.
+type proxy struct {
+	listener *httptest.Server
+	server   testserver.Server
+	history  *history
+	held     chan *heldRequest
+
+	mu       sync.Mutex
+	weather  weather
+	triggers []trigger // the first to be reached holds its request, and ends the others
+	late     []lateRequest
+	requests int
+}
+
+func newProxy(server testserver.Server, history *history, weather weather, triggers []trigger) *proxy {
+	p := &proxy{server: server, history: history, weather: weather, triggers: triggers, held: make(chan *heldRequest, 1)}
+	p.listener = httptest.NewServer(p)
 	return p
 }
 
-func (p *proxy) setIntercept(intercept func(request string, acted bool) fault) {
+// close returns once the server has answered all that was sent, so that nothing lands afterwards.
+func (p *proxy) close() {
+	p.listener.Close()
+	p.deliverLate(func(*lateRequest) bool { return true })
+}
+
+// cutOff makes every further request fail at once, as if its sender were gone.
+func (p *proxy) cutOff() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.intercept = intercept
+	p.weather = func(request) fault { return forbid }
 }
 
-func (p *proxy) intercepted(r *http.Request, acted bool) fault {
-	p.mu.Lock()
-	intercept := p.intercept
-	p.mu.Unlock()
-	if intercept == nil {
-		return pass
-	}
-	return intercept(r.Method+" "+r.URL.Path, acted)
-}
-
-func (p *proxy) draw(path, body string) fault {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	choices, share := []fault{dropBefore, dropAfter, reject, badGateway}, p.share
-	switch {
-	case strings.HasSuffix(path, "/_bulk"):
-		choices, share = append(choices, rejectItems, arriveLate), 3*share
-		if strings.Count(body, "\n") > 2 {
-			choices = append(choices, tooLarge)
-		}
-	case strings.HasSuffix(path, "/_search"):
-		choices = append(choices, partial, timedOut, expired)
-	case path == "/_aliases" || strings.Contains(path, "/_block/"):
-		choices, share = append(choices, arriveLate), 6*share
-	}
-	if p.random.Float64() >= share {
-		return pass
-	}
-	chosen := choices[p.random.IntN(len(choices))]
-	p.injected[chosen]++
-	return chosen
-}
-
-var everyItem = regexp.MustCompile(`(?m)^\{"(index|delete)":`)
-
-func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	data, err := io.ReadAll(r.Body)
+func (p *proxy) ServeHTTP(w http.ResponseWriter, in *http.Request) {
+	body, err := io.ReadAll(in.Body)
 	if err != nil {
-		return
+		return // the sender died
 	}
-	body := string(data)
-	forward := func() (int, string) {
-		status, reply, err := p.server.Try(r.Method, r.URL.RequestURI(), body)
-		if err != nil {
-			return http.StatusBadGateway, ""
-		}
-		return status, reply
-	}
-	chosen := p.intercepted(r, false)
-	if chosen == pass {
-		chosen = p.draw(r.URL.Path, body)
-	}
-	status, reply := http.StatusOK, ""
-	switch chosen {
-	case dropBefore:
-		panic(http.ErrAbortHandler)
-	case arriveLate:
-		p.late.Go(func() {
-			time.Sleep(150 * time.Millisecond)
-			forward()
-		})
-		panic(http.ErrAbortHandler)
-	case reject:
-		status, reply = http.StatusTooManyRequests, `{"error":{"type":"rejected_execution_exception","reason":"queue is full"},"status":429}`
-	case tooLarge:
-		status = http.StatusRequestEntityTooLarge
-	case forbid:
-		status = http.StatusUnauthorized
-	case badGateway:
-		status, reply = http.StatusBadGateway, "<html>Bad Gateway</html>"
-	case partial:
-		reply = `{"timed_out":false,"_shards":{"total":2,"successful":1,"failed":0},"hits":{"total":{"value":0},"hits":[]}}`
-	case timedOut:
-		reply = `{"timed_out":true,"_shards":{"total":1,"successful":1,"failed":0},"hits":{"total":{"value":0},"hits":[]}}`
-	case expired:
-		status, reply = http.StatusNotFound, `{"error":{"type":"search_phase_execution_exception","reason":"all shards failed",`+
-			`"root_cause":[{"type":"search_context_missing_exception","reason":"No search context found for id [1]"}]},"status":404}`
-	case rejectItems:
-		reply = rejectSomeItems(body, p.server, r.URL.RequestURI())
-	default:
-		status, reply = forward()
-	}
-	if p.intercepted(r, true) == dropAfter || chosen == dropAfter {
+	answer, arrives := p.serve(request{in.Method, in.URL.Path, in.URL.RequestURI(), string(body)})
+	if !arrives {
 		panic(http.ErrAbortHandler)
 	}
 	w.Header().Set("Content-Type", "application/json")
-	w.WriteHeader(status)
-	_, _ = io.WriteString(w, reply)
+	w.WriteHeader(answer.status)
+	_, _ = io.WriteString(w, answer.body)
 }
 
-// rejectSomeItems lets the first half of a bulk request through, and rejects the rest item by item.
-func rejectSomeItems(body string, server testserver.Server, uri string) string {
-	starts := everyItem.FindAllStringIndex(body, -1)
-	var items []string
-	if half := len(starts) / 2; half > 0 {
-		reply, _ := server.Do("POST", uri, body[:starts[half][0]])
-		for _, item := range reply.Get("items").Array() {
-			items = append(items, item.Raw)
+func (p *proxy) serve(r request) (answer reply, arrives bool) {
+	p.deliverLate(func(late *lateRequest) bool { late.overtakers--; return late.overtakers < 0 })
+	if held := p.hold(r, false); held != nil {
+		defer close(held.answered)
+		if <-held.verdict != pass {
+			return reply{}, false
+		}
+		answer = p.forward(r)
+		held.answered <- answer
+		return answer, true
+	}
+
+	chosen := p.draw(r)
+	p.history.countFault(chosen)
+	if canned, found := cannedReplies[chosen]; found {
+		return canned, true
+	}
+	switch chosen {
+	case dropBefore, arriveLate:
+		return reply{}, false
+	case rejectItems:
+		return rejectSomeItems(r, p.forward), true
+	}
+	answer = p.forward(r)
+	if held := p.hold(r, true); held != nil {
+		held.answered <- answer
+		chosen = <-held.verdict
+	}
+	return answer, chosen == pass
+}
+
+func (p *proxy) forward(r request) reply {
+	status, body, err := p.server.Try(r.method, r.uri, r.body)
+	if err != nil {
+		return reply{status: http.StatusBadGateway}
+	}
+	p.history.noteServed(r, status)
+	return reply{status, body}
+}
+
+// hold hands the request to the test, if a trigger picks it.
+func (p *proxy) hold(r request, acted bool) *heldRequest {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for i, at := range p.triggers {
+		if at.acted != acted || !regexp.MustCompile(at.request).MatchString(r.String()) {
+			continue
+		}
+		if p.triggers[i].skip--; at.skip == 0 {
+			held := &heldRequest{request: r, at: at, verdict: make(chan fault, 1), answered: make(chan reply, 1)}
+			p.triggers = nil
+			p.held <- held
+			return held
 		}
 	}
-	for len(items) < len(starts) {
-		items = append(items, `{"index":{"status":429,"error":{"type":"rejected_execution_exception","reason":"queue is full"}}}`)
+	return nil
+}
+
+func (p *proxy) draw(r request) fault {
+	const mostOvertakers = 24
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.requests++
+	chosen := p.weather(r)
+	if chosen == arriveLate {
+		p.late = append(p.late, lateRequest{r, 1 + p.requests%mostOvertakers})
 	}
-	return fmt.Sprintf(`{"items":[%s]}`, strings.Join(items, ","))
+	return chosen
+}
+
+func (p *proxy) deliverLate(isDue func(*lateRequest) bool) {
+	var due, waiting []lateRequest
+	p.mu.Lock()
+	for _, late := range p.late {
+		if isDue(&late) {
+			due = append(due, late)
+		} else {
+			waiting = append(waiting, late)
+		}
+	}
+	p.late = waiting
+	p.mu.Unlock()
+	for _, late := range due {
+		p.history.noteLate(late.request)
+		p.forward(late.request)
+	}
 }

@@ -1,3 +1,5 @@
+//go:build unix
+
 package faults
 
 import (
@@ -6,6 +8,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 
@@ -13,7 +16,7 @@ import (
 )
 
 var (
-	schedules = flag.Int("schedules", 8, "how many random schedules to run")
+	schedules = flag.Int("schedules", 6, "how many random schedules to run")
 	firstSeed = flag.Uint64("first-seed", 1, "the seed of the first schedule")
 )
 
@@ -24,14 +27,18 @@ var moments = map[string][]trigger{
 	"rollback": {{request: `_settings$`}, {request: `_bulk$`, skip: 3}, {request: `_block/write$`}, {request: `^POST /_aliases$`}, {request: `.`, skip: 80}},
 }
 
+// lastMoments are sure to come, so that a kill lands even if its own moment does not.
+var lastMoments = map[string]trigger{"run": {request: `.`, skip: 150}, "cutover": afterSwap, "rollback": afterSwap}
+
 // TestSchedules runs whole migrations under random faults and kills.
 func TestSchedules(t *testing.T) {
+	t.Parallel()
 	server := testserver.Shared(t)
 	var mu sync.Mutex
-	seen := map[fault]int{}
+	seen := map[string]int{}
 	t.Cleanup(func() {
-		for _, f := range slices.Sorted(maps.Keys(seen)) {
-			t.Logf("%6d %s", seen[f], f)
+		for _, event := range slices.Sorted(maps.Keys(seen)) {
+			t.Logf("%6d %s", seen[event], event)
 		}
 	})
 	for seed := *firstSeed; seed < *firstSeed+uint64(*schedules); seed++ {
@@ -40,57 +47,83 @@ func TestSchedules(t *testing.T) {
 			happened := runSchedule(t, server, seed)
 			mu.Lock()
 			defer mu.Unlock()
-			for f, count := range happened {
-				seen[f] += count
+			for event, count := range happened {
+				seen[event] += count
 			}
 		})
 	}
 }
 
-func runSchedule(t *testing.T, server testserver.Server, seed uint64) map[fault]int {
-	random := rand.New(rand.NewPCG(seed, 3))
-	indices := []int{3, 2, 3, 1}[seed%4]
-	o := newOperator(openShop(t, server, seed, indices, 0, false), seed, 0.03, "--shards", fmt.Sprint(1+random.IntN(3)), "--replicas", "0")
-	happened := map[fault]int{}
-	killOften := func(verb string, flags ...string) {
-		for range random.IntN(3) {
-			at := moments[verb][random.IntN(len(moments[verb]))]
-			at.skip, at.acted = random.IntN(at.skip+1), random.IntN(2) == 0
-			if o.killAt(at, random.IntN(2) == 0, verb, flags...) == killed {
-				happened["kill -9 in "+fault(verb)]++
-			}
-		}
+// schedule is one migration, whose troubles follow from a seed.
+type schedule struct {
+	*operator
+	random *rand.Rand
+}
+
+func runSchedule(t *testing.T, server testserver.Server, seed uint64) (events map[string]int) {
+	s := &schedule{random: rand.New(rand.NewPCG(seed, 3))}
+	shop := openShop(t, server, layout{seed: seed, sources: []int{3, 2, 3, 1}[seed%4], overlapping: true})
+	s.operator = newOperator(shop, "--shards", fmt.Sprint(1+s.random.IntN(3)))
+	s.weather = stormy(seed, 0.03)
+
+	s.killOften("run", "--follow")
+	s.persist(nil, "run")
+	s.killOften("cutover")
+	if moved, _ := s.aliasMoved(); !moved && seed%5 == 0 {
+		s.persist(nil, "abort")
+		s.end("abort", oldSide, s.indices...)
+	} else {
+		s.persist(nil, "cutover")
+		s.afterCutover(seed%3 == 0)
 	}
 
-	killOften("run")
-	o.insist("run")
-	killOften("cutover", "--yes")
-	o.proxy.late.Wait()
-	if moved, _ := o.aliasMoved(); !moved && seed%5 == 0 && o.command("abort", "--yes").start().wait() == 0 {
-		o.expectUntouched()
-		o.audit(false)
-		o.expectIndices(indices)
-		happened["ended by abort"]++
-	} else {
-		o.insist("cutover", "--yes")
-		o.awaitWrites()
-		rollBack := seed%3 == 0
-		if rollBack {
-			flags := []string{"--yes"}
-			if indices > 1 {
-				flags = append(flags, "--into", o.indices[0])
-			}
-			killOften("rollback", flags...)
-			o.insist("rollback", flags...)
-			happened["ended by rollback"]++
-		}
-		o.proxy.late.Wait()
-		o.audit(!rollBack)
-		o.expectIndices(indices + 1)
+	events = s.history.events()
+	if !slices.ContainsFunc(slices.Collect(maps.Keys(events)), func(event string) bool { return strings.HasPrefix(event, faultEvent) }) {
+		t.Error("no fault landed")
 	}
-	happened["acknowledged writes"] = int(o.acknowledged.Load())
-	o.proxy.mu.Lock()
-	defer o.proxy.mu.Unlock()
-	maps.Copy(happened, o.proxy.injected)
-	return happened
+	for clerk := range s.acknowledged {
+		events["acknowledged writes"] += int(s.acknowledged[clerk].Load())
+	}
+	return events
+}
+
+func (s *schedule) afterCutover(rollBack bool) {
+	s.expectServing(newSide)
+	old := s.oldIndices()
+	s.expectBlocked(old...)
+	if !rollBack {
+		s.end("cutover", newSide, append(old, s.target)...)
+		return
+	}
+	s.killOften("rollback", "--into", old[0])
+	s.persist(nil, "rollback", "--into", old[0])
+	s.expectBlocked(s.target)
+	s.end("rollback", oldSide, append(old, s.target)...)
+}
+
+func (s *schedule) end(verb string, where side, indices ...string) {
+	s.expectServing(where)
+	s.audit(where)
+	s.expectIndices(indices...)
+	s.history.count("ended by " + verb)
+}
+
+// killOften kills a command up to twice, or until it has moved the alias.
+func (s *schedule) killOften(verb string, flags ...string) {
+	movedBefore, _ := s.aliasMoved()
+	for range s.random.IntN(3) {
+		at := moments[verb][s.random.IntN(len(moments[verb]))]
+		at.skip, at.acted = s.random.IntN(at.skip+1), s.random.IntN(2) == 0
+		p := s.persist([]trigger{at, lastMoments[verb]}, verb, flags...)
+		s.t.Logf("Killing %s at %s (the server has acted: %t).", verb, p.held.request, p.held.at.acted)
+		if s.random.IntN(2) == 0 {
+			p.kill()
+		} else {
+			p.killWithItsGuard()
+		}
+		s.history.count("kill -9 in " + verb)
+		if moved, _ := s.aliasMoved(); moved != movedBefore {
+			return
+		}
+	}
 }

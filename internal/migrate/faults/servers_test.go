@@ -1,3 +1,5 @@
+//go:build unix
+
 package faults
 
 import (
@@ -22,29 +24,24 @@ func ownCluster(t *testing.T, nodes int) (*testserver.Cluster, testserver.Server
 	return cluster, testserver.Server{URL: cluster.Nodes[0].URL}
 }
 
-var midCopy = trigger{request: `_bulk$`, skip: 4, acted: true}
-
 func TestTheServerCrashesDuringTheCopy(t *testing.T) {
 	cluster, server := ownCluster(t, 1)
-	o := newOperator(openShop(t, server, 1, 3, 0, true), 1, 0)
-	o.startWith(midCopy, func(*process) fault {
-		cluster.Nodes[0].Kill()
-		if err := cluster.Nodes[0].Start(); err != nil {
-			t.Error(err)
-		}
-		return dropAfter
-	}, "run", "--max-rate", "200").expect(0, `(?s)Retrying.*has caught up`)
+	o := newOperator(openShop(t, server, layout{sources: 3, shaky: true}))
+	p := o.holdAt(midCopy, "run", "--max-rate", "200")
+	cluster.Nodes[0].Kill()
+	if err := cluster.Nodes[0].Start(); err != nil {
+		t.Fatal(err)
+	}
+	p.release(dropAfter)
+	p.expect(0, `Retrying.*has caught up`)
 	o.finish()
 }
 
 func TestShardsMoveAndANodeIsLost(t *testing.T) {
 	cluster, server := ownCluster(t, 3)
-	o := newOperator(openShop(t, server, 1, 3, 1, true), 1, 0, "--shards", "3")
+	o := newOperator(openShop(t, server, layout{sources: 3, replicas: 1, shaky: true}), "--shards", "3")
 	exclude := func(node string) {
-		_, err := server.Do("PUT", "/_cluster/settings", fmt.Sprintf(`{"persistent": {"cluster.routing.allocation.exclude._name": %q}}`, node))
-		if err != nil {
-			t.Error(err)
-		}
+		server.Must(t, "PUT", "/_cluster/settings", fmt.Sprintf(`{"persistent": {"cluster.routing.allocation.exclude._name": %q}}`, node))
 	}
 	settle := func() {
 		server.Must(t, "GET", "/_cluster/health?wait_for_status=green&wait_for_no_relocating_shards&wait_for_events=languid&timeout=2m", "")
@@ -54,15 +51,20 @@ func TestShardsMoveAndANodeIsLost(t *testing.T) {
 	}
 
 	// The source's and the target's shards all leave one node while they are being copied.
-	o.startWith(midCopy, func(*process) fault { exclude("node-2"); return pass }, "run", "--max-rate", "100").expect(0, `has caught up`)
+	p := o.holdAt(midCopy, "run", "--max-rate", "100")
+	if shardsOn("node-2") == 0 {
+		t.Fatal("the node to be emptied holds nothing")
+	}
+	exclude("node-2")
+	p.release(pass)
+	p.expect(0, `has caught up`)
 	settle()
 	if shardsOn("node-2") != 0 {
 		t.Fatal("the shards did not move")
 	}
 	exclude("")
 
-	follower := o.command("run", "--follow").start()
-	o.awaitStatus("following", "true")
+	follower := o.follow()
 	settle()
 	if shardsOn("node-3") == 0 {
 		t.Fatal("the node to be lost holds nothing")

@@ -1,0 +1,115 @@
+//go:build unix
+
+package faults
+
+import (
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+)
+
+// side is one of the two places that the alias may point at.
+type side string
+
+const (
+	oldSide side = "the old indices"
+	newSide side = "the target"
+)
+
+// awaitWrites returns once every clerk has got a few more writes through.
+func (s *shop) awaitWrites() {
+	s.t.Helper()
+	for clerk := range s.acknowledged {
+		wanted := s.acknowledged[clerk].Load() + 8
+		await(s.t, "the writers get through", func() bool { return s.acknowledged[clerk].Load() >= wanted })
+	}
+}
+
+// members are the indices that a name stands for.
+func (s *shop) members(name string) []string {
+	s.t.Helper()
+	return slices.Sorted(maps.Keys(s.server.Must(s.t, "GET", "/"+name+"/_alias?ignore_unavailable=true&expand_wildcards=all", "").Map()))
+}
+
+// blocked picks out the indices that refuse writes.
+func (s *shop) blocked(indices ...string) []string {
+	s.t.Helper()
+	blocks := s.server.Must(s.t, "GET", "/_cluster/state/blocks", "").Get("blocks.indices").Map()
+	return slices.DeleteFunc(slices.Clone(indices), func(index string) bool { return !blocks[index].Exists() })
+}
+
+func (s *shop) expectBlocked(indices ...string) {
+	s.t.Helper()
+	if blocked := s.blocked(indices...); len(blocked) != len(indices) {
+		s.t.Fatalf("of %v, only %v are write-blocked", indices, blocked)
+	}
+}
+
+// oldIndices are where the source's documents are now. A cut-over turns a plain index into its backup.
+func (s *shop) oldIndices() []string {
+	s.t.Helper()
+	if s.isPlain() && !slices.Equal(s.members(s.alias), s.indices) {
+		return []string{s.backup()}
+	}
+	return s.indices
+}
+
+// expectServing checks that the alias points at all of one side and nothing else, and that this side takes writes.
+func (s *shop) expectServing(where side) {
+	s.t.Helper()
+	want := []string{s.target}
+	if where == oldSide {
+		want = s.oldIndices()
+	}
+	if got := s.members(s.alias); !slices.Equal(got, want) {
+		s.t.Fatalf("the alias points at %v, not at %s", got, where)
+	}
+	if blocked := s.blocked(want...); len(blocked) > 0 {
+		s.t.Fatalf("a write block is left on %v", blocked)
+	}
+	if !s.stopping.Load() {
+		s.awaitWrites()
+	}
+}
+
+// expectIndices checks that these indices exist, and none other that the shop or esctl made, the journal aside.
+func (s *shop) expectIndices(want ...string) {
+	s.t.Helper()
+	got := s.members(strings.Join(append(s.history.createdIndices(), s.alias+"*"), ","))
+	got = slices.DeleteFunc(got, func(index string) bool { return index == s.journal() })
+	if want = slices.Sorted(slices.Values(want)); !slices.Equal(got, want) {
+		s.t.Errorf("the indices are %v, not %v", got, want)
+	}
+}
+
+// audit stops the writers, and compares what the alias serves with their ledgers.
+func (s *shop) audit(where side) {
+	s.t.Helper()
+	s.close()
+	s.server.Must(s.t, "POST", "/"+s.alias+"/_refresh", "")
+	served := map[string]gjson.Result{}
+	for _, hit := range s.server.Must(s.t, "GET", "/"+s.alias+"/_search?size=10000&version=true&allow_partial_search_results=false", "").Get("hits.hits").Array() {
+		id := hit.Get("_id").Str
+		if served[id].Exists() {
+			s.t.Errorf("%s is duplicated", id)
+		}
+		served[id] = hit
+	}
+	for _, ledger := range s.ledgers {
+		for id, want := range ledger {
+			hit, found := served[id]
+			delete(served, id)
+			if !found {
+				s.t.Errorf("%s is lost: %+v", id, want)
+			} else if got := readProduct(hit, where == newSide, want.index); !reflect.DeepEqual(got, want) {
+				s.t.Errorf("%s is stale:\n got %+v\nwant %+v", id, got, want)
+			}
+		}
+	}
+	for id, hit := range served {
+		s.t.Errorf("%s is resurrected: %s", id, hit.Raw)
+	}
+}

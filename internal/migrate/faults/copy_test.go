@@ -1,0 +1,77 @@
+//go:build unix
+
+package faults
+
+import (
+	"slices"
+	"sync"
+	"testing"
+
+	"esctl/internal/dev/testserver"
+)
+
+var midCopy = trigger{request: `_bulk$`, skip: 4, acted: true}
+
+func TestAFollowerIsWatchedVerifiedAndTakenOverFrom(t *testing.T) {
+	o := copied(t)
+	follower := o.follow()
+	o.start("run").expect(2, `another esctl is working on this`)
+	o.start("verify").expect(0, `matches`)
+	o.finish()
+	follower.expect(0, `Another esctl has taken over`)
+}
+
+func TestAKilledCopyCarriesOn(t *testing.T) {
+	o := planned(t)
+	o.close()
+	// Progress is saved every so often, so the copy is held near its end until most of it has been.
+	p := o.holdAt(trigger{request: `_bulk$`, skip: 14}, "run", "--max-rate", "40", "--workers", "1")
+	await(t, "progress is saved", func() bool { return o.status().Get("copied").Int() >= 120 })
+	p.kill()
+
+	status := o.status()
+	left := status.Get("total").Int() - status.Get("copied").Int()
+	if left == 0 {
+		t.Fatal("the kill came after the copy")
+	}
+	const inFlight = 40 // a few pages of 10
+	if written := o.must("run").Get("written").Int(); written == 0 || written > left+inFlight {
+		t.Errorf("wrote %d with %d left", written, left)
+	}
+	o.finish()
+}
+
+// TestEveryFaultIsSurvived deals each fault once to each kind of request, where the schedules leave that to chance.
+func TestEveryFaultIsSurvived(t *testing.T) {
+	t.Parallel()
+	o := newOperator(openShop(t, testserver.Shared(t), layout{sources: 2}))
+	var mu sync.Mutex
+	owed := map[string][]fault{
+		"bulk":   {dropBefore, dropAfter, reject, badGateway, rejectItems, tooLarge, arriveLate},
+		"search": {dropBefore, dropAfter, reject, badGateway, partial, timedOut, expired},
+		"block":  {dropBefore, reject, badGateway, dropAfter, arriveLate},
+		"swap":   {dropBefore, reject, badGateway, arriveLate, dropAfter},
+	}
+	o.weather = func(r request) fault {
+		mu.Lock()
+		defer mu.Unlock()
+		kind, possible, _ := possibleFaults(r)
+		if len(owed[kind]) == 0 || !slices.Contains(possible, owed[kind][0]) {
+			return pass
+		}
+		next := owed[kind][0]
+		owed[kind] = owed[kind][1:]
+		return next
+	}
+	o.must("run")
+	o.persist(nil, "cutover")
+	o.expectServing(newSide)
+	o.audit(newSide)
+	mu.Lock()
+	defer mu.Unlock()
+	for kind, faults := range owed {
+		if len(faults) > 0 {
+			t.Errorf("no %s request got %q", kind, faults)
+		}
+	}
+}

@@ -1,0 +1,127 @@
+//go:build unix
+
+package faults
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"net/http"
+	"regexp"
+	"strings"
+	"sync"
+
+	"github.com/tidwall/gjson"
+)
+
+// request is one that esctl sent.
+type request struct{ method, path, uri, body string }
+
+func (r request) String() string { return r.method + " " + r.path }
+
+func (r request) isBulk() bool { return strings.HasSuffix(r.path, "/_bulk") }
+
+var bulkAction = regexp.MustCompile(`(?m)^\{"(index|create|delete)":.*$`)
+
+// ids are those of the documents that a bulk request writes.
+func (r request) ids() (ids []string) {
+	for _, action := range bulkAction.FindAllString(r.body, -1) {
+		ids = append(ids, gjson.Get(action, "*._id").Str)
+	}
+	return ids
+}
+
+// fault is what the proxy does to one request.
+type fault string
+
+const (
+	pass        fault = ""
+	dropBefore  fault = "drop before the server acts"
+	dropAfter   fault = "drop after the server acts"
+	arriveLate  fault = "drop, then deliver late"
+	reject      fault = "429"
+	rejectItems fault = "429 for items"
+	tooLarge    fault = "413"
+	badGateway  fault = "502"
+	partial     fault = "partial results"
+	timedOut    fault = "timed-out results"
+	expired     fault = "expired search context"
+	forbid      fault = "401"
+)
+
+type reply struct {
+	status int
+	body   string
+}
+
+const queueFull = `"status":429,"error":{"type":"rejected_execution_exception","reason":"queue is full"}`
+
+// cannedReplies are the faults that answer in the server's place.
+var cannedReplies = map[fault]reply{
+	reject:     {http.StatusTooManyRequests, "{" + queueFull + "}"},
+	tooLarge:   {http.StatusRequestEntityTooLarge, ""},
+	forbid:     {http.StatusUnauthorized, ""},
+	badGateway: {http.StatusBadGateway, "<html>Bad Gateway</html>"},
+	partial:    {http.StatusOK, `{"timed_out":false,"_shards":{"total":2,"successful":1,"failed":0},"hits":{"total":{"value":0},"hits":[]}}`},
+	timedOut:   {http.StatusOK, `{"timed_out":true,"_shards":{"total":1,"successful":1,"failed":0},"hits":{"total":{"value":0},"hits":[]}}`},
+	expired: {http.StatusNotFound, `{"error":{"type":"search_phase_execution_exception","reason":"all shards failed",` +
+		`"root_cause":[{"type":"search_context_missing_exception","reason":"No search context found for id [1]"}]},"status":404}`},
+}
+
+// rejectSomeItems lets the first half of a bulk request through, and rejects the rest item by item.
+func rejectSomeItems(r request, forward func(request) reply) reply {
+	starts := bulkAction.FindAllStringIndex(r.body, -1)
+	var items []string
+	if half := len(starts) / 2; half > 0 {
+		r.body = r.body[:starts[half][0]]
+		answer := forward(r)
+		if answer.status != http.StatusOK {
+			return answer
+		}
+		for _, item := range gjson.Get(answer.body, "items").Array() {
+			items = append(items, item.Raw)
+		}
+	}
+	for len(items) < len(starts) {
+		items = append(items, `{"index":{`+queueFull+`}}`)
+	}
+	return reply{http.StatusOK, fmt.Sprintf(`{"errors":true,"items":[%s]}`, strings.Join(items, ","))}
+}
+
+// possibleFaults says what kind of request this is, what can happen to it, and how much more often
+// than others it deserves a fault.
+func possibleFaults(r request) (kind string, faults []fault, weight float64) {
+	faults = []fault{dropBefore, dropAfter, reject, badGateway}
+	switch {
+	case r.isBulk() && len(r.ids()) > 1:
+		return "bulk", append(faults, rejectItems, arriveLate, tooLarge), 3
+	case r.isBulk():
+		return "bulk", append(faults, rejectItems, arriveLate), 3
+	case strings.HasSuffix(r.path, "/_search"):
+		return "search", append(faults, partial, timedOut, expired), 1
+	case strings.Contains(r.path, "/_block/"):
+		return "block", append(faults, arriveLate), 6
+	case r.path == "/_aliases":
+		return "swap", append(faults, arriveLate), 6
+	}
+	return "other", faults, 1
+}
+
+// weather chooses each request's fault.
+type weather func(request) fault
+
+func calm(request) fault { return pass }
+
+// stormy gives about this share of requests a random fault.
+func stormy(seed uint64, share float64) weather {
+	var mu sync.Mutex
+	random := rand.New(rand.NewPCG(seed, 7))
+	return func(r request) fault {
+		mu.Lock()
+		defer mu.Unlock()
+		_, faults, weight := possibleFaults(r)
+		if random.Float64() >= share*weight {
+			return pass
+		}
+		return faults[random.IntN(len(faults))]
+	}
+}

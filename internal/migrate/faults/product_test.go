@@ -1,0 +1,58 @@
+//go:build unix
+
+package faults
+
+import (
+	"cmp"
+	"encoding/json"
+
+	"github.com/tidwall/gjson"
+)
+
+// product is a document as its writer knows it.
+type product struct {
+	index, routing string
+	version        int64
+	title          string
+	attrs          map[string]any
+}
+
+// slotFor is where the writer expects an attribute; a name's first letter gives its type.
+func slotFor(name string) string {
+	return map[byte]string{'k': "value_keyword", 'n': "value_long", 'b': "value_boolean"}[name[0]]
+}
+
+func (p product) body(nested bool) string {
+	var attrs any = p.attrs
+	if nested {
+		entries := []map[string]any{}
+		for name, value := range p.attrs {
+			entries = append(entries, map[string]any{"name": name, slotFor(name): value})
+		}
+		attrs = entries
+	}
+	body, _ := json.Marshal(map[string]any{"title": p.title, "attrs": attrs})
+	return string(body)
+}
+
+func readProduct(hit gjson.Result, nested bool, index string) product {
+	p := product{
+		index: index, routing: hit.Get("_routing").Str, version: hit.Get("_version").Int(),
+		title: hit.Get("_source.title").Str, attrs: map[string]any{},
+	}
+	value := func(v gjson.Result) any {
+		if v.Type == gjson.Number {
+			return json.Number(v.Raw)
+		}
+		return v.Value()
+	}
+	hit.Get("_source.attrs").ForEach(func(key, held gjson.Result) bool {
+		if name := cmp.Or(held.Get("name").Str, "?"); nested {
+			p.attrs[name] = value(held.Get(slotFor(name)))
+		} else {
+			p.attrs[key.String()] = value(held)
+		}
+		return true
+	})
+	return p
+}
