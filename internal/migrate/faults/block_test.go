@@ -17,9 +17,9 @@ var (
 )
 
 // blockedCutover returns a cut-over that has blocked writes, and has not been told so yet.
-func (o *operator) blockedCutover(flags ...string) *process {
+func (o *operator) blockedCutover() *process {
 	o.t.Helper()
-	p := o.holdAt(afterBlock, "cutover", flags...)
+	p := o.holdAt(afterBlock, "cutover")
 	o.expectBlocked(o.indices...)
 	return p
 }

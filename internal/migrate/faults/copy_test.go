@@ -35,7 +35,7 @@ func TestAKilledCopyCarriesOn(t *testing.T) {
 		t.Fatal("the kill came after the copy")
 	}
 	const inFlight = 40 // a few pages of 10
-	if written := o.must("run").Get("written").Int(); written == 0 || written > left+inFlight {
+	if written := o.must("run", "--workers", "1").Get("written").Int(); written == 0 || written > left+inFlight {
 		t.Errorf("wrote %d with %d left", written, left)
 	}
 	o.finish()

@@ -14,7 +14,10 @@ import (
 )
 
 // request is one that esctl sent.
-type request struct{ method, path, uri, body string }
+type request struct {
+	method, path, uri, body string
+	user, password          string
+}
 
 func (r request) String() string { return r.method + " " + r.path }
 
@@ -111,17 +114,20 @@ type weather func(request) fault
 
 func calm(request) fault { return pass }
 
-// stormy gives about this share of requests a random fault.
-func stormy(seed uint64, share float64) weather {
+// stormy gives random faults to about one request in 30. A long calm is cut short, so that even a
+// short migration meets one.
+func stormy(seed uint64) weather {
+	const share, longestCalm = 0.025, 50
 	var mu sync.Mutex
-	random := rand.New(rand.NewPCG(seed, 7))
+	random, calmFor := rand.New(rand.NewPCG(seed, 7)), 0
 	return func(r request) fault {
 		mu.Lock()
 		defer mu.Unlock()
 		_, faults, weight := possibleFaults(r)
-		if random.Float64() >= share*weight {
+		if calmFor++; calmFor < longestCalm && random.Float64() >= share*weight {
 			return pass
 		}
+		calmFor = 0
 		return faults[random.IntN(len(faults))]
 	}
 }

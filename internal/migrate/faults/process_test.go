@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"sync"
 	"syscall"
 	"testing"
@@ -39,7 +40,7 @@ func startProcess(t *testing.T, proxy *proxy, env []string, args ...string) *pro
 	p := &process{t: t, cmd: exec.Command(esctl, args...), proxy: proxy, started: time.Now(), raceReports: races + ".*", ended: make(chan struct{})}
 	p.cmd.Stdout, p.cmd.Stderr = &p.stdout, &p.stderr
 	// Races are reported to files, because the guard has no output and a killed process has no exit code.
-	p.cmd.Env = append(append(os.Environ(), env...), "ESCTL_URL="+proxy.listener.URL, "GORACE=atexit_sleep_ms=0 log_path="+races)
+	p.cmd.Env = slices.Concat(os.Environ(), env, proxy.env(t), []string{"GORACE=atexit_sleep_ms=0 log_path=" + races})
 
 	// The guard inherits this pipe, so it ends only when both processes have.
 	lifeline, inherited, err := os.Pipe()

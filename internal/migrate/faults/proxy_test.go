@@ -3,11 +3,16 @@
 package faults
 
 import (
+	"encoding/pem"
 	"io"
+	"log"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"regexp"
 	"sync"
+	"testing"
 
 	"esctl/internal/dev/testserver"
 )
@@ -48,8 +53,27 @@ type proxy struct {
 
 func newProxy(server testserver.Server, history *history, weather weather, triggers []trigger) *proxy {
 	p := &proxy{server: server, history: history, weather: weather, triggers: triggers, held: make(chan *heldRequest, 1)}
-	p.listener = httptest.NewServer(p)
+	p.listener = httptest.NewUnstartedServer(p)
+	p.listener.Config.ErrorLog = log.New(io.Discard, "", 0) // a kill cuts handshakes short
+	if server.CAFile == "" {
+		p.listener.Start()
+	} else {
+		p.listener.StartTLS()
+	}
 	return p
+}
+
+// env sends esctl through the proxy. To a secured server, esctl must bring TLS and credentials itself.
+func (p *proxy) env(t *testing.T) []string {
+	front := p.server
+	if front.URL = p.listener.URL; front.CAFile != "" {
+		front.CAFile = filepath.Join(t.TempDir(), "ca.pem")
+		certificate := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: p.listener.Certificate().Raw})
+		if err := os.WriteFile(front.CAFile, certificate, 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return front.Env()
 }
 
 // close returns once the server has answered all that was sent, so that nothing lands afterwards.
@@ -70,7 +94,8 @@ func (p *proxy) ServeHTTP(w http.ResponseWriter, in *http.Request) {
 	if err != nil {
 		return // the sender died
 	}
-	answer, arrives := p.serve(request{in.Method, in.URL.Path, in.URL.RequestURI(), string(body)})
+	user, password, _ := in.BasicAuth()
+	answer, arrives := p.serve(request{in.Method, in.URL.Path, in.URL.RequestURI(), string(body), user, password})
 	if !arrives {
 		panic(http.ErrAbortHandler)
 	}
@@ -111,7 +136,8 @@ func (p *proxy) serve(r request) (answer reply, arrives bool) {
 }
 
 func (p *proxy) forward(r request) reply {
-	status, body, err := p.server.Try(r.method, r.uri, r.body)
+	asSender := testserver.Server{URL: p.server.URL, CAFile: p.server.CAFile, User: r.user, Password: r.password}
+	status, body, err := asSender.Try(r.method, r.uri, r.body)
 	if err != nil {
 		return reply{status: http.StatusBadGateway}
 	}

@@ -54,6 +54,21 @@ func TestSchedules(t *testing.T) {
 	}
 }
 
+// TestASecuredMigration goes there and back over TLS, under faults. The guard needs the credentials too.
+func TestASecuredMigration(t *testing.T) {
+	t.Parallel()
+	s := &schedule{random: rand.New(rand.NewPCG(1, 3))}
+	s.operator = newOperator(openShop(t, testserver.Secured(t), layout{sources: 2}))
+	s.must("run")
+	s.blockedCutover().kill()
+	s.expectServing(oldSide)
+
+	s.weather = stormy(1)
+	s.persist(nil, "cutover")
+	s.afterCutover(true)
+	s.expectFaults()
+}
+
 // schedule is one migration, whose troubles follow from a seed.
 type schedule struct {
 	*operator
@@ -64,7 +79,7 @@ func runSchedule(t *testing.T, server testserver.Server, seed uint64) (events ma
 	s := &schedule{random: rand.New(rand.NewPCG(seed, 3))}
 	shop := openShop(t, server, layout{seed: seed, sources: []int{3, 2, 3, 1}[seed%4], overlapping: true})
 	s.operator = newOperator(shop, "--shards", fmt.Sprint(1+s.random.IntN(3)))
-	s.weather = stormy(seed, 0.03)
+	s.weather = stormy(seed)
 
 	s.killOften("run", "--follow")
 	s.persist(nil, "run")
@@ -77,14 +92,21 @@ func runSchedule(t *testing.T, server testserver.Server, seed uint64) (events ma
 		s.afterCutover(seed%3 == 0)
 	}
 
+	s.expectFaults()
 	events = s.history.events()
-	if !slices.ContainsFunc(slices.Collect(maps.Keys(events)), func(event string) bool { return strings.HasPrefix(event, faultEvent) }) {
-		t.Error("no fault landed")
-	}
 	for clerk := range s.acknowledged {
 		events["acknowledged writes"] += int(s.acknowledged[clerk].Load())
 	}
 	return events
+}
+
+func (s *schedule) expectFaults() {
+	for event := range s.history.events() {
+		if strings.HasPrefix(event, faultEvent) {
+			return
+		}
+	}
+	s.t.Error("no fault landed")
 }
 
 func (s *schedule) afterCutover(rollBack bool) {

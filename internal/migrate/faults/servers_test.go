@@ -4,29 +4,14 @@ package faults
 
 import (
 	"fmt"
-	"os"
 	"testing"
 
 	"esctl/internal/dev/testserver"
 )
 
-// ownCluster starts servers that the test may kill.
-func ownCluster(t *testing.T, nodes int) (*testserver.Cluster, testserver.Server) {
-	testserver.Shared(t)
-	if os.Getenv("ESCTL_TEST_OWN_SERVERS") == "" {
-		t.Skip("starts servers of its own, which make test does unless ESCTL_TEST_URL is set")
-	}
-	cluster, err := testserver.Start(testserver.Options{Nodes: nodes, Heap: "512m", Brief: true})
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(cluster.Stop)
-	return cluster, testserver.Server{URL: cluster.Nodes[0].URL}
-}
-
 func TestTheServerCrashesDuringTheCopy(t *testing.T) {
-	cluster, server := ownCluster(t, 1)
-	o := newOperator(openShop(t, server, layout{sources: 3, shaky: true}))
+	cluster := testserver.Own(t, testserver.Options{})
+	o := newOperator(openShop(t, cluster.Server(), layout{sources: 3, shaky: true}))
 	p := o.holdAt(midCopy, "run", "--max-rate", "200")
 	cluster.Nodes[0].Kill()
 	if err := cluster.Nodes[0].Start(); err != nil {
@@ -38,7 +23,8 @@ func TestTheServerCrashesDuringTheCopy(t *testing.T) {
 }
 
 func TestShardsMoveAndANodeIsLost(t *testing.T) {
-	cluster, server := ownCluster(t, 3)
+	cluster := testserver.Own(t, testserver.Options{Nodes: 3})
+	server := cluster.Server()
 	o := newOperator(openShop(t, server, layout{sources: 3, replicas: 1, shaky: true}), "--shards", "3")
 	exclude := func(node string) {
 		server.Must(t, "PUT", "/_cluster/settings", fmt.Sprintf(`{"persistent": {"cluster.routing.allocation.exclude._name": %q}}`, node))
