@@ -75,11 +75,14 @@ func (s *shop) expectServing(where side) {
 	}
 }
 
-// expectIndices checks that these indices exist, and none other that the shop or esctl made, the journal aside.
+// expectIndices checks that these indices exist, and none other that the shop or esctl made. A journal
+// may stay only while the target and the old data both do.
 func (s *shop) expectIndices(want ...string) {
 	s.t.Helper()
 	got := s.members(strings.Join(append(s.history.createdIndices(), s.alias+"*"), ","))
-	got = slices.DeleteFunc(got, func(index string) bool { return index == s.journal() })
+	if len(want) > 1 && slices.Contains(want, s.target) {
+		got = slices.DeleteFunc(got, func(index string) bool { return strings.HasPrefix(index, helperPrefix+"journal.") })
+	}
 	if want = slices.Sorted(slices.Values(want)); !slices.Equal(got, want) {
 		s.t.Errorf("the indices are %v, not %v", got, want)
 	}

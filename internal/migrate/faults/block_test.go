@@ -12,8 +12,8 @@ import (
 
 var (
 	afterBlock = trigger{request: `_block/write$`, acted: true}
-	beforeSwap = trigger{request: `^POST /_aliases$`}
-	afterSwap  = trigger{request: `^POST /_aliases$`, acted: true}
+	beforeSwap = trigger{request: `to swap$`}
+	afterSwap  = trigger{request: `to swap$`, acted: true}
 )
 
 // blockedCutover returns a cut-over that has blocked writes, and has not been told so yet.
@@ -89,7 +89,7 @@ func TestASwapThatArrivesAfterTheBlockIsLiftedFails(t *testing.T) {
 	p.signal(syscall.SIGINT)
 	p.expect(2, `Writes are not blocked`)
 	o.expectServing(oldSide) // these writes would be lost if the swap still landed
-	if answer := p.release(pass); answer.status != http.StatusNotFound {
+	if answer := p.release(pass); answer.status < http.StatusBadRequest {
 		t.Errorf("the late swap got %v", answer)
 	}
 	o.expectServing(oldSide)

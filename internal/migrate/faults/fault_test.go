@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
@@ -19,7 +20,27 @@ type request struct {
 	user, password          string
 }
 
-func (r request) String() string { return r.method + " " + r.path }
+// helperPrefix starts the name of every index and alias that esctl makes for its own use.
+const helperPrefix = ".esctl."
+
+// String is what triggers match: "METHOD /path", and for a change of aliases what it is for.
+func (r request) String() string {
+	line := r.method + " " + r.path
+	switch {
+	case r.names("add.alias"):
+		return line + " to swap"
+	case r.names("remove_index.index"):
+		return line + " to delete"
+	}
+	return line
+}
+
+// names reports whether this is a change of aliases with a name of the user's at that path of an action.
+func (r request) names(path string) bool {
+	return r.path == "/_aliases" && slices.ContainsFunc(gjson.Get(r.body, "actions.#."+path).Array(), func(name gjson.Result) bool {
+		return !strings.HasPrefix(name.Str, helperPrefix)
+	})
+}
 
 func (r request) isBulk() bool { return strings.HasSuffix(r.path, "/_bulk") }
 
@@ -103,7 +124,7 @@ func possibleFaults(r request) (kind string, faults []fault, weight float64) {
 		return "search", append(faults, partial, timedOut, expired), 1
 	case strings.Contains(r.path, "/_block/"):
 		return "block", append(faults, arriveLate), 6
-	case r.path == "/_aliases":
+	case r.names("add.alias"):
 		return "swap", append(faults, arriveLate), 6
 	}
 	return "other", faults, 1

@@ -49,7 +49,7 @@ func copied(t *testing.T) *operator {
 func (o *operator) launch(weather weather, triggers []trigger, args ...string) *process {
 	o.t.Helper()
 	proxy := newProxy(o.server, o.history, weather, slices.Clone(triggers))
-	return startProcess(o.t, proxy, []string{"ESCTL_JOURNAL=" + o.journal()}, args...)
+	return startProcess(o.t, proxy, args...)
 }
 
 // esctl starts any command, free of faults.

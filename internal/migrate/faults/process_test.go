@@ -34,13 +34,13 @@ type process struct {
 	examined       sync.Once
 }
 
-func startProcess(t *testing.T, proxy *proxy, env []string, args ...string) *process {
+func startProcess(t *testing.T, proxy *proxy, args ...string) *process {
 	t.Helper()
 	races := filepath.Join(t.TempDir(), "race")
 	p := &process{t: t, cmd: exec.Command(esctl, args...), proxy: proxy, started: time.Now(), raceReports: races + ".*", ended: make(chan struct{})}
 	p.cmd.Stdout, p.cmd.Stderr = &p.stdout, &p.stderr
 	// Races are reported to files, because the guard has no output and a killed process has no exit code.
-	p.cmd.Env = slices.Concat(os.Environ(), env, proxy.env(t), []string{"GORACE=atexit_sleep_ms=0 log_path=" + races})
+	p.cmd.Env = slices.Concat(os.Environ(), proxy.env(t), []string{"GORACE=atexit_sleep_ms=0 log_path=" + races})
 
 	// The guard inherits this pipe, so it ends only when both processes have.
 	lifeline, inherited, err := os.Pipe()

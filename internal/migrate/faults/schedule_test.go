@@ -23,8 +23,8 @@ var (
 // moments are where a kill does most harm. The last of each list is any request at all.
 var moments = map[string][]trigger{
 	"run":      {{request: `^PUT /[^/]+_new$`}, {request: `_bulk$`, skip: 2}, {request: `_settings$`, skip: 1}, {request: `.`, skip: 70}},
-	"cutover":  {{request: `PUT .*fence`}, {request: `_block/write$`}, {request: `^POST /_aliases$`}, {request: `_bulk$`, skip: 6}, {request: `.`, skip: 200}},
-	"rollback": {{request: `_settings$`}, {request: `_bulk$`, skip: 3}, {request: `_block/write$`}, {request: `^POST /_aliases$`}, {request: `.`, skip: 80}},
+	"cutover":  {{request: `_aliases`, skip: 2}, {request: `_block/write$`}, {request: `to swap$`}, {request: `_bulk$`, skip: 6}, {request: `.`, skip: 200}},
+	"rollback": {{request: `_settings$`}, {request: `_bulk$`, skip: 3}, {request: `_block/write$`}, {request: `to swap$`}, {request: `.`, skip: 80}},
 }
 
 // lastMoments are sure to come, so that a kill lands even if its own moment does not.

@@ -70,7 +70,7 @@ func stockShop(t *testing.T, server testserver.Server, l layout) *shop {
 	s.stock(rand.New(rand.NewPCG(l.seed, 99)))
 	t.Cleanup(func() {
 		s.close()
-		for _, index := range append(s.history.createdIndices(), s.journal()) {
+		for _, index := range s.history.createdIndices() {
 			_, _, _ = server.Try("DELETE", "/"+index, "") // most are gone already
 		}
 	})
@@ -94,9 +94,6 @@ func (s *shop) close() {
 
 func (s *shop) isPlain() bool  { return s.sources == 1 }
 func (s *shop) backup() string { return s.alias + "-backup" }
-
-// journal is the index in which esctl is told to keep this shop's migrations.
-func (s *shop) journal() string { return ".esctl-test-" + s.alias }
 
 func productID(clerk, n int) string { return fmt.Sprintf(`%d/%d "é"+%%`, clerk, n) }
 
