@@ -1,15 +1,27 @@
 WITH_SERVER := go run ./internal/dev/withserver
+# It prints what go test does, and then the tests that were skipped or failed.
+GO_TEST = go run gotest.tools/gotestsum@v1.13.0 --format standard-quiet $(if $(RESULTS),--jsonfile $(RESULTS)) --
 
 # Property tests are seeded, so a failure repeats. Set RAPID_SEED to try other cases.
 export RAPID_SEED ?= 1
 
-.PHONY: build test lint demo bench fuzz soak
+.PHONY: build test test-migration test-all lint demo bench fuzz soak
 
 build:
 	go build -o bin/esctl ./cmd/esctl
 
+# ESCTL_TEST_VERSION chooses the server: 7.10, 7.17, 8.19 or 9.0 for Elasticsearch; 1.3, 2.19 or 3.5 for OpenSearch.
 test:
-	$(WITH_SERVER) -brief -heap 2g go test -count=1 -timeout 20m $(TESTFLAGS) ./...
+	$(WITH_SERVER) -brief -heap 2g -with-secured $(GO_TEST) -count=1 -timeout 30m $(TESTFLAGS) ./...
+
+test-migration:
+	$(WITH_SERVER) -brief -heap 2g $(GO_TEST) -count=1 $(TESTFLAGS) -run '^TestLive$$/^(migrate|walkthrough)' ./cmd/esctl
+
+test-all:
+	@failed=; \
+	for version in 7.17 8.19 9.0 2.19 3.5; do ESCTL_TEST_URL= ESCTL_TEST_VERSION=$$version $(MAKE) test || failed="$$failed $$version"; done; \
+	for version in 7.10 1.3; do ESCTL_TEST_URL= ESCTL_TEST_VERSION=$$version $(MAKE) test-migration || failed="$$failed $$version"; done; \
+	[ -z "$$failed" ] || { echo "Failed on:$$failed"; exit 1; }
 
 lint:
 	go vet ./...

@@ -60,7 +60,7 @@ func (w workstation) save(name string, content []byte) string {
 
 func (w workstation) command(args ...string) *exec.Cmd {
 	command := exec.Command("esctl", args...)
-	command.Dir, command.Env = w.home, w.env
+	command.Dir, command.Env = w.home, append([]string{"GORACE=" + os.Getenv("GORACE")}, w.env...)
 	return command
 }
 

@@ -1,8 +1,10 @@
 package main
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -17,27 +19,57 @@ import (
 func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"esctl": main}) }
 
 // TestOffline runs the scripts that need no cluster.
-func TestOffline(t *testing.T) { runScripts(t, "offline", func(*testscript.Env) {}) }
+func TestOffline(t *testing.T) { testscript.Run(t, scripts(t, "offline", func(*testscript.Env) {})) }
 
-// TestLive runs the scripts that need one. Each gets $ESCTL_URL and its own name prefix in $P.
-func TestLive(t *testing.T) {
-	server := testserver.Shared(t)
-	runScripts(t, "live", func(env *testscript.Env) {
-		env.Setenv("ESCTL_URL", server.URL)
+// TestLive runs the scripts that need one.
+func TestLive(t *testing.T) { testscript.Run(t, liveScripts(t, "live", testserver.Shared(t))) }
+
+// TestLiveWithSecurity runs some of them again, over TLS and as a user.
+func TestLiveWithSecurity(t *testing.T) {
+	params := liveScripts(t, "live", testserver.Secured(t))
+	for _, name := range []string{"walkthrough", "migrate"} {
+		params.Files = append(params.Files, filepath.Join(params.Dir, name+".txtar"))
+	}
+	params.Dir = ""
+	testscript.Run(t, params)
+}
+
+type serverKey struct{}
+
+func serverOf(ts *testscript.TestScript) testserver.Server {
+	return ts.Value(serverKey{}).(testserver.Server)
+}
+
+// liveScripts gives each script the server's ESCTL_ variables, and its own name prefix in $P. Its conditions
+// are such as [module:reindex], [opensearch], or [elasticsearch:8.3] for that version and later.
+func liveScripts(t *testing.T, dir string, server testserver.Server) testscript.Params {
+	params := scripts(t, dir, func(env *testscript.Env) {
+		env.Vars, env.Values[serverKey{}] = append(env.Vars, server.Env()...), server
 		env.Setenv("P", server.Prefix(scriptCleaner{env}))
 	})
+	release, modules := server.Release(t), server.Modules(t)
+	params.Condition = func(condition string) (bool, error) {
+		switch kind, value, _ := strings.Cut(condition, ":"); testserver.Engine(kind) {
+		case "module":
+			return slices.Contains(modules, value), nil
+		case testserver.Elasticsearch, testserver.OpenSearch:
+			return release.Is(testserver.Engine(kind), value), nil
+		}
+		return false, fmt.Errorf("unknown condition %q", condition)
+	}
+	return params
 }
 
 type scriptCleaner struct{ env *testscript.Env }
 
 func (c scriptCleaner) Cleanup(f func()) { c.env.Defer(f) }
 
-func runScripts(t *testing.T, dir string, setup func(*testscript.Env)) {
+func scripts(t *testing.T, dir string, setup func(*testscript.Env)) testscript.Params {
 	examples, err := filepath.Abs("../../examples")
 	if err != nil {
 		t.Fatal(err)
 	}
-	testscript.Run(t, testscript.Params{
+	return testscript.Params{
 		Dir: filepath.Join("testdata", dir),
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("EXAMPLES", examples)
@@ -47,7 +79,7 @@ func runScripts(t *testing.T, dir string, setup func(*testscript.Env)) {
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"exits": exits, "http": request, "json": jsonValue, "catalogue": loadCatalogue, "expand": expand,
 		},
-	})
+	}
 }
 
 // exits CODE PROGRAM ARG... runs a program that must end with that exit code.
@@ -71,7 +103,7 @@ func request(ts *testscript.TestScript, mustFail bool, args []string) {
 	if file, ok := strings.CutPrefix(body, "@"); ok {
 		body = ts.ReadFile(file)
 	}
-	reply, err := testserver.Server{URL: ts.Getenv("ESCTL_URL")}.Do(args[0], args[1], strings.ReplaceAll(body, "$P", ts.Getenv("P")))
+	reply, err := serverOf(ts).Do(args[0], args[1], strings.ReplaceAll(body, "$P", ts.Getenv("P")))
 	if (err != nil) != mustFail {
 		ts.Fatalf("unexpected outcome: %v %s", err, reply.Raw)
 	}
@@ -102,7 +134,7 @@ func loadCatalogue(ts *testscript.TestScript, _ bool, args []string) {
 		*size, err = strconv.Atoi(args[i+1])
 		ts.Check(err)
 	}
-	ts.Check(c.Load(testserver.Server{URL: ts.Getenv("ESCTL_URL")}))
+	ts.Check(c.Load(serverOf(ts)))
 }
 
 // expand FILE... replaces $P in files with the prefix.

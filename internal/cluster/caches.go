@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"errors"
 
 	"github.com/elastic/go-elasticsearch/v8/esapi"
 
@@ -59,18 +60,31 @@ type Placement struct {
 	Indices map[string]struct {
 		Filter *jsontree.Node `json:"filter"` // of the alias that was named
 	} `json:"indices"`
-	Shards [][]struct {
-		Index string `json:"index"`
-		Shard int    `json:"shard"`
-		Node  string `json:"node"` // its id
-		State string `json:"state"`
-	} `json:"shards"`
+	Shards [][]PlacedCopy `json:"shards"`
 }
 
-// Placement finds the copies for a search of target, with an optional routing value.
-func (c *Client) Placement(ctx context.Context, target, routing string) (Placement, error) {
+// PlacedCopy is one copy of a shard, and where it is.
+type PlacedCopy struct {
+	Index string `json:"index"`
+	Shard int    `json:"shard"`
+	Node  string `json:"node"` // its id
+	State string `json:"state"`
+}
+
+// Active reports whether the copy answers searches.
+func (c PlacedCopy) Active() bool { return c.State == "STARTED" || c.State == "RELOCATING" }
+
+// Placement finds the copies for a search of target, with an optional routing value and preference.
+// Each shard's copies are in the order in which that search would try them.
+func (c *Client) Placement(ctx context.Context, target, routing, preference string) (Placement, error) {
 	if err := CheckSearchable(target); err != nil {
 		return Placement{}, err
 	}
-	return call[Placement](ctx, c, esapi.SearchShardsRequest{Index: escape(target), Routing: routing})
+	return call[Placement](ctx, c, esapi.SearchShardsRequest{Index: escape(target), Routing: routing, Preference: preference})
+}
+
+// IsWeightedRouting reports whether OpenSearch refused a preference that names nodes, as it does while zones have weights.
+func IsWeightedRouting(err error) bool {
+	reply, ok := errors.AsType[*Error](err)
+	return ok && reply.Type == "preference_based_search_not_allowed_exception"
 }

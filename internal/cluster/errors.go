@@ -134,6 +134,9 @@ func (c *Client) connectionError(n *node, err error) error {
 	return transient("lost the connection to %s: %s", n.address, c.redact(err.Error()))
 }
 
+// amazonThrottling is how Amazon's domains say 429, with the status 403, when their heap is nearly full.
+const amazonThrottling = "Request throttled due to too many requests"
+
 func (c *Client) responseError(n *node, request *http.Request, response *http.Response) error {
 	body, _ := io.ReadAll(io.LimitReader(response.Body, 1<<20)) // the status alone still says enough
 	var reply struct {
@@ -154,6 +157,8 @@ func (c *Client) responseError(n *node, request *http.Request, response *http.Re
 	switch {
 	case e.Status == http.StatusUnauthorized:
 		e.message = fmt.Sprintf("%s refuses %s (401)", n.address, c.credentials)
+	case e.Type == "" && strings.Contains(reason, amazonThrottling):
+		e.message, e.Status = fmt.Sprintf("%s was throttled (%d): %s", call, e.Status, reason), http.StatusTooManyRequests
 	case e.Status == http.StatusProxyAuthRequired:
 		e.message = "the proxy wants credentials (407); put them in its URL"
 	case e.Status == http.StatusForbidden:

@@ -5,7 +5,6 @@ import (
 	"maps"
 	"net/http"
 	"net/http/httptest"
-	"os"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -165,14 +164,7 @@ func TestSniffingSkipsManagersAndStrangers(t *testing.T) {
 }
 
 func TestSniffingAThreeNodeClusterThatLosesOne(t *testing.T) {
-	if os.Getenv("ESCTL_TEST_OWN_SERVERS") == "" {
-		t.Skip("starts servers of its own, which make test does unless ESCTL_TEST_URL is set")
-	}
-	servers, err := testserver.Start(testserver.Options{Nodes: 3, Heap: "512m", Brief: true})
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer servers.Stop()
+	servers := testserver.Own(t, testserver.Options{Nodes: 3})
 	lost, second, third := servers.Nodes[0], servers.Nodes[1], servers.Nodes[2]
 	server := testserver.Server{URL: second.URL}
 	server.Must(t, "PUT", "/goods?wait_for_active_shards=all&timeout=2m", `{"settings": {"number_of_replicas": 2}}`)

@@ -43,8 +43,15 @@ func TestCountEqualsTheServersLimit(t *testing.T) {
 		`{"properties":{"n":{"type":"nested","properties":{"type":{"type":"keyword"}}},"off":{"enabled":false},"none":[]}}`,
 		`{"properties":{"a":{"type":"long"},"b":{"type":"alias","path":"a"}}}`,
 		`{"properties":{"t":{"type":"text","index_prefixes":{},"index_phrases":"true","fields":{"k":{"type":"keyword"}}}}}`,
-		`{"properties":{"s":{"type":"search_as_you_type"},"t":{"type":"search_as_you_type","max_shingle_size":4}}}`,
-		`{"properties":{"j":{"type":"join","relations":{"a":["b","c"],"b":"d"}},"q":{"type":"percolator"}}}`,
+	}
+	for module, mapping := range map[string]string{
+		"mapper-extras": `{"properties":{"s":{"type":"search_as_you_type"},"t":{"type":"search_as_you_type","max_shingle_size":4}}}`,
+		"parent-join":   `{"properties":{"j":{"type":"join","relations":{"a":["b","c"],"b":"d"}}}}`,
+		"percolator":    `{"properties":{"q":{"type":"percolator"}}}`,
+	} {
+		if server.Has(t, module) {
+			mappings = append(mappings, mapping)
+		}
 	}
 	if e.Since(engine.OpenSearch, 2, 15) {
 		mappings = append(mappings, `{"derived":{"x.y":{"type":"keyword","script":"emit('a')"}},"properties":{"f":{"type":"flat_object"}}}`)

@@ -33,6 +33,9 @@ type Clause struct {
 	Parent  *Clause // nil for the outermost query of a section, aggregation or sort
 	Role    string  // the parent's key that holds it: "must", "filter", "query"...
 	Filter  bool    // it runs in filter context, and so is not scored
+	// AcrossShards marks a knn section or retriever, which finds its k neighbours among all shards before the
+	// search proper. A knn query finds them on each shard.
+	AcrossShards bool
 }
 
 // LimitsScore reports whether c drops the matches that score too low. What it holds is then scored even in a filter.

@@ -29,7 +29,7 @@ func Walk(body *jsontree.Node) Outline {
 			}
 		case "knn":
 			for knn, at := range at.each(value) {
-				w.clause(knn, jsontree.Member{Key: key, Pos: knn.Pos, Value: knn}, at)
+				w.knnSearch(knn, jsontree.Member{Key: key, Pos: knn.Pos, Value: knn}, at)
 			}
 		case "retriever":
 			w.retrievers(value, at)
@@ -129,6 +129,12 @@ func (w *walker) clause(node *jsontree.Node, member jsontree.Member, at scope) {
 	w.innerHits(body, at)
 }
 
+func (w *walker) knnSearch(node *jsontree.Node, member jsontree.Member, at scope) {
+	first := len(w.Clauses)
+	w.clause(node, member, at)
+	w.Clauses[first].AcrossShards = true
+}
+
 // holdsQueries reports whether a key of a compound query holds other queries.
 func holdsQueries(clause, key string) bool {
 	switch clause {
@@ -165,7 +171,7 @@ func (w *walker) retrievers(value *jsontree.Node, at scope) {
 			case "retriever":
 				w.retrievers(member.Value, at)
 			case "knn":
-				w.clause(retriever, member, at)
+				w.knnSearch(retriever, member, at)
 			default:
 				w.clauses(member.Value.Get("query"), at.key("query"))
 				w.clauses(member.Value.Get("filter"), at.key("filter").filtering())

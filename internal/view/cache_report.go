@@ -175,6 +175,9 @@ func Warmed(page *render.Page, w cache.Warmed) {
 	}
 	page.Text("They make up %s of the log, and took %s. A shard drops its entries at the next refresh that brings a write.",
 		ratio(w.Share), words.Count(w.Requests, "request"))
+	if w.Standby > 0 {
+		page.Text("Weighted routing sends no search to %s, left cold.", words.Count(w.Standby, "more shard copy"))
+	}
 	if w.Uncacheable > 0 {
 		page.Text("The request cache cannot keep %s; only --deep sends those.", words.Count(w.Uncacheable, "popular search"))
 	}

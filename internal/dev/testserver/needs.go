@@ -1,9 +1,8 @@
 package testserver
 
 import (
+	"slices"
 	"testing"
-
-	"github.com/tidwall/gjson"
 )
 
 // Release asks the server what it is.
@@ -13,14 +12,27 @@ func (s Server) Release(t testing.TB) Release {
 	return ReleaseOf(s.Must(t, "GET", "/_nodes/_local?filter_path=nodes.*.version", "").Get("nodes.*.version").String())
 }
 
-// Has reports whether the server lists a module or plugin, such as "lang-painless" or "opensearch-knn".
-func (s Server) Has(t testing.TB, module string) bool {
+// Modules names the server's modules and plugins, such as "lang-painless" and "opensearch-knn".
+// Every server with data streams has "data-streams", as Elasticsearch 8 calls them.
+func (s Server) Modules(t testing.TB) (names []string) {
 	t.Helper()
 	node := s.Must(t, "GET", "/_nodes/_local/plugins", "").Get("nodes.*")
-	if len(node.Get("modules").Array()) == 0 {
+	for _, name := range node.Get("[modules,plugins].@flatten.#.name").Array() {
+		names = append(names, name.Str)
+	}
+	if len(names) == 0 {
 		t.Fatalf("the server lists no modules at all: %s", node.Raw)
 	}
-	return gjson.Get(node.Get("[modules,plugins].@flatten").Raw, `#(name=="`+module+`")`).Exists()
+	if s.Release(t).Engine == OpenSearch || slices.Contains(names, "x-pack-data-streams") {
+		names = append(names, "data-streams")
+	}
+	return names
+}
+
+// Has reports whether the server lists a module or plugin.
+func (s Server) Has(t testing.TB, module string) bool {
+	t.Helper()
+	return slices.Contains(s.Modules(t), module)
 }
 
 // Needs skips the test if the server reports that it lacks one of the modules or plugins.

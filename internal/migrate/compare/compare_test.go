@@ -13,7 +13,7 @@ import (
 func TestDamageIsFound(t *testing.T) {
 	s := newShop(t, 1, 25)
 	document := func(id string) string { return fmt.Sprintf("/%s/_doc/%s?refresh", s.Target, id) }
-	first := s.server.Must(t, "POST", "/"+s.Target+"/_search", `{"size":1,"sort":[{"price":"asc"},"_id"],"query":{"bool":{"filter":[
+	first := s.server.Must(t, "POST", "/"+s.Target+"/_search", `{"size":1,"sort":[{"price":"asc"},"_doc"],"query":{"bool":{"filter":[
 		{"match":{"title":"chair"}},{"nested":{"path":"attrs","query":{"term":{"attrs.value_long":5}}}}]}}}`).Get("hits.hits.0")
 	id, source := first.Get("_id").Str, first.Get("_source").Raw
 	withAttributes := func(entries string) string {
@@ -60,7 +60,7 @@ func TestDamageIsFound(t *testing.T) {
 
 func TestOutcomes(t *testing.T) {
 	s := newShop(t, 1, 25)
-	for _, c := range []struct {
+	for i, c := range []struct {
 		search string
 		want   Outcome
 		says   string
@@ -95,9 +95,14 @@ func TestOutcomes(t *testing.T) {
 			{"intervals":{"attrs.note":{"match":{"query":"soft wool","max_gaps":1}}}}]}}}`, Same, ""},
 		{`{"query":{"exists":{"field":"attrs.color"}},"sort":"price","collapse":{"field":"brand","inner_hits":{"name":"i","sort":["attrs.size"]}}}`, Same, ""},
 	} {
-		if result := s.compare(t, c.search); result.Outcome != c.want || !strings.Contains(fmt.Sprint(result.Error, result.Remarks), c.says) {
-			t.Errorf("%s\nwant %s and %q, got %+v", c.search, c.want, c.says, result)
-		}
+		t.Run(fmt.Sprint(i), func(t *testing.T) {
+			if c.want != Refused {
+				s.server.Needs(t, s.modulesFor(t, c.search)...)
+			}
+			if result := s.compare(t, c.search); result.Outcome != c.want || !strings.Contains(fmt.Sprint(result.Error, result.Remarks), c.says) {
+				t.Errorf("%s\nwant %s and %q, got %+v", c.search, c.want, c.says, result)
+			}
+		})
 	}
 }
 

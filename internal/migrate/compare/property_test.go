@@ -10,6 +10,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"esctl/internal/dev/testserver"
 	"esctl/internal/migrate/searches"
 	"esctl/internal/searchfile"
 )
@@ -20,6 +21,7 @@ var firstSeed = flag.Uint64("seed", 1, "seed of the first generated catalogue")
 // differs on purpose. TestConditionsApplyToTheSameElement covers that.
 func TestGeneratedSearchesGiveEqualAnswers(t *testing.T) {
 	const catalogues, each = 4, 520
+	testserver.Shared(t)
 	var seen census
 	t.Run("catalogue", func(t *testing.T) {
 		for seed := *firstSeed; seed < *firstSeed+catalogues; seed++ {
@@ -27,8 +29,10 @@ func TestGeneratedSearchesGiveEqualAnswers(t *testing.T) {
 				t.Parallel()
 				s, d := newShop(t, seed, 25), newDice(seed)
 				s.Rewriter = s.Rewriter.AnyElement()
+				modules := s.server.Modules(t)
+				absent := func(module string) bool { return !slices.Contains(modules, module) }
 				for n := 0; n < each; {
-					if seen.check(t, s, d.search()) {
+					if search := d.search(); !slices.ContainsFunc(s.modulesFor(t, search), absent) && seen.check(t, s, search) {
 						n++
 					}
 				}

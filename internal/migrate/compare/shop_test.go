@@ -3,6 +3,7 @@ package compare
 import (
 	"fmt"
 	"math/rand/v2"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -10,6 +11,7 @@ import (
 
 	"esctl/internal/cluster"
 	"esctl/internal/dev/testserver"
+	"esctl/internal/engine"
 	"esctl/internal/jsontree"
 	"esctl/internal/migrate/plan"
 	"esctl/internal/reshape"
@@ -188,4 +190,18 @@ func (s shop) compare(t *testing.T, body string) Comparison {
 		t.Fatalf("%v\n%s", err, body)
 	}
 	return result
+}
+
+// Elasticsearch 8 moved these out of its core.
+var moduleAggregations = regexp.MustCompile(`"(derivative|bucket_sort|bucket_selector|auto_date_histogram|adjacency_matrix)"`)
+
+// modulesFor names the modules that a search or its rewrite needs.
+func (s shop) modulesFor(t *testing.T, body string) (modules []string) {
+	if rewritten, err := s.Rewriter.Search(parse(t, body)); err == nil && strings.Contains(rewritten.Body.String(), `script"`) {
+		modules = append(modules, "lang-painless")
+	}
+	if moduleAggregations.MatchString(body) && s.Client.Info.Engine.Since(engine.Elasticsearch, 8, 6) {
+		modules = append(modules, "aggregations")
+	}
+	return modules
 }

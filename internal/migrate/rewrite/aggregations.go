@@ -136,6 +136,8 @@ func obstacle(a *query.Aggregation, p place) string {
 	switch {
 	case a.Body.Get("script") != nil:
 		return "a script cannot be rewritten; rewrite this search by hand"
+	case a.Type != "missing" && isRandomlySampled(a):
+		return "random_sampler cannot sample it, as it takes no nested aggregation; use a sampler or a filter in its place"
 	case a.Body.Get("missing") != nil && !addsNothing(a):
 		return "a document without it has no object to give the missing value to; count those with a missing aggregation instead"
 	case a.Type == "terms" && err == nil && least == 0 && p.bag != "":
@@ -148,6 +150,10 @@ func obstacle(a *query.Aggregation, p place) string {
 		return "esctl needs the name " + documentName + " for itself; rename that pipeline aggregation"
 	}
 	return ""
+}
+
+func isRandomlySampled(a *query.Aggregation) bool {
+	return a.Parent != nil && (a.Parent.Type == "random_sampler" || isRandomlySampled(a.Parent))
 }
 
 // addsNothing reports whether an aggregation is a sum whose missing value is 0.

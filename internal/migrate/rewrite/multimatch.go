@@ -47,9 +47,14 @@ func (j *job) rewriteMultiMatch(c *query.Clause) {
 			j.checkSeveralTerms(c.Type, c.Body, p, at)
 			var columns []string
 			for _, col := range p.columns {
-				columns = append(columns, col.field+field[len(pattern):])
+				if !isPattern(pattern) || col.takesText() {
+					columns = append(columns, col.field+field[len(pattern):])
+				}
 			}
-			part := on(columns, everything || p.guessed || len(columns) > 1)
+			if len(columns) == 0 {
+				continue
+			}
+			part := on(columns, everything || p.guessed || len(p.columns) > 1)
 			parts = append(parts, j.enter(p, p.tryAllSimilar(part, !c.Filter), !c.Filter))
 		}
 	}
@@ -61,6 +66,12 @@ func (j *job) rewriteMultiMatch(c *query.Clause) {
 	}
 	j.rescore(c, at)
 	j.replace(c, j.best(parts, c, boost), name)
+}
+
+// takesText is false for the types that a pattern passes over. Elasticsearch fails on one that is named, even leniently.
+func (c column) takesText() bool {
+	return !slices.Contains(strings.Fields("geo_point geo_shape point shape xy_point xy_shape binary dense_vector knn_vector sparse_vector "+
+		"rank_feature rank_features histogram percolator"), c.kind())
 }
 
 // placesOf is expand for a pattern and locate for a name.

@@ -166,6 +166,7 @@ func TestRefusals(t *testing.T) {
 		`{"_source":["title","secret"]}`:                                                                                   "secret is left out",
 		`{"indices_boost":[{"shop-1":2}]}`:                                                                                 "indices_boost:",
 		`{"aggs":{"a":{"terms":{"field":"attrs.color","missing":"none"}}}}`:                                                "aggs.a.terms: attrs.color becomes nested",
+		`{"aggs":{"s":{"random_sampler":{},"aggs":{"f":{"filter":{},"aggs":{"a":{"max":{"field":"attrs.size"}}}}}}}}`:      "random_sampler cannot",
 		`{"aggs":{"a":{"terms":{"field":"attrs.color","min_doc_count":0}}}}`:                                               "every other attribute",
 		`{"aggs":{"a":{"terms":{"field":"offers.seller","min_doc_count":2}}}}`:                                             "count elements",
 		`{"aggs":{"a":{"avg":{"field":"attrs.grade"}}}}`:                                                                   "cannot combine",

@@ -1,6 +1,7 @@
 package cache
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -16,19 +17,73 @@ const maxTargetBytes = 2000
 // route is one request's share of the copies.
 type route struct{ target, preference string }
 
-// routesFor covers every active copy in a placement. It also names the copies, as "index shard node".
+// coverage is the requests that take a search to the copies of its shards.
+type coverage struct {
+	routes          []route
+	active, reached []string // copies, by name
+	indices         []string
+}
+
+func copyName(c cluster.PlacedCopy) string { return fmt.Sprint(c.Index, " ", c.Shard, " ", c.Node) }
+
+func cover(ctx context.Context, client *cluster.Client, target, routing string) (c coverage, err error) {
+	// A preference for no real node changes nothing, but shows whether nodes may be named.
+	placement, err := client.Placement(ctx, target, routing, "_prefer_nodes:none")
+	weighted := cluster.IsWeightedRouting(err)
+	if weighted {
+		placement, err = client.Placement(ctx, target, routing, "")
+	}
+	if err != nil {
+		return c, err
+	}
+	c.routes, c.active = routesFor(target, placement)
+	c.reached, c.indices = c.active, slices.Collect(maps.Keys(placement.Indices))
+	if weighted {
+		err = c.routeByHash(ctx, client, target, routing)
+	}
+	return c, err
+}
+
+// preferenceTries leaves a copy that gets a tenth of the searches a chance of 1 in 800 to be missed.
+const preferenceTries = 64
+
+// routeByHash does without naming nodes. Any other preference is hashed to one copy of each shard, so it
+// tries some and keeps those that lead to a new copy. None leads to a zone of weight 0.
+func (c *coverage) routeByHash(ctx context.Context, client *cluster.Client, target, routing string) error {
+	c.routes = nil
+	reached := map[string]bool{}
+	for try := 0; try < preferenceTries && len(reached) < len(c.active); try++ {
+		preference, known := fmt.Sprint("esctl-", try), len(reached)
+		placement, err := client.Placement(ctx, target, routing, preference)
+		if err != nil {
+			return err
+		}
+		for _, copies := range placement.Shards {
+			if len(copies) > 0 && copies[0].Active() {
+				reached[copyName(copies[0])] = true
+			}
+		}
+		if len(reached) > known {
+			c.routes = append(c.routes, route{target, preference})
+		}
+	}
+	c.reached = slices.Collect(maps.Keys(reached))
+	return nil
+}
+
+// routesFor covers every active copy in a placement by naming its node. It also names the copies.
 func routesFor(target string, placement cluster.Placement) (routes []route, copies []string) {
 	type holder struct{ node, index string }
 	held := map[holder][]string{}
 	filtered := false
 	for _, shard := range placement.Shards {
 		for _, c := range shard {
-			if c.State != "STARTED" && c.State != "RELOCATING" {
+			if !c.Active() {
 				continue
 			}
 			at := holder{c.Node, c.Index}
 			held[at] = append(held[at], strconv.Itoa(c.Shard))
-			copies = append(copies, fmt.Sprint(c.Index, " ", c.Shard, " ", c.Node))
+			copies = append(copies, copyName(c))
 			filtered = filtered || placement.Indices[c.Index].Filter != nil
 		}
 	}

@@ -52,6 +52,12 @@ func judgeRequest(body *jsontree.Node, facts Facts) RequestVerdict {
 	for _, clause := range outline.Clauses {
 		j.checkClause(clause)
 	}
+	for _, aggregation := range outline.Aggregations {
+		if aggregation.Type == "random_sampler" && aggregation.Body.Is(jsontree.Object) && aggregation.Body.Get("seed") == nil {
+			j.note(No, aggregation.Path.String(), "Give random_sampler a seed.", "random_sampler without a seed draws a new one for each search.")
+			aggregation.Body.Set("seed", jsontree.NewInt(1))
+		}
+	}
 	for _, part := range outline.Parts() {
 		j.checkDates(part)
 		j.checkScripts(part)
@@ -121,6 +127,12 @@ func (j *requestJudge) checkClause(clause *query.Clause) {
 				j.note(No, path(), "Give random_score a seed and a field.", "random_score without a seed is seeded with the time.")
 				random.Set("seed", jsontree.NewInt(1)).Set("field", jsontree.NewString("_seq_no"))
 			}
+		}
+	case "knn":
+		if clause.AcrossShards {
+			j.note(No, path(), "Use a knn query, which is cached but finds k neighbours on each shard, or cache it in the client.",
+				"A knn section or retriever first asks every shard for its neighbours, and such a search is never cached.")
+			j.unfixable = true
 		}
 	case "more_like_this":
 		isDocument := func(item *jsontree.Node) bool { return item.Is(jsontree.Object) }

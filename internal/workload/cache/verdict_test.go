@@ -120,6 +120,19 @@ func requestKinds(index string) map[string]string {
 	}
 }
 
+func elasticsearchKinds() map[string]string {
+	const knn = `{"field":"v","query_vector":[1,1],"k":2,"num_candidates":5}`
+	return map[string]string{
+		"knn section":             `{"size":0,"knn":` + knn + `}`,
+		"knn sections with hits":  `{"knn":[` + knn + `]}`,
+		"knn retriever":           `{"size":0,"retriever":{"knn":` + knn + `}}`,
+		"knn query":               counting(`{"knn":` + knn + `}`),
+		"knn query in a standard": `{"size":0,"retriever":{"standard":{"query":{"knn":` + knn + `}}}}`,
+		"random sample":           aggregating(`{"random_sampler":{"probability":0.5},"aggs":{"m":{"max":{"field":"n"}}}}`),
+		"seeded random sample":    aggregating(`{"random_sampler":{"probability":0.5,"seed":7},"aggs":{"m":{"max":{"field":"n"}}}}`),
+	}
+}
+
 func filterKinds() map[string]string {
 	return map[string]string{
 		"term":           filtering(`{"term":{"k":"k1"}}`),
@@ -144,26 +157,40 @@ func filterKinds() map[string]string {
 func TestVerdictsAgreeWithTheServersCounters(t *testing.T) {
 	s := newShop(t, testserver.Shared(t), 1, 0, 12_000)
 	facts := s.facts(t)
-	isCached := func(params, body string) bool { return s.gains(t, "request_cache.hit_count", params, body, 2) > 0 }
-	checkFix := func(name string, fix *Fix) {
-		if fix != nil && !isCached(map[bool]string{true: "?request_cache=true"}[fix.RequestCache], fix.Body.String()) {
-			t.Errorf("%s: the fix is not cached: %s", name, fix.Body)
-		}
+	isCached := func(t *testing.T, params, body string) bool {
+		return s.gains(t, "request_cache.hit_count", params, body, 2) > 0
 	}
 	answers := map[bool]Answer{true: Yes, false: No}
-	for name, body := range requestKinds(s.index) {
-		verdict := Judge(parse(t, body), facts).Request
-		if want := answers[isCached("", body)]; verdict.Predicted != want {
-			t.Errorf("request cache, %s: predicted %s, but the server says %s", name, verdict.Predicted, want)
+	each := func(cache string, kinds map[string]string, check func(t *testing.T, body string)) {
+		for name, body := range kinds {
+			t.Run(cache+"/"+name, func(t *testing.T) {
+				if strings.Contains(body, "script") {
+					s.server.Needs(t, "lang-painless")
+				}
+				check(t, body)
+			})
 		}
-		checkFix(name, verdict.Fix)
 	}
-	for name, body := range filterKinds() {
+	checkRequest := func(t *testing.T, body string) {
+		verdict := Judge(parse(t, body), facts).Request
+		if want := answers[isCached(t, "", body)]; verdict.Predicted != want {
+			t.Errorf("predicted %s, but the server says %s", verdict.Predicted, want)
+		}
+		if fix := verdict.Fix; fix != nil && !isCached(t, map[bool]string{true: "?request_cache=true"}[fix.RequestCache], fix.Body.String()) {
+			t.Errorf("the fix is not cached: %s", fix.Body)
+		}
+	}
+	each("request cache", requestKinds(s.index), checkRequest)
+	if s.server.Release(t).Is(testserver.Elasticsearch, "8.14") {
+		s.server.Must(t, "PUT", "/"+s.index+"/_mapping", `{"properties":{"v":{"type":"dense_vector","dims":2}}}`)
+		each("request cache", elasticsearchKinds(), checkRequest)
+	}
+	each("query cache", filterKinds(), func(t *testing.T, body string) {
 		verdict := Judge(parse(t, body), facts).Query
 		if want := answers[s.gains(t, "query_cache.hit_count", "", body, 8) > 0]; verdict.Predicted != want {
-			t.Errorf("query cache, %s: predicted %+v, but the server says %s", name, verdict, want)
+			t.Errorf("predicted %+v, but the server says %s", verdict, want)
 		}
-	}
+	})
 	// A range from now depends on the data, so only the runs can settle it.
 	for bound, want := range map[string]bool{"now-1d": false, "now-2d/d": false, "now-30y": true, "now+30y": true} {
 		body := parse(t, counting(`{"range":{"t":{"gte":"`+bound+`"}}}`))
@@ -171,7 +198,7 @@ func TestVerdictsAgreeWithTheServersCounters(t *testing.T) {
 		if err := verdict.Confirm(t.Context(), s.client, s.index, body, nil); err != nil {
 			t.Fatal(err)
 		}
-		if r := verdict.Request; r.Predicted != Depends || verdict.Cacheable != want || isCached("", body.String()) != want || r.Fix.Observed != Hit {
+		if r := verdict.Request; r.Predicted != Depends || verdict.Cacheable != want || isCached(t, "", body.String()) != want || r.Fix.Observed != Hit {
 			t.Errorf("%s: %+v, fix %+v", bound, r, r.Fix)
 		}
 	}

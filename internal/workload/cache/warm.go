@@ -31,6 +31,7 @@ type Warmed struct {
 	Searches    int     `json:"searches"`
 	Share       float64 `json:"share"` // of the logged searches that those stand for
 	Copies      int     `json:"copies"`
+	Standby     int     `json:"standby_copies"` // left cold, since weighted routing sends them no search
 	Requests    int64   `json:"requests"`
 	Uncacheable int     `json:"uncacheable"` // popular searches that the request cache would not keep
 	// Before is the request cache's hit rate as the searches were first sent, and After as they were sent again.
@@ -106,8 +107,8 @@ func Warm(ctx context.Context, client *cluster.Client, ranked []*workload.Counte
 }
 
 func (w *warmer) choose(ctx context.Context, ranked []*workload.Counted) error {
-	placements := map[[2]string]cluster.Placement{}
-	copies := map[string]bool{}
+	coverages := map[[2]string]coverage{}
+	active, reached := map[string]bool{}, map[string]bool{}
 	for _, search := range ranked {
 		if len(w.jobs)+len(w.Failures) == w.Top {
 			break
@@ -122,32 +123,34 @@ func (w *warmer) choose(ctx context.Context, ranked []*workload.Counted) error {
 			}
 		}
 		key := [2]string{search.Target, search.Routing}
-		placement, known := placements[key]
+		covered, known := coverages[key]
 		if !known {
 			var err error
-			if placement, err = w.client.Placement(ctx, search.Target, search.Routing); err != nil {
+			if covered, err = cover(ctx, w.client, search.Target, search.Routing); err != nil {
 				if err := w.fail(ctx, search, err); err != nil {
 					return err
 				}
 				continue
 			}
-			placements[key] = placement
+			coverages[key] = covered
 		}
-		routes, reached := routesFor(search.Target, placement)
-		if len(routes) == 0 {
+		if len(covered.routes) == 0 {
 			w.Failures = append(w.Failures, fmt.Sprintf("%s: no active shard belongs to %q", search.Place, search.Target))
 			continue
 		}
-		for _, name := range reached {
-			copies[name] = true
-		}
-		for index := range placement.Indices {
-			w.indices[index] = true
-		}
-		w.add(&job{search: search, routes: routes, cacheable: cacheable})
+		include(active, covered.active)
+		include(reached, covered.reached)
+		include(w.indices, covered.indices)
+		w.add(&job{search: search, routes: covered.routes, cacheable: cacheable})
 	}
-	w.Copies = len(copies)
+	w.Copies, w.Standby = len(reached), max(len(active)-len(reached), 0)
 	return nil
+}
+
+func include(set map[string]bool, names []string) {
+	for _, name := range names {
+		set[name] = true
+	}
 }
 
 func (w *warmer) add(j *job) {

@@ -47,6 +47,27 @@ func TestClientsNeverMissAfterWarming(t *testing.T) {
 	}
 }
 
+func TestWarmingUnderWeightedRouting(t *testing.T) {
+	testserver.Shared(t).NeedsEngine(t, testserver.OpenSearch, "2.6")
+	server := testserver.Own(t, testserver.Options{
+		Nodes:        2,
+		Settings:     testserver.Settings{"cluster.routing.allocation.awareness.attributes": "zone"},
+		NodeSettings: []testserver.Settings{{"node.attr.zone": "a"}, {"node.attr.zone": "b"}},
+	}).Server()
+	server.Must(t, "PUT", "/_cluster/settings", `{"persistent":{"cluster.routing.allocation.awareness.force.zone.values":"a,b"}}`)
+	s := newShop(t, server, 3, 1, 60)
+	for version, c := range []struct{ weightOfB, copies, standby int }{{1, 6, 0}, {0, 3, 3}} {
+		server.Must(t, "PUT", "/_cluster/routing/awareness/zone/weights", fmt.Sprintf(`{"weights":{"a":"1","b":"%d"},"_version":%d}`, c.weightOfB, version-1))
+		body := aggregating(fmt.Sprintf(`{"terms":{"field":"k","size":%d}}`, 5+version))
+		if w := s.warm(t, s.index, body, false); w.Copies != c.copies || w.Standby != c.standby || w.After.Ratio != 1 {
+			t.Errorf("%+v: %+v", c, w)
+		}
+		if misses := s.gains(t, "request_cache.miss_count", "", body, 12); misses != 0 {
+			t.Errorf("%+v: clients missed %d times", c, misses)
+		}
+	}
+}
+
 // This is what a cut-over's last catch-up does to a warmed target.
 func TestAWriteEmptiesTheRequestCacheButNotTheQueryCache(t *testing.T) {
 	s := newShop(t, testserver.Shared(t), 1, 0, 11_000)
