@@ -1,0 +1,83 @@
+package access
+
+import (
+	"context"
+	"crypto/rand"
+	"slices"
+	"strings"
+
+	"esctl/internal/cluster"
+)
+
+// Check returns a *Refusal if the user does not meet every need, or if that cannot be established. It
+// changes none of the indices. On a cluster without security it only asks who the user is.
+func Check(ctx context.Context, client *cluster.Client, needs []Need) error {
+	security, err := client.Security(ctx)
+	if err != nil || !security.Enabled() {
+		return err
+	}
+	w, err := gather(ctx, security, needs)
+	if err != nil {
+		return err
+	}
+	scratch := anyHelper + "." + strings.ToLower(rand.Text()[:10])
+	refusal := &Refusal{User: security.User}
+	if refusal.Lacks, err = security.Lacks(ctx, w.rights, scratch); err != nil {
+		return err
+	}
+	if refusal.Restrictions, err = security.Restrictions(ctx, w.whole); err != nil {
+		return err
+	}
+	if len(refusal.Lacks) == 0 { // or most of them would be named twice
+		if refusal.Excesses, err = security.Excesses(ctx, w.derived); err != nil {
+			return err
+		}
+	}
+	if refusal.empty() && w.rights[cluster.BlockIndex] != nil {
+		if refusal.Lacks, err = security.Rehearse(ctx, scratch); err != nil {
+			return err
+		}
+	}
+	if refusal.empty() {
+		return nil
+	}
+	return refusal
+}
+
+// wants are the needs by kind, on the indices' own names.
+type wants struct {
+	rights  map[cluster.Right][]string
+	whole   []string
+	derived map[string][]string
+}
+
+func gather(ctx context.Context, security *cluster.Security, needs []Need) (wants, error) {
+	w := wants{rights: map[cluster.Right][]string{}, derived: map[string][]string{}}
+	for _, need := range needs {
+		names := []string{need.Name}
+		if need.Members {
+			var err error
+			if names, err = security.Members(ctx, need.Name); cluster.IsForbidden(err) {
+				w.rights[cluster.ReadState] = []string{""}
+			} else if err != nil {
+				return w, err
+			}
+		}
+		for _, right := range need.Rights {
+			w.rights[right] = union(w.rights[right], names)
+		}
+		if need.Whole {
+			w.whole = union(w.whole, names)
+		}
+		for _, name := range names {
+			if len(need.Derived) > 0 {
+				w.derived[name] = union(w.derived[name], need.Derived)
+			}
+		}
+	}
+	return w, nil
+}
+
+func union(a, b []string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
+}
