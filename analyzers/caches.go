@@ -2,8 +2,10 @@ package analyzers
 
 import (
 	"fmt"
+	"slices"
 
 	"esctl/internal/capture"
+	"esctl/internal/runbook"
 	"esctl/internal/words"
 )
 
@@ -76,10 +78,16 @@ func (c *Cluster) cachesOff(Preset) []Finding {
 		}
 	}
 	requests := c.eachIndex(off(capture.RequestCacheSetting), func(_ *indexGroup, indices []*capture.Index) string {
-		return indexSettingsFix(indices, "Turn the request cache on.", capture.RequestCacheSetting, true)
+		steps := requestsFor(indices, "Turn the request cache on.", "PUT", "/%s/_settings", runbook.Object(capture.RequestCacheSetting, true))
+		return consoleFix(append(steps, c.undoInTemplates(indices, capture.RequestCacheSetting, "false")...)...)
 	})
 	return append(requests, c.eachIndex(off(capture.QueryCacheSetting), func(_ *indexGroup, indices []*capture.Index) string {
-		return indexSettingsFix(indices, "The index must be closed for this, which stops its searches and writes.", capture.QueryCacheSetting, true)
+		return consoleFix(slices.Concat(
+			requestsFor(indices, "Searches and writes fail while the index is closed, so choose a quiet time.", "POST", "/%s/_close", nil),
+			requestsFor(indices, "", "PUT", "/%s/_settings", runbook.Object(capture.QueryCacheSetting, true)),
+			requestsFor(indices, "", "POST", "/%s/_open", nil),
+			c.undoInTemplates(indices, capture.QueryCacheSetting, "false"),
+		)...)
 	})...)
 }
 

@@ -25,18 +25,23 @@ type ClusterRule struct {
 	Needs []cluster.Part
 	// Whole marks a rule about nodes or the cluster itself. It does not run when a target is named.
 	Whole bool
+	// Now marks a rule about what the cluster is doing.
+	Now bool
+	// Causes names the rules whose findings may be symptoms of this one's.
+	Causes []string
 }
 
 // ClusterRules are the rules of `esctl inspect`. Of two findings of one severity, the earlier rule's matters more.
 func ClusterRules() []ClusterRule {
-	return []ClusterRule{
-		unassignedShardsRule(), diskWatermarkRule(), mappingExplosionRule(), shardDocumentsRule(), shardLimitRule(),
+	return slices.Concat([]ClusterRule{diskWatermarkRule(), allocationOffRule(), unassignedShardsRule()}, NowRules(), []ClusterRule{
+		mappingExplosionRule(), shardDocumentsRule(), shardLimitRule(),
 		searchRejectionsRule(), writeRejectionsRule(), circuitBreakersRule(), overshardingRule(), oversizedShardsRule(),
-		writeBlockRule(), heapSizeRule(), masterHeapRule(), shardsPerHeapRule(), typeConflictRule(), objectArraysRule(),
+		writeBlockRule(), refreshOffRule(), heapSizeRule(), masterHeapRule(), shardsPerHeapRule(), typeConflictRule(), objectArraysRule(),
 		unevenShardsRule(), unevenNodesRule(), busyIndexRule(), idleNodesRule(), unplaceableReplicasRule(),
-		allocationOffRule(), adaptiveReplicaSelectionRule(), nestedBlowUpRule(), heavyUpdatesRule(), fielddataRule(),
+		adaptiveReplicaSelectionRule(), nestedBlowUpRule(), heavyUpdatesRule(), fielddataRule(),
 		fielddataMemoryRule(), deletedDocumentsRule(), segmentCountRule(), noReplicasRule(), tinyIndicesRule(), emptyIndicesRule(),
-	}
+		unusedFieldsRule(),
+	})
 }
 
 func clusterDocs() []Doc {
@@ -55,7 +60,11 @@ type Unchecked struct {
 
 // Diagnose runs every rule that has what it needs, and says what the others lacked.
 func Diagnose(state *capture.Capture, preset Preset) ([]Finding, []Unchecked) {
-	all := slices.DeleteFunc(ClusterRules(), func(rule ClusterRule) bool { return rule.Whole && state.Target != "" })
+	return diagnose(ClusterRules(), state, preset, indexGaps(state)...)
+}
+
+func diagnose(rules []ClusterRule, state *capture.Capture, preset Preset, moreGaps ...capture.Gap) ([]Finding, []Unchecked) {
+	all := slices.DeleteFunc(rules, func(rule ClusterRule) bool { return rule.Whole && state.Target != "" })
 	var runnable []Rule[*Cluster]
 	for _, rule := range all {
 		if !slices.ContainsFunc(rule.Needs, func(part cluster.Part) bool { return state.Missing(part) != "" }) {
@@ -63,10 +72,10 @@ func Diagnose(state *capture.Capture, preset Preset) ([]Finding, []Unchecked) {
 		}
 	}
 	var unchecked []Unchecked
-	for _, gap := range slices.Concat(state.Gaps, indexGaps(state)) {
+	for _, gap := range slices.Concat(state.Gaps, moreGaps) {
 		entry := Unchecked{Gap: gap}
 		for _, rule := range all {
-			if slices.Contains(rule.Needs, gap.Part) || slices.Contains(weakenedBy(gap.Part), rule.Name) {
+			if slices.Contains(rule.Needs, gap.Part) || slices.Contains(weakenedBy(gap.Part), rule.Name) || rule.Now && gap.Part == capture.PartNow {
 				entry.Rules = append(entry.Rules, rule.Name)
 			}
 		}
@@ -87,6 +96,16 @@ func weakenedBy(part cluster.Part) []string {
 	switch part {
 	case cluster.PartAliases, cluster.PartDataStreams:
 		return []string{"mapping-explosion", "oversharding", "type-conflict"}
+	case cluster.PartNodeInfo:
+		return []string{"swapping", "search-queue", "write-queue", "busy-cpu"}
+	case cluster.PartHealth, cluster.PartHealthReport:
+		return []string{"unstable-master"}
+	case cluster.PartTasks:
+		return []string{"forced-refreshes"}
+	case cluster.PartPendingTasks, capture.PartGrowth:
+		return []string{"mapping-growth"}
+	case capture.PartAllocation:
+		return []string{"unassigned-shards"}
 	case partSizes:
 		return []string{"oversharding", "oversized-shards", "shard-documents", "tiny-indices"}
 	}
@@ -96,7 +115,7 @@ func weakenedBy(part cluster.Part) []string {
 // indexGaps are the open indices that lack something which the cluster gave for others.
 func indexGaps(state *capture.Capture) (gaps []capture.Gap) {
 	note := func(part cluster.Part, what string, lacks func(*capture.Index) bool) {
-		lacking := selectIndices(state.Indices, func(i *capture.Index) bool { return !i.Closed && lacks(i) })
+		lacking := selectIndices(state.Indices, func(i *capture.Index) bool { return !i.Closed && !isSystem(i) && lacks(i) })
 		if len(lacking) > 0 && !slices.ContainsFunc(state.Gaps, func(gap capture.Gap) bool { return gap.Part == part }) {
 			gaps = append(gaps, capture.Gap{Part: part, Reason: what + " " + words.List(indexNames(lacking), 3), Partial: true})
 		}
@@ -129,7 +148,9 @@ func Fold(findings []Finding) []Finding {
 		}
 		subjects := make([]string, count)
 		for i, f := range alike {
-			subjects[i] = f.Subject
+			if subjects[i] = f.Subject; i > 0 {
+				first.Symptoms = slices.Concat(first.Symptoms, f.Symptoms)
+			}
 		}
 		first.Message = "Found in " + words.List(subjects, 10*mostAlike) + ". In " + first.Subject + ": " + first.Message
 		first.Fix = commented("For %s; the others are alike.", first.Subject) + first.Fix
@@ -170,7 +191,7 @@ func (c *Cluster) eachIndex(check func(*capture.Index) *symptom, fix func(*index
 		if indices[0] != index {
 			continue
 		}
-		finding := Finding{Subject: index.Name, Severity: symptoms[index].severity, Message: symptoms[index].evidence, Fix: fix(group, indices)}
+		finding := Finding{Subject: index.Name, Severity: symptoms[index].severity, Message: symptoms[index].evidence, Fix: fix(group, indices), Where: indexNames(indices)}
 		if len(indices) > 1 {
 			finding.Subject = group.name
 			finding.Message = fmt.Sprintf("Found in %s of its %s. In %s: %s",

@@ -3,81 +3,17 @@ package analyzers
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"esctl/internal/capture"
 	"esctl/internal/cluster"
+	"esctl/internal/jsontree"
 	"esctl/internal/runbook"
 	"esctl/internal/sizing"
 	"esctl/internal/words"
 )
-
-func unassignedShardsRule() ClusterRule {
-	return ClusterRule{Needs: []cluster.Part{cluster.PartShards}, Rule: Rule[*Cluster]{Run: (*Cluster).unassignedShards, Doc: Doc{
-		Name: "unassigned-shards", Severity: Error, Summary: "Shards that no node holds",
-		Why: "Without a primary, searches miss its documents and writes to it fail. Without a replica, one more failure can lose data.",
-		Details: `One error for all unassigned primaries, and one warning for all replicas. On a whole cluster, hidden and system indices count
-			too. Replicas that outnumber the nodes are left to unplaceable-replicas.`,
-	}}}
-}
-
-// strayShards are the unassigned primaries, or the unassigned replicas.
-type strayShards struct {
-	count   int
-	indices []string
-	reasons map[string]bool
-	first   capture.Shard
-}
-
-func (s *strayShards) add(index *capture.Index, shard capture.Shard) {
-	if s.count++; s.count == 1 {
-		s.first, s.reasons = shard, map[string]bool{}
-	}
-	s.indices = append(s.indices, index.Name)
-	s.reasons[cmp.Or(shard.Reason, "not given")] = true
-}
-
-func (s *strayShards) findings(severity Severity, noun string) []Finding {
-	if s.count == 0 {
-		return nil
-	}
-	indices := slices.Compact(s.indices)
-	return []Finding{{
-		Subject: words.List(indices, 2), Severity: severity,
-		Message: fmt.Sprintf("No node holds %s of %s. Cause: %s.",
-			words.Count(s.count, noun), words.Count(len(indices), "index"), words.List(slices.Sorted(maps.Keys(s.reasons)), 3)),
-		Fix: consoleFix(runbook.Step{
-			Comment: "The cluster says what stands in the way:", Method: "POST", Path: "/_cluster/allocation/explain",
-			Body: runbook.Object("index", indices[0], "shard", s.first.Number, "primary", s.first.Primary),
-		}),
-	}}
-}
-
-func (c *Cluster) unassignedShards(Preset) []Finding {
-	indices := c.Indices
-	if c.Target == "" {
-		indices = c.everyIndex()
-	}
-	var primaries, replicas strayShards
-	for _, index := range indices {
-		excused := map[int]int{} // by shard
-		for _, shard := range index.Shards {
-			switch {
-			case !shard.Unassigned() || index.Closed:
-			case shard.Primary: // listed before its replicas, which cannot start without it
-				primaries.add(index, shard)
-				excused[shard.Number] = -index.Replicas
-			case excused[shard.Number] < c.replicasTooMany(index):
-				excused[shard.Number]++
-			default:
-				replicas.add(index, shard)
-			}
-		}
-	}
-	return append(primaries.findings(Error, "primary shard"), replicas.findings(Warning, "replica shard")...)
-}
 
 // replicasTooMany is how many replicas of each shard have no node to go to. It is 0 unless every node is known.
 func (c *Cluster) replicasTooMany(index *capture.Index) int {
@@ -106,12 +42,30 @@ func (c *Cluster) unplaceableReplicas(Preset) []Finding {
 		Subject: words.List(indexNames(indices), 2),
 		Message: fmt.Sprintf("A primary and %s need %d data nodes, and the cluster has %d. This affects %s.",
 			words.Count(most, "replica"), most+1, len(c.dataNodes), words.Count(len(indices), "index")),
-		Fix: indexSettingsFix(indices, "Add data nodes, or ask for no more replicas than fit:", "index.number_of_replicas", len(c.dataNodes)-1),
+		Fix: c.replicasFix(indices, "Add data nodes, or ask for no more replicas than fit:", len(c.dataNodes)-1),
 	}
 	if most == 1 {
 		finding.Severity = Info
 	}
 	return []Finding{finding}
+}
+
+// replicasFix sets the replicas of the indices, and of the next ones from their templates.
+func (c *Cluster) replicasFix(indices []*capture.Index, comment string, replicas int) string {
+	const expand = "index.auto_expand_replicas"
+	fewer, settings := replicas < indices[0].Replicas, runbook.Object("index.number_of_replicas", replicas)
+	if slices.ContainsFunc(indices, func(i *capture.Index) bool { return cmp.Or(i.Settings[expand], "false") != "false" }) {
+		settings.Set(expand, jsontree.NewBool(false)) // it would overrule the number
+	}
+	steps := requestsFor(indices, comment, "PUT", "/%s/_settings", settings)
+	steps = append(steps, c.setInTemplates(indices, settings, func(present string) bool {
+		next, _ := strconv.Atoi(cmp.Or(present, "1"))
+		return settings.Len() > 1 || fewer && next > replicas || !fewer && next < replicas
+	})...)
+	if replicas != 1 { // the default
+		steps = append(steps, c.templateForSeries(indices, runbook.Object("settings", settings))...)
+	}
+	return consoleFix(steps...)
 }
 
 func noReplicasRule() ClusterRule {
@@ -133,7 +87,7 @@ func (c *Cluster) noReplicas(Preset) []Finding {
 	return []Finding{{
 		Subject: words.List(indexNames(indices), 2),
 		Message: fmt.Sprintf("%s with no replica, on %s.", words.Count(len(indices), "index"), words.Count(load.Nodes, "data node")),
-		Fix:     indexSettingsFix(indices, "This takes another "+words.Bytes(load.Bytes)+" of disk.", "index.number_of_replicas", 1),
+		Fix:     c.replicasFix(indices, "This takes another "+words.Bytes(load.Bytes)+" of disk.", 1),
 	}}
 }
 
@@ -189,7 +143,7 @@ func blocksOn(index *capture.Index) []string {
 func (c *Cluster) writeBlocks(Preset) (findings []Finding) {
 	for _, name := range []string{"cluster.blocks.read_only", "cluster.blocks.read_only_allow_delete"} {
 		if c.Settings[name] == "true" {
-			findings = append(findings, c.aboutCluster(Error, name+" is true, so no index takes writes.", resetClusterSetting("", name))...)
+			findings = append(findings, c.aboutCluster(Error, name+" is true, so no index takes writes.", liftClusterBlock(name))...)
 		}
 	}
 	return append(findings, c.eachIndex(func(index *capture.Index) *symptom {
@@ -236,7 +190,7 @@ func allocationOffRule() ClusterRule {
 		Name: "allocation-off", Severity: Warning, Summary: "Shard allocation is turned off",
 		Why:     "It is turned off for a rolling restart. If it stays off, lost replicas are never rebuilt.",
 		Details: "Fires when cluster.routing.allocation.enable is anything but all.",
-	})
+	}).causing("unassigned-shards")
 }
 
 func adaptiveReplicaSelectionRule() ClusterRule {
@@ -251,7 +205,9 @@ func adaptiveReplicaSelectionRule() ClusterRule {
 func settingRule(name, usual, comment string, doc Doc) ClusterRule {
 	run := func(c *Cluster, _ Preset) []Finding {
 		if value := cmp.Or(c.Settings[name], usual); !strings.EqualFold(value, usual) {
-			return c.aboutCluster(0, name+" is "+value+".", resetClusterSetting(comment, name))
+			findings := c.aboutCluster(0, name+" is "+value+".", setClusterSetting(comment, name, usual))
+			findings[0].Where = []string{decider("enable")}
+			return findings
 		}
 		return nil
 	}

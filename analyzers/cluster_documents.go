@@ -173,28 +173,3 @@ func (c *Cluster) segmentCount(Preset) []Finding {
 			"POST", "/%s/_forcemerge?max_num_segments=5", nil)...)
 	})
 }
-
-func fielddataRule() ClusterRule {
-	return ClusterRule{Needs: []cluster.Part{cluster.PartMappings}, Rule: Rule[*Cluster]{Run: (*Cluster).fielddata, Doc: Doc{
-		Name: "fielddata", Severity: Warning, Summary: "Text fields with fielddata turned on",
-		Why:     "Sorting or aggregating on text loads all its terms into the heap, where they stay.",
-		Details: "Fires for a text field with fielddata: true. A keyword sub-field does the same job from disk.",
-	}}}
-}
-
-func (c *Cluster) fielddata(Preset) []Finding {
-	return c.eachIndex(func(index *capture.Index) *symptom {
-		if index.Mapping == nil || len(index.Mapping.Fielddata) == 0 {
-			return nil
-		}
-		used := index.Activity.Fielddata.Bytes
-		s := &symptom{weight: float64(used), evidence: "fielddata is on for " + words.List(index.Mapping.Fielddata, 5) + "."}
-		if used > 0 {
-			s.evidence += " The index has " + words.Bytes(used) + " of it in the heap."
-		}
-		return s
-	}, func(_ *indexGroup, indices []*capture.Index) string {
-		return consoleFix(requestsFor(indices, "Sort and aggregate on a keyword sub-field, and set fielddata to false. Then free the heap:",
-			"POST", "/%s/_cache/clear?fielddata=true", nil)...)
-	})
-}

@@ -28,12 +28,12 @@ func adviseThenGet(advice, path string) string {
 // requestsFor spells one request for each batch of indices. In path, %s stands for their names.
 func requestsFor(indices []*capture.Index, comment, method, path string, body *jsontree.Node) []runbook.Step {
 	const batch, batches = 10, 5 // a request line is limited to 4 KB, and a fix must stay readable
-	steps := []runbook.Step{{Comment: comment}}
+	var steps []runbook.Step
+	if comment != "" {
+		steps = append(steps, runbook.Step{Comment: comment})
+	}
 	for names := range slices.Chunk(indexNames(indices[:min(len(indices), batch*batches)]), batch) {
-		for i, name := range names {
-			names[i] = runbook.Path("%s", name)
-		}
-		steps = append(steps, runbook.Request(method, fmt.Sprintf(path, strings.Join(names, ",")), body))
+		steps = append(steps, runbook.Request(method, fmt.Sprintf(path, runbook.Names(names)), body))
 	}
 	if left := len(indices) - batch*batches; left > 0 {
 		steps = append(steps, runbook.Note("Then inspect again for the other %s.", words.Number(left)))
@@ -45,10 +45,19 @@ func indexSettingsFix(indices []*capture.Index, comment string, pairs ...any) st
 	return consoleFix(requestsFor(indices, comment, "PUT", "/%s/_settings", runbook.Object(pairs...))...)
 }
 
-// resetClusterSetting clears both layers, since a transient value hides a persistent one.
-func resetClusterSetting(comment, name string) string {
-	reset := runbook.Object(name, nil)
-	return consoleFix(runbook.Step{Comment: comment, Method: "PUT", Path: "/_cluster/settings", Body: runbook.Object("persistent", reset, "transient", reset)})
+// setClusterSetting states the value, since the default may be another: that of an older version, or
+// one from a node's file. It clears the transient value, which would hide it.
+func setClusterSetting(comment, name, value string) string {
+	body := runbook.Object("persistent", runbook.Object(name, value), "transient", runbook.Object(name, nil))
+	return consoleFix(runbook.Step{Comment: comment, Method: "PUT", Path: "/_cluster/settings", Body: body})
+}
+
+// liftClusterBlock clears one layer at a time, as a blocked cluster takes no request with two settings.
+func liftClusterBlock(name string) string {
+	lift := func(layer string) runbook.Step {
+		return runbook.Request("PUT", "/_cluster/settings", runbook.Object(layer, runbook.Object(name, nil)))
+	}
+	return consoleFix(lift("transient"), lift("persistent"))
 }
 
 // resizeFix hands over to the planner, which knows whether to shrink, split or roll over.
@@ -65,7 +74,7 @@ func resizeFix(g *indexGroup, indices []*capture.Index) string {
 
 // nestFix plans the migration of a group whose attributes are in object.
 func (c *Cluster) nestFix(g *indexGroup, object string) string {
-	return words.Command("esctl", "migrate", "plan", g.name, "--nest", object, "--to", c.successorName(g), "--out", "plan.yaml")
+	return words.Command("esctl", "migrate", "plan", g.name, "--nest", object, "--to", c.successorName(g, "nested-"), "--out", "plan.yaml")
 }
 
 func percentOf[N int | int64 | float64](part, whole N) string {

@@ -107,7 +107,7 @@ func (c *Cluster) newGroup(name string, kind groupKind, members []string) *index
 	for _, member := range members {
 		if index := c.Index(member); index != nil && !index.Closed {
 			g.indices, g.visits = append(g.indices, index), g.visits+index.Primaries
-			if g.newest == nil || !index.Created().Before(g.newest.Created()) {
+			if g.newest == nil || olderFirst(index, g.newest) >= 0 {
 				g.newest = index
 			}
 		}
@@ -137,9 +137,9 @@ func (c *Cluster) load(indices ...*capture.Index) (load sizing.Load, known bool)
 
 // successorName is a name for the index that replaces the group. It is free, and it starts
 // otherwise than the old names, so that no pattern or template for them takes it in.
-func (c *Cluster) successorName(g *indexGroup) string {
+func (c *Cluster) successorName(g *indexGroup, prefix string) string {
 	base := strings.Trim(strings.ToLower(strings.ReplaceAll(g.name, "*", "")), "._-")
-	for prefix := "nested-"; ; prefix = "new-" + prefix {
+	for ; ; prefix = "new-" + prefix {
 		name, word := prefix+base, prefix[:strings.IndexByte(prefix, '-')]
 		taken := slices.ContainsFunc(c.everyIndex(), func(i *capture.Index) bool { return i.Name == name }) ||
 			slices.ContainsFunc(slices.Concat(c.Aliases, c.OtherAliases), func(a capture.Alias) bool { return a.Name == name })

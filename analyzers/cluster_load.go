@@ -59,14 +59,24 @@ func uptime(node capture.Node) string {
 
 // rejections checks the thread pools, of which the first does the work and the others go with it.
 func (c *Cluster) rejections(what, fix string, pools ...string) []Finding {
-	return eachNode(c.Nodes, fix, func(node capture.Node) *symptom {
+	return whereRefusing(eachNode(c.Nodes, fix, func(node capture.Node) *symptom {
 		return c.refusals(node, what, node.Activity.Completed[pools[0]], func(a capture.Activity) (count int64) {
 			for _, pool := range pools {
 				count += a.Rejected[pool]
 			}
 			return count
 		})
-	})
+	}))
+}
+
+// whereRefusing keeps refusals that are rare or have stopped from being taken for symptoms of what is going on now.
+func whereRefusing(findings []Finding) []Finding {
+	for i := range findings {
+		if findings[i].Severity == Info {
+			findings[i].Where = nil
+		}
+	}
+	return findings
 }
 
 func searchRejectionsRule() ClusterRule {
@@ -104,7 +114,7 @@ func circuitBreakersRule() ClusterRule {
 func (c *Cluster) circuitBreakers(Preset) []Finding {
 	fix := adviseThenGet("A higher limit trades errors for crashes. For request, shrink aggregations; for fielddata, use\n"+
 		"keyword fields; for in-flight requests, send smaller bulks; for parent, have fewer shards and fields.", "/_nodes/stats/breaker")
-	return eachNode(c.Nodes, fix, func(node capture.Node) *symptom {
+	return whereRefusing(eachNode(c.Nodes, fix, func(node capture.Node) *symptom {
 		tripped := map[string]bool{}
 		s := c.refusals(node, "trip", 0, func(a capture.Activity) (count int64) {
 			for name, trips := range a.Tripped {
@@ -116,7 +126,7 @@ func (c *Cluster) circuitBreakers(Preset) []Finding {
 			s.evidence += " Tripped: " + words.List(slices.Sorted(maps.Keys(tripped)), 5) + "."
 		}
 		return s
-	})
+	}))
 }
 
 // work is what an index did during the interval or, without one, since its shards started.
@@ -234,8 +244,7 @@ func (c *Cluster) idleNodes(Preset) []Finding {
 		Subject: hot.Name, Severity: hot.severity(),
 		Message: fmt.Sprintf("%s With %s and %s, it is on %d of %s.", hot.evidence,
 			words.Count(hot.Primaries, "primary"), words.Count(hot.Replicas, "replica"), len(hot.nodes), words.Count(nodes, "node")),
-		Fix: indexSettingsFix([]*capture.Index{hot.Index}, "This takes another "+words.Bytes(more)+" of disk, and each copy repeats every write.",
-			"index.number_of_replicas", replicas),
+		Fix: c.replicasFix([]*capture.Index{hot.Index}, "This takes another "+words.Bytes(more)+" of disk, and each copy repeats every write.", replicas),
 	}}
 }
 

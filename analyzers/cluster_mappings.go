@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"esctl/internal/capture"
 	"esctl/internal/cluster"
-	"esctl/internal/engine"
 	"esctl/internal/mapping"
 	"esctl/internal/runbook"
 	"esctl/internal/words"
@@ -55,7 +55,7 @@ func (g *indexGroup) fieldUnion() *fieldUnion {
 	for path, uses := range capture.Merge(lists) {
 		g.union.fields++
 		differ, unlike := compareTypes(uses)
-		if !differ {
+		if !differ || g.timeBased && g.flattened(path, uses) {
 			continue
 		}
 		if g.union.conflicts++; unlike && !g.union.unlike {
@@ -70,6 +70,11 @@ func (g *indexGroup) fieldUnion() *fieldUnion {
 		}
 	}
 	return g.union
+}
+
+// flattened reports whether an object of a series was made one field on purpose, in its newest index.
+func (g *indexGroup) flattened(path string, uses []capture.Use) bool {
+	return !slices.ContainsFunc(uses, func(use capture.Use) bool { return use.Type != "object" && !slices.Contains(flatTypes, use.Type) }) && isFlat(g.newest, path)
 }
 
 // compareTypes reports whether a field's types search differently, and whether by more than the width of a number.
@@ -144,7 +149,8 @@ func mappingExplosionRule() ClusterRule {
 		Name: "mapping-explosion", Severity: Warning, Summary: "Indices near their field limit, or split to stay under it",
 		Why: "Every field takes heap on every node that holds the index, and at the limit a document with a new field is refused.",
 		Details: `Fires when an index has 80% of index.mapping.total_fields.limit (near_field_limit), counted as the server counts, or when
-			the limit was raised and one object has grown past 2,000 fields. It is an error at the limit.
+			the limit was raised and one object has grown past 2,000 fields. Within 2% of the limit documents are being refused, which
+			is an error. An index that maps no new keys is left out unless a migration would help, and so are system indices.
 
 			Indices that are each near the limit, and together half as much again over it, give one error: the data has been split to
 			dodge the limit. The cure is one index that holds the attributes as nested name/value entries.`,
@@ -155,31 +161,75 @@ func (c *Cluster) mappingExplosion(preset Preset) (findings []Finding) {
 	explained := map[*capture.Index]bool{}
 	for _, g := range c.groups {
 		if g.split && !g.retired && !explained[g.indices[0]] {
-			findings = append(findings, c.splitByFields(g, preset))
+			findings = append(findings, c.withStopgaps([]Finding{c.splitByFields(g, preset)})...)
 		}
 		for _, index := range g.indices {
 			explained[index] = explained[index] || g.split || g.retired
 		}
 	}
-	return append(findings, c.eachIndex(func(index *capture.Index) *symptom {
-		if explained[index] || index.Mapping == nil {
+	return append(findings, c.withStopgaps(c.eachIndex(func(index *capture.Index) *symptom {
+		if explained[index] || index.Mapping == nil || isSystem(index) {
 			return nil
 		}
-		count, limit, near := index.Mapping.Count, index.FieldLimit(), closeToFieldLimit(index, preset)
-		object := index.Mapping.LargestObject()
-		if !near && object.Fields < 2*mapping.DefaultFieldLimit {
-			return nil
+		return c.tooManyFields(index, preset)
+	}, c.tooManyFieldsFix))...)
+}
+
+func (c *Cluster) tooManyFields(index *capture.Index, preset Preset) *symptom {
+	count, limit, largest := index.Mapping.Count, index.FieldLimit(), index.Mapping.LargestObject()
+	if !closeToFieldLimit(index, preset) && largest.Fields < explodedObject {
+		return nil
+	}
+	g, object := c.home[index], growingObject(index)
+	bounded := func(i *capture.Index) bool {
+		return i.Mapping != nil && (!i.Mapping.TakesNewKeys(object) || i.Settings[ignoreBeyondLimit] == "true")
+	}
+	// Of a series, only the index that takes the writes can still be mended.
+	if g.timeBased && index != g.newest && (bounded(g.newest) || g.newest.FieldLimit() > limit && largest.Fields < explodedObject || isFlat(g.newest, object)) {
+		return nil
+	}
+	s := &symptom{Warning, float64(count) / float64(max(limit, 1)), fmt.Sprintf("%s against a limit of %s (%s).",
+		words.Count(count, "field"), words.Number(limit), percentOf(count, limit))}
+	if largest.Fields > 0 {
+		s.evidence += fmt.Sprintf(" The object %s takes %s of them.", largest.Path, words.Number(largest.Fields))
+	}
+	switch {
+	case bounded(index) && (g.timeBased || object == "" || !c.migratable([]*capture.Index{index}, object)):
+		return nil // what could be done is done
+	case bounded(index) && index.Settings[ignoreBeyondLimit] == "true":
+		s.evidence += " Keys that do not fit stay in _source, and cannot be searched."
+	case refusesFields(index):
+		s.severity = Error
+		s.evidence += " A document with a new key is refused, or one with a few."
+	}
+	return s
+}
+
+func isFlat(index *capture.Index, object string) bool {
+	return index.Mapping != nil && slices.Contains(flatTypes, index.Mapping.TypeOf(object))
+}
+
+// flatTypes hold any keys in one field.
+var flatTypes = []string{"flattened", "flat_object"}
+
+// refusesFields allows for a mapping that stops short of its limit: a string takes two fields, and a document fits whole or not at all.
+func refusesFields(index *capture.Index) bool {
+	limit := index.FieldLimit()
+	return index.Mapping != nil && limit-index.Mapping.Count < max(2, min(limit/50, 20)) && index.Settings[ignoreBeyondLimit] != "true" &&
+		index.Mapping.TakesNewKeys(growingObject(index))
+}
+
+// withStopgaps gives room to the indices that refuse documents, where the fix is a migration.
+func (c *Cluster) withStopgaps(findings []Finding) []Finding {
+	for i, finding := range findings {
+		full := selectIndices(c.Indices, func(index *capture.Index) bool {
+			return slices.Contains(finding.Where, index.Name) && refusesFields(index)
+		})
+		if len(full) > 0 && !strings.Contains(finding.Fix, "\nPUT ") {
+			findings[i].Stopgap = moreRoom(full)
 		}
-		s := &symptom{weight: float64(count) / float64(max(limit, 1))}
-		s.evidence = fmt.Sprintf("%s against a limit of %s (%s).", words.Count(count, "field"), words.Number(limit), percentOf(count, limit))
-		if object.Fields > 0 {
-			s.evidence += fmt.Sprintf(" The object %s takes %s of them.", object.Path, words.Number(object.Fields))
-		}
-		if count >= limit {
-			s.severity = Error
-		}
-		return s
-	}, c.tooManyFieldsFix)...)
+	}
+	return findings
 }
 
 func (c *Cluster) splitByFields(g *indexGroup, preset Preset) Finding {
@@ -191,26 +241,10 @@ func (c *Cluster) splitByFields(g *indexGroup, preset Preset) Finding {
 		message += fmt.Sprintf(" Most are keys of the object %s.", object)
 	}
 	return Finding{
-		Subject: g.name, Severity: Error, Message: message, Fix: c.tooManyFieldsFix(g, near),
+		Subject: g.name, Severity: Error, Message: message, Fix: c.tooManyFieldsFix(g, near), Where: indexNames(near),
 		Why: "Splitting data to dodge the field limit makes every search visit every index. " +
 			"As nested name/value entries, any number of attributes need a few fields in one index.",
 	}
-}
-
-func (c *Cluster) tooManyFieldsFix(g *indexGroup, indices []*capture.Index) string {
-	object, wider := attributeObject(indices), c.widerAlias(indices[0])
-	switch {
-	case wider != "" && g.kind < behindAlias:
-		return commented("It shares an alias with other indices. Look at them together:") + words.Command("esctl", "inspect", wider)
-	case object == "":
-		return consoleFix(requestsFor(indices, "No one object holds most of the fields. Stop mapping new ones (they stay in _source, but\n"+
-			"cannot be searched), and have the writers put keys that vary under one object.", "PUT", "/%s/_mapping", runbook.Object("dynamic", false))...)
-	case g.timeBased:
-		return c.flattenFix(g, object)
-	case g.kind == namedAlike && !g.split || g.kind == loneIndex:
-		return c.nestFix(&indexGroup{name: c.soleAlias(indices[0]), indices: indices}, object)
-	}
-	return c.nestFix(g, object)
 }
 
 // widerAlias is an alias of the index that also has indices outside the target, or "".
@@ -231,22 +265,6 @@ func (c *Cluster) soleAlias(index *capture.Index) string {
 		}
 	}
 	return index.Name
-}
-
-func (c *Cluster) flattenFix(g *indexGroup, object string) string {
-	definition := `{"type":"object","dynamic":false}`
-	if e := c.Cluster.Engine; e.Name == engine.Elasticsearch {
-		definition = `{"type":"flattened"}`
-	} else if e.Since(engine.OpenSearch, 2, 7) {
-		definition = `{"type":"flat_object"}`
-	}
-	advice := fmt.Sprintf("This is time-based data: in its template, map %s as %s.\nThe next rollover takes that up, and the old indices age out.", object, definition)
-	for _, stream := range c.DataStreams {
-		if stream.Name == g.name && stream.Template != "" {
-			return adviseThenGet(advice, runbook.Path("/_index_template/%s", stream.Template))
-		}
-	}
-	return adviseThenGet(advice, "/_cat/templates?v")
 }
 
 func typeConflictRule() ClusterRule {

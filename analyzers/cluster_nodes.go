@@ -35,7 +35,7 @@ func eachNode(nodes []capture.Node, fix string, check func(capture.Node) *sympto
 	if worst == nil {
 		return nil
 	}
-	finding := Finding{Subject: words.List(names, 3), Severity: worst.severity, Message: worst.evidence, Fix: fix}
+	finding := Finding{Subject: words.List(names, 3), Severity: worst.severity, Message: worst.evidence, Fix: fix, Where: names}
 	if len(names) > 1 {
 		finding.Message = fmt.Sprintf("Found on %d of %s. On %s: %s", len(names), words.Count(len(nodes), "node"), names[0], worst.evidence)
 	}
@@ -48,12 +48,12 @@ func diskWatermarkRule() ClusterRule {
 		Why: "Past the low watermark a node gets no new shards, past the high one it sheds them, and at the flood stage its indices refuse writes.",
 		Details: `Uses the cluster's own watermarks, as shares or as free bytes, with Elasticsearch's max_headroom. The low one is a warning and the
 			others an error. Each is a step less severe where the disk threshold is turned off.`,
-	}, cluster.PartClusterSettings)
+	}, cluster.PartClusterSettings).causing("unassigned-shards", "write-block")
 }
 
 func (c *Cluster) diskWatermarks(Preset) []Finding {
 	fix := adviseThenGet("Delete old indices, or add disk or nodes. The largest indices are:", "/_cat/indices?v&s=store.size:desc&expand_wildcards=all")
-	return eachNode(c.dataNodes, fix, func(node capture.Node) *symptom {
+	findings := eachNode(c.dataNodes, fix, func(node capture.Node) *symptom {
 		for _, level := range []capture.Watermark{capture.FloodStage, capture.HighWatermark, capture.LowWatermark} {
 			keep := c.Settings.FreeBytesAt(level, node.DiskBytes)
 			if node.DiskBytes == 0 || node.DiskFreeBytes >= keep {
@@ -73,6 +73,11 @@ func (c *Cluster) diskWatermarks(Preset) []Finding {
 		}
 		return nil
 	})
+	if len(findings) > 0 {
+		blocked := selectIndices(c.Indices, func(i *capture.Index) bool { return i.Settings[fullDiskBlock] == "true" })
+		findings[0].Where = append(indexNames(blocked), decider("disk_threshold"))
+	}
+	return findings
 }
 
 func heapSizeRule() ClusterRule {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -63,9 +64,9 @@ func (c *Cluster) oversharding(preset Preset) (findings []Finding) {
 		if s == nil {
 			continue
 		}
-		finding := Finding{Subject: g.name, Message: s.evidence, Fix: resizeFix(g, g.indices)}
+		finding := Finding{Subject: g.name, Message: s.evidence, Fix: c.fewerShardsFix(g, g.indices, preset)}
 		if g.split {
-			if object := attributeObject(g.nearFieldLimit(preset)); object != "" {
+			if object := attributeObject(g.nearFieldLimit(preset)); object != "" && c.migratable(g.nearFieldLimit(preset), object) {
 				finding.Fix = commented("The migration that ends the mapping explosion ends this too.") + c.nestFix(g, object)
 			}
 		}
@@ -87,7 +88,25 @@ func (c *Cluster) oversharding(preset Preset) (findings []Finding) {
 			s.severity = Warning
 		}
 		return s
-	}, resizeFix)...)
+	}, func(g *indexGroup, indices []*capture.Index) string { return c.fewerShardsFix(g, indices, preset) })...)
+}
+
+// fewerShardsFix starts with the template of a series, if even its largest index needs fewer shards than the next would get.
+func (c *Cluster) fewerShardsFix(g *indexGroup, indices []*capture.Index, preset Preset) string {
+	load, known := c.load(slices.MaxFunc(g.indices, func(a, b *capture.Index) int { return cmp.Compare(a.PrimaryBytes, b.PrimaryBytes) }))
+	needed := sizing.Shards(load, g.limits(preset)).Primaries
+	if !g.timeBased || !known || needed >= g.newest.Primaries {
+		return resizeFix(g, indices)
+	}
+	steps := c.setInTemplates([]*capture.Index{g.newest}, runbook.Object("index.number_of_shards", needed), func(present string) bool {
+		shards, _ := strconv.Atoi(present)
+		return shards > needed
+	})
+	if len(steps) == 0 || steps[0].Method == "" {
+		return commented("Where these indices are made, lower index.number_of_shards from %d to %d.", g.newest.Primaries, needed) + resizeFix(g, indices)
+	}
+	steps[0].Comment = fmt.Sprintf("Give the next index %s instead of %d. The old ones age out.", words.Count(needed, "shard"), g.newest.Primaries)
+	return consoleFix(append(steps, runbook.Note("For fewer indices too, roll over by size:\n%s", words.Command("esctl", "plan", "shards", g.name)))...)
 }
 
 // fullestPrimary is the primary with the most of something. Without a list of shards it is the average one.

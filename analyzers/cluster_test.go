@@ -203,6 +203,12 @@ func clusterCases() []clusterCase {
 		{"warning fielddata-memory n2", 4, 1, func(f *fixture, n int64) { f.Nodes[2].Activity.Fielddata.Bytes = n * gb }},
 		{"warning deleted-documents shop", 2e6, 1e6, func(f *fixture, n int64) { f.shop.DeletedDocs = n }},
 		{"warning segment-count shop", 300, 150, func(f *fixture, n int64) { f.shop.Segments = n }},
+		{"warning refresh-off shop", 1, 0, func(f *fixture, n int64) {
+			f.shop.Activity.Writes, f.shop.Settings[refreshInterval] = 10, either(n, "-1", "30s")
+		}},
+		{"info unused-fields shop", 0, 1, func(f *fixture, uses int64) {
+			f.shop.FieldUse = &capture.FieldUse{Bytes: 100, Since: f.Taken, Fields: []capture.FieldCost{{Path: "body", Bytes: 40, Uses: uses}, {Path: "sku", Bytes: 9, Uses: 5}}}
+		}},
 		{"info no-replicas solo", 0, 1, func(f *fixture, n int64) { f.index("solo", 1, int(n), gb, 100) }},
 		{"info tiny-indices t-1, t-10 and 8 more", 10, 9, func(f *fixture, n int64) { f.series("", "t-%d", int(n), 1) }},
 		{"info empty-indices old", 8, 1, func(f *fixture, days int64) {
@@ -213,7 +219,7 @@ func clusterCases() []clusterCase {
 
 func TestEachClusterRuleFiresAndStaysSilent(t *testing.T) {
 	tested := map[string]bool{}
-	for _, c := range clusterCases() {
+	for _, c := range slices.Concat(clusterCases(), nowCases()) {
 		rule := strings.Fields(c.want)[1]
 		tested[rule] = true
 		t.Run(c.want, func(t *testing.T) {
@@ -278,7 +284,7 @@ func TestClusterStories(t *testing.T) {
 			for _, index := range f.series("", "logs-2026.05.%02d", 3, 1) {
 				index.Mapping = attributeMapping(index.Name[13:], 900)
 			}
-		}, "warning mapping-explosion logs-*", `map attrs as {"type":"flat_object"}`},
+		}, "warning mapping-explosion logs-*", `{"attrs":{"type":"object","dynamic":false}}`},
 		"a fresh single node": {func(f *fixture) {
 			f.nodes(1)
 			f.Indices = nil
@@ -294,7 +300,7 @@ func TestClusterStories(t *testing.T) {
 			f := newFixture()
 			c.build(f)
 			findings, unchecked := f.diagnose()
-			findings = Fold(findings)
+			findings = Fold(Join(findings))
 			if got := headlines(findings); got != c.want || len(unchecked) > 0 {
 				t.Fatalf("got:\n%s\nwant:\n%s\nunchecked: %v", got, c.want, unchecked)
 			}

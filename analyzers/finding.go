@@ -42,7 +42,14 @@ type Finding struct {
 	Message  string   `json:"message"`      // the evidence, in numbers
 	Why      string   `json:"why,omitzero"` // why it matters
 	Fix      string   `json:"fix"`          // can be pasted; prose in it is a # comment
-	File     string   `json:"file,omitzero"`
-	Line     int      `json:"line,omitzero"`
-	Column   int      `json:"column,omitzero"`
+	// Stopgap is console requests that ease the fault until a fix that takes long is done.
+	Stopgap string `json:"stopgap,omitzero"`
+	// Symptoms are the findings that this one explains.
+	Symptoms []Finding `json:"symptoms,omitempty"`
+	// Where names the nodes and indices on which the fault is at work now. Join goes by it.
+	Where []string `json:"-"`
+
+	File   string `json:"file,omitzero"`
+	Line   int    `json:"line,omitzero"`
+	Column int    `json:"column,omitzero"`
 }

@@ -18,6 +18,7 @@ type Preset struct {
 	// NearFieldLimit is the share of the field limit from which a mapping counts as near it.
 	NearFieldLimit float64
 	Template       TemplateLimits
+	LongSearch     time.Duration // from which a running search or job is reported
 }
 
 // SeriesLimits are the limits for time-based data: the preset's, or those for logs if they are wider.
@@ -33,7 +34,7 @@ const DefaultPreset = "search"
 
 // PresetNamed returns the thresholds for "search" or "logs".
 func PresetNamed(name string) (Preset, error) {
-	preset := Preset{Name: strings.ToLower(name), NearFieldLimit: 0.8}
+	preset := Preset{Name: strings.ToLower(name), NearFieldLimit: 0.8, LongSearch: 5 * time.Second}
 	preset.Search = SearchLimits{PageDepth: 1000, Terms: 1000}
 	preset.Template = TemplateLimits{Shards: 12, AttributeFields: 50}
 	preset.Profile = ProfileLimits{IdleShards: 8, FanOut: 20, LittleWork: 5 * time.Millisecond, Skew: 3, SkewAtLeast: 20 * time.Millisecond}

@@ -3,6 +3,9 @@ package commands
 import (
 	"context"
 	"errors"
+	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -25,20 +28,19 @@ type captureOptions struct {
 }
 
 func newCapture(a *app) *cobra.Command {
-	options := captureOptions{Options: capture.Options{Templates: true}}
+	options := captureOptions{Options: capture.Options{Templates: true, Activity: true}}
 	cmd := &cobra.Command{
 		Use:   "capture [TARGET] --out FILE",
 		Short: "Save a cluster's state, to inspect it later or elsewhere",
 		Long: `Save a cluster's state, to inspect it later or elsewhere.
 
-A capture holds names, settings, field types, templates and statistics. It holds no
-documents and no credentials. A name that ends in .gz is compressed.`,
+A capture holds names, settings, field types, templates, statistics and the shapes of
+running searches. It holds no documents and no credentials.
+A name that ends in .gz is compressed.`,
 		Example: `  esctl capture --out cluster.json.gz
   esctl capture products --sample --interval 10s --out products.json
   esctl inspect --from cluster.json.gz`,
-		Args: arguments(0, 1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			options.Target = optional(args)
+		RunE: func(cmd *cobra.Command, _ []string) error {
 			return runCapture(cmd.Context(), a, options)
 		},
 	}
@@ -48,12 +50,33 @@ documents and no credentials. A name that ends in .gz is compressed.`,
 	return cmd
 }
 
-// addReadFlags adds the flags that say how deeply to read a live cluster.
+// addReadFlags adds the argument and the flags that say what to read of a live cluster.
 func addReadFlags(cmd *cobra.Command, options *capture.Options) {
 	addAllFlag(cmd, &options.All)
 	addIntervalFlag(cmd, &options.Interval)
-	addParsedFlag(cmd, &options.Sample, "sample", "read some documents of each index, to find arrays of objects; --sample=`N` sets how many", between(0, maxSample))
+	cmd.Flags().BoolVar(&options.FieldUse, "fields", false, "rank the fields of TARGET by size and use; the server reads all its files (Elasticsearch 7.15+)")
+
+	// pflag leaves the number in "--sample 50" among the arguments, as the flag's value is optional.
+	afterSample, parseSample := -1, between(0, maxSample)
+	addParsedFlag(cmd, &options.Sample, "sample", "read the first `N` documents of each index, to find arrays of objects", func(text string) (int, error) {
+		if text == defaultSample {
+			afterSample = cmd.Flags().NArg()
+		}
+		return parseSample(text)
+	})
 	cmd.Flags().Lookup("sample").NoOptDefVal = defaultSample
+	cmd.Args = func(cmd *cobra.Command, args []string) (err error) {
+		if afterSample >= 0 && afterSample < len(args) && strings.Trim(args[afterSample], "0123456789") == "" {
+			if options.Sample, err = parseSample(args[afterSample]); err != nil {
+				return fmt.Errorf("--sample cannot be %q: %w", args[afterSample], err)
+			}
+			args = slices.Concat(args[:afterSample], args[afterSample+1:])
+		}
+		if options.Target = optional(args); options.FieldUse && options.Target == "" {
+			return errors.New("--fields has the server read every file of each index, so name a TARGET")
+		}
+		return arguments(0, 1)(cmd, args)
+	}
 }
 
 func runCapture(ctx context.Context, a *app, options captureOptions) error {

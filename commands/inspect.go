@@ -22,24 +22,22 @@ type inspectOptions struct {
 }
 
 func newInspect(a *app) *cobra.Command {
-	var o inspectOptions
+	o := inspectOptions{Options: capture.Options{Templates: true, Activity: true}}
 	cmd := &cobra.Command{
 		Use:   "inspect [TARGET]",
 		Short: "Find what makes a cluster slow, and say how to fix it",
 		Long: `Find what makes a cluster slow, and say how to fix it. It only reads.
 
-With no TARGET it checks every index and the nodes. TARGET is an index, alias, data stream,
-pattern or comma list. esctl rules lists the checks.`,
+With no TARGET it checks every index, the nodes, and what they are doing now. TARGET is an
+index, alias, data stream, pattern or comma list. esctl rules lists the checks.`,
 		Example: `  esctl inspect --example
   esctl inspect products --url http://localhost:9200
   esctl inspect --sample --interval 10s
   esctl inspect --from diagnostics.zip -o html > report.html`,
-		Args: arguments(0, 1),
-		RunE: func(cmd *cobra.Command, args []string) error {
+		RunE: func(cmd *cobra.Command, _ []string) error {
 			if o.example && !cmd.Flags().Changed("fail-on") {
 				o.failOn = "never" // it is there to show findings
 			}
-			o.Target = optional(args)
 			return runInspect(cmd.Context(), a, o)
 		},
 	}
@@ -74,8 +72,8 @@ func (o inspectOptions) read(ctx context.Context, a *app) (*capture.Capture, err
 	if !o.example {
 		return a.readState(ctx, o.from, o.Options)
 	}
-	if o.from != "" || o.Interval > 0 {
-		return nil, errors.New("--example brings its own capture; use it without --from and --interval")
+	if o.from != "" || o.Interval > 0 || o.FieldUse {
+		return nil, errors.New("--example brings its own capture; use it without --from, --interval and --fields")
 	}
 	state, err := inspect.Example()
 	if err != nil {

@@ -29,8 +29,8 @@ func (a *app) readState(ctx context.Context, from string, options capture.Option
 	switch {
 	case from == "":
 		state, err = a.readLive(ctx, options)
-	case options.Sample > 0 || options.Interval > 0:
-		err = errors.New("--sample and --interval need a live cluster; pass them to esctl capture instead")
+	case options.Sample > 0 || options.Interval > 0 || options.FieldUse:
+		err = errors.New("--sample, --interval and --fields need a live cluster; pass them to esctl capture instead")
 	default:
 		state, err = capture.Load(from, a.stdin)
 	}

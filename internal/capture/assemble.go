@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"esctl/internal/cluster"
+	"esctl/internal/engine"
 )
 
 // stateParts are read for every capture, and templateParts when asked for.
@@ -18,6 +19,18 @@ var (
 	}
 	templateParts = []cluster.Part{cluster.PartIndexTemplates, cluster.PartComponentTemplates, cluster.PartLegacyTemplates}
 )
+
+// activityParts say what the cluster is doing. Some are only in one engine, or in its later versions.
+func activityParts(e engine.Engine) []cluster.Part {
+	parts := []cluster.Part{cluster.PartTasks, cluster.PartPendingTasks, cluster.PartHealth, cluster.PartNodeInfo, cluster.PartLifecycle, cluster.PartRunningSnapshots}
+	if e.Since(engine.Elasticsearch, 7, 4) {
+		parts = append(parts, cluster.PartSnapshotPolicies)
+	}
+	if e.Since(engine.Elasticsearch, 8, 7) {
+		parts = append(parts, cluster.PartHealthReport)
+	}
+	return parts
+}
 
 // assemble joins the parts that were read. It fails if none of them lists the indices.
 func (s *state) assemble() (*Capture, error) {
@@ -37,15 +50,23 @@ func (s *state) assemble() (*Capture, error) {
 			}
 		}
 	}
-	c.noteFailures(cluster.PartIndexStats, s.shardFailures, "shards")
-	c.noteFailures(cluster.PartNodes, s.nodeFailures, "nodes")
+	s.health.describe(&c.Now)
+	for i := range c.Nodes {
+		s.nodeInfo[c.Nodes[i].ID].describe(&c.Nodes[i])
+	}
+	for _, failure := range s.nodeFailures.Failures {
+		c.Now.SilentNodes = append(c.Now.SilentNodes, failure.ID)
+	}
+	c.noteFailures(cluster.PartIndexStats, s.shardFailures.Failed, s.shardFailures.Total, "shards")
+	c.noteFailures(cluster.PartNodes, s.nodeFailures.Failed, s.nodeFailures.Total, "nodes")
+	c.noteFailures(cluster.PartTasks, s.silentInTasks, max(s.nodeFailures.Total, s.silentInTasks), "nodes")
 	c.sort()
 	return &c, nil
 }
 
-func (c *Capture) noteFailures(part cluster.Part, summary cluster.ShardSummary, what string) {
-	if summary.Failed > 0 {
-		c.Gaps = append(c.Gaps, Gap{part, fmt.Sprintf("%d of %d %s did not answer", summary.Failed, summary.Total, what), true})
+func (c *Capture) noteFailures(part cluster.Part, failed, total int, what string) {
+	if failed > 0 {
+		c.Gaps = append(c.Gaps, Gap{part, fmt.Sprintf("%d of %d %s did not answer", failed, total, what), true})
 	}
 }
 
@@ -94,7 +115,7 @@ func (s *state) index(name string) *Index {
 	if stats := s.stats[name]; stats.Primaries.Docs != nil {
 		index.Activity, index.Segments = stats.Total.activity(), stats.Primaries.Segments.Count
 		index.DeletedDocs = stats.Primaries.Docs.Deleted
-		if !s.failed(name) {
+		if index.counted = !s.failed(name); index.counted {
 			// A new shard can report no size at all to one request; then the shard list's figure stands.
 			index.PrimaryBytes = cmp.Or(max(stats.Primaries.Store.Bytes, stats.Primaries.Store.DataSetBytes), index.PrimaryBytes)
 			index.TotalBytes, index.LuceneDocs = cmp.Or(stats.Total.Store.Bytes, index.TotalBytes), stats.Primaries.Docs.Count

@@ -17,6 +17,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"esctl/internal/cluster"
+	"esctl/internal/engine"
 	"esctl/internal/input"
 	"esctl/internal/words"
 )
@@ -35,6 +36,15 @@ func bundleFiles(part cluster.Part) []string {
 		cluster.PartIndexTemplates:     {"index_templates.json"},
 		cluster.PartComponentTemplates: {"component_templates.json"},
 		cluster.PartLegacyTemplates:    {"templates.json"},
+		cluster.PartNodeInfo:           {"nodes.json"},
+		cluster.PartHealth:             {"cluster_health.json"},
+		cluster.PartTasks:              {"tasks.json"},
+		cluster.PartPendingTasks:       {"cluster_pending_tasks.json", "pending_tasks.json"},
+		cluster.PartHealthReport:       {"internal_health.json", "health_report.json"},
+		cluster.PartLifecycle:          {"commercial/ilm_explain.json", "commercial/ilm_explain_only_errors.json", "ilm_explain.json"},
+		cluster.PartRunningSnapshots:   {"snapshot.json"},
+		cluster.PartSnapshotPolicies:   {"commercial/slm_policies.json", "slm_policies.json"},
+		PartAllocation:                 {"allocation_explain.json", "allocation_explain_disk.json"},
 	}[part]
 }
 
@@ -69,12 +79,38 @@ func readBundle(files fs.FS) (*Capture, error) {
 		return nil, fmt.Errorf("version.json: %w", err)
 	}
 	s.Taken = collectionTime(files)
-	for _, part := range slices.Concat(stateParts, templateParts) {
+	s.Now.Parts = activityParts(s.Cluster.Engine)
+	s.Now.Parts = slices.DeleteFunc(s.Now.Parts, s.neverBundled)
+	for _, part := range slices.DeleteFunc(slices.Concat(stateParts, templateParts, s.Now.Parts, []cluster.Part{PartAllocation}), s.neverBundled) {
 		if err := s.readBundlePart(files, part); err != nil {
 			return nil, err
 		}
 	}
-	return s.assemble()
+	c, err := s.assemble()
+	if err != nil {
+		return nil, err
+	}
+	if len(c.toExplain()) == 0 { // the call fails when every shard has a node
+		c.Gaps = slices.DeleteFunc(c.Gaps, func(gap Gap) bool { return gap.Part == PartAllocation })
+	}
+	c.Now.dropValues()
+	return c, nil
+}
+
+// neverBundled reports whether the tools collect no such part from this engine, so that its absence is no gap.
+func (s *state) neverBundled(part cluster.Part) bool {
+	e := s.Cluster.Engine
+	switch part {
+	case cluster.PartRunningSnapshots:
+		return !e.Since(engine.Elasticsearch, 7, 15)
+	case cluster.PartLifecycle:
+		return !e.Since(engine.Elasticsearch, 6, 6)
+	case cluster.PartDataStreams:
+		return e.Name == engine.Elasticsearch && !e.Since(engine.Elasticsearch, 7, 9)
+	case cluster.PartIndexTemplates, cluster.PartComponentTemplates:
+		return e.Name == engine.Elasticsearch && !e.Since(engine.Elasticsearch, 7, 8)
+	}
+	return false
 }
 
 // bundleRoot finds the folder with version.json, at the top or up to two levels down.

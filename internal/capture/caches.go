@@ -10,11 +10,3 @@ const (
 func (n Node) PageCacheBytes() (bytes int64, known bool) {
 	return max(n.RAMBytes-n.HeapBytes, 0), n.RAMBytes > 0 && n.HeapBytes > 0
 }
-
-// Or is recent if an interval was watched, and otherwise a.
-func (a Activity) Or(recent *Activity) Activity {
-	if recent != nil {
-		return *recent
-	}
-	return a
-}

@@ -29,11 +29,14 @@ type Capture struct {
 	Aliases     []Alias      `json:"aliases"`
 	DataStreams []DataStream `json:"data_streams"`
 	Templates   Templates    `json:"templates,omitzero"`
+	Now         Now          `json:"now"`
 	Indices     []*Index     `json:"indices"`
 	// Others are the indices that Select left out. They still take up room on the nodes.
 	Others []*Index `json:"-"`
 	// OtherAliases are those that reach beyond what Select kept.
 	OtherAliases []Alias `json:"-"`
+
+	read time.Time // when a live reading began, unrounded
 }
 
 // Gap is a part of the state that could not be read, or only some of it.
@@ -43,11 +46,17 @@ type Gap struct {
 	Partial bool         `json:"partial,omitzero"`
 }
 
-// The parts that are read by searching.
+// The parts that take a call for each index or shard.
 const (
-	PartCounts  cluster.Part = "document-counts"
-	PartSamples cluster.Part = "samples"
+	PartCounts     cluster.Part = "document-counts"
+	PartSamples    cluster.Part = "samples"
+	PartAllocation cluster.Part = "allocation"
+	PartGrowth     cluster.Part = "mapping-growth"
+	PartFieldUse   cluster.Part = "field-use"
 )
+
+// PartNow stands for all that the cluster is doing, which the first captures did not hold.
+const PartNow cluster.Part = "current-activity"
 
 // Missing says why nothing of a part could be read, or is "" if something was.
 func (c *Capture) Missing(part cluster.Part) (reason string) {
@@ -109,6 +118,10 @@ type Index struct {
 	Shards   []Shard   `json:"shards"`
 	Sample   *Sample   `json:"sample,omitzero"`
 	Mapping  *Mapping  `json:"mapping,omitzero"` // nil if unknown
+	Growth   *Growth   `json:"growth,omitzero"`  // nil unless its mapping was read twice
+	FieldUse *FieldUse `json:"field_use,omitzero"`
+
+	counted bool // every shard is in Activity
 }
 
 // FieldLimit is how many fields the index may have.
@@ -134,6 +147,16 @@ func (i *Index) RolloverAlias() string {
 func (i *Index) Mounted() bool {
 	store := i.Settings["index.store.type"]
 	return store == "snapshot" || store == "remote_snapshot"
+}
+
+// Copyable reports whether the index keeps documents as they were written, and lets a migration follow its writes.
+func (i *Index) Copyable() bool {
+	is := func(setting, value string) bool { return strings.EqualFold(i.Settings[setting], value) }
+	rebuilt := is("index.mapping.source.mode", "synthetic") || is("index.derived_source.enabled", "true") ||
+		(is("index.mode", "logsdb") || is("index.mode", "time_series")) && !is("index.mapping.source.mode", "stored")
+	return i.Mapping != nil && i.Mapping.Source == "" && !rebuilt && !is("index.mapping.source.mode", "disabled") && i.DataStream == "" &&
+		!is("index.disable_sequence_numbers", "true") && !is("index.xpack.ccr.following_index", "true") &&
+		i.Settings["index.plugins.replication.follower.leader_index"] == ""
 }
 
 // ActiveShards counts the copies that serve requests.

@@ -86,6 +86,7 @@ func readCapture(r io.Reader) (*Capture, error) {
 	file := struct {
 		Version version `json:"esctl_capture"`
 		*Capture
+		Now     *Now          `json:"now"`
 		Indices items[*Index] `json:"indices"`
 	}{Capture: &c, Indices: func(index *Index) { c.Indices = append(c.Indices, index) }}
 	err := decode(input.Text(r), &file)
@@ -101,6 +102,11 @@ func readCapture(r io.Reader) (*Capture, error) {
 	}
 	if c.Cluster.Engine.Name == "" || slices.Contains(c.Indices, nil) {
 		return nil, errors.New("the capture is damaged; take it again")
+	}
+	if file.Now != nil {
+		c.Now = *file.Now
+	} else {
+		c.Gaps = append(c.Gaps, Gap{Part: PartNow, Reason: "the esctl that made this capture did not record it; take the capture again"})
 	}
 	c.sort()
 	return &c, nil

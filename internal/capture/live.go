@@ -1,6 +1,7 @@
 package capture
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,9 +20,14 @@ type Options struct {
 	Target    string        // an index, alias, data stream, pattern or comma list; "" is the whole cluster
 	All       bool          // hidden and system indices too
 	Templates bool          // read the templates
+	Activity  bool          // read what the cluster is doing: tasks, health, lifecycle errors and snapshots
+	FieldUse  bool          // measure each field's disk use and its use by searches
 	Sample    int           // documents to look at in each index
 	Interval  time.Duration // read the counters twice, this far apart
 }
+
+// optionalParts come from plugins. A cluster without the plugin has nothing of the kind to check.
+var optionalParts = []cluster.Part{cluster.PartLifecycle, cluster.PartSnapshotPolicies}
 
 // parallelCalls bounds the load on a cluster that may be slow already.
 const parallelCalls = 4
@@ -37,29 +43,43 @@ func Read(ctx context.Context, client *cluster.Client, options Options, now func
 		return nil, fmt.Errorf("%q is not the name of an index, alias or data stream", target)
 	}
 	scope := cluster.Scope{Target: options.Target, Hidden: options.All || options.Target == ""}
-	parts := stateParts
-	if options.Templates {
-		parts = slices.Concat(parts, templateParts)
+	var parts []cluster.Part
+	if options.Activity { // first, so that it shows as little as possible of esctl's own calls
+		parts = activityParts(client.Info.Engine)
 	}
-	s, err := readParts(ctx, client, scope, parts)
-	if err != nil {
-		return nil, err
+	if parts = append(parts, stateParts...); options.Templates {
+		parts = append(parts, templateParts...)
 	}
-	s.Taken, s.Target = now().UTC().Truncate(time.Second), options.Target
-	c, err := s.assemble()
+	c, err := readOnce(ctx, client, scope, parts, now)
 	if err != nil {
 		return nil, err
 	}
 	if options.Interval > 0 {
-		if err := c.watch(ctx, client, scope, options.Interval, now); err != nil {
+		if err := c.watch(ctx, client, scope, options, now); err != nil {
+			return nil, err
+		}
+	}
+	if options.Activity {
+		if err := cmp.Or(c.watchMappings(ctx, client, scope, now), c.explain(ctx, client)); err != nil {
 			return nil, err
 		}
 	}
 	if err := c.search(ctx, client, options); err != nil {
 		return nil, err
 	}
+	c.Now.dropValues()
 	c.sort()
 	return c, nil
+}
+
+func readOnce(ctx context.Context, client *cluster.Client, scope cluster.Scope, parts []cluster.Part, now func() time.Time) (*Capture, error) {
+	started := now()
+	s, err := readParts(ctx, client, scope, parts)
+	if err != nil {
+		return nil, err
+	}
+	s.Taken, s.Target, s.read = now().UTC().Truncate(time.Second), scope.Target, started
+	return s.assemble()
 }
 
 func readParts(ctx context.Context, client *cluster.Client, scope cluster.Scope, parts []cluster.Part) (*state, error) {
@@ -80,8 +100,15 @@ func readParts(ctx context.Context, client *cluster.Client, scope cluster.Scope,
 		return nil, err
 	}
 	for i, err := range refusals {
+		if slices.Contains(optionalParts, parts[i]) && cluster.IsUnknownAPI(err) {
+			continue
+		}
+		if slices.Contains(activityParts(client.Info.Engine), parts[i]) {
+			s.Now.Parts = append(s.Now.Parts, parts[i])
+		}
 		if err != nil {
 			s.Gaps = append(s.Gaps, Gap{Part: parts[i], Reason: gapReason(client, err)})
+			s.Now.NoMaster = s.Now.NoMaster || cluster.IsMasterless(err)
 		}
 	}
 	return s, nil
@@ -129,42 +156,4 @@ func leavesGap(err error) bool {
 // gapReason leaves the cluster's address out, as captures and reports get shared.
 func gapReason(client *cluster.Client, err error) string {
 	return client.WithoutAddresses(err.Error())
-}
-
-// watch reads the counters twice, and keeps what they gained in between.
-func (c *Capture) watch(ctx context.Context, client *cluster.Client, scope cluster.Scope, interval time.Duration, now func() time.Time) error {
-	counters := []cluster.Part{cluster.PartIndexStats, cluster.PartNodes}
-	started := now()
-	before, err := readParts(ctx, client, scope, counters)
-	if err != nil {
-		return err
-	}
-	select {
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	case <-time.After(interval - now().Sub(started)):
-	}
-	c.IntervalSeconds = now().Sub(started).Round(time.Millisecond).Seconds()
-	after, err := readParts(ctx, client, scope, counters)
-	if err != nil {
-		return err
-	}
-	for _, gap := range slices.Concat(before.Gaps, after.Gaps) {
-		if gap.Partial = true; c.Missing(gap.Part) == "" && !slices.Contains(c.Gaps, gap) {
-			c.Gaps = append(c.Gaps, gap)
-		}
-	}
-	for _, index := range c.Indices {
-		first, last := before.stats[index.Name].Total, after.stats[index.Name].Total
-		if first.Docs != nil && last.Docs != nil && !before.failed(index.Name) && !after.failed(index.Name) {
-			index.Recent = last.activity().since(first.activity())
-		}
-	}
-	for i, node := range c.Nodes {
-		same := func(n Node) bool { return n.ID == node.ID }
-		if first, last := slices.IndexFunc(before.Nodes, same), slices.IndexFunc(after.Nodes, same); first >= 0 && last >= 0 {
-			c.Nodes[i].Recent = after.Nodes[last].Activity.since(before.Nodes[first].Activity)
-		}
-	}
-	return nil
 }

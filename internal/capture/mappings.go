@@ -23,6 +23,15 @@ type Mapping struct {
 	// Objects are those that take at least a hundredth of Count, parents first.
 	Objects []mapping.ObjectCost `json:"objects,omitempty"`
 	Fields  FieldList            `json:"fields"`
+
+	// Dynamic is the dynamic parameter of each object that has one, or false for a disabled object. The root is "".
+	Dynamic map[string]string `json:"dynamic,omitempty"`
+	// Source is disabled, filtered or synthetic if the mapping says that documents are not stored as written.
+	Source string `json:"source,omitzero"`
+	// FielddataLeaves defines the leaves that have fielddata on, themselves or in a multi-field.
+	FielddataLeaves map[string]*jsontree.Node `json:"fielddata_leaves,omitempty"`
+	// Feeding are the fields that others draw on, by copy_to or as the path of an alias.
+	Feeding []string `json:"feeding,omitempty"`
 }
 
 // NewMapping digests a mapping. It keeps no part of root.
@@ -31,7 +40,8 @@ func NewMapping(root *jsontree.Node, e engine.Engine) *Mapping {
 		root = root.Members[0].Value // under the name of its type
 	}
 	cost := mapping.Count(root, e)
-	m := &Mapping{Count: cost.Fields}
+	m := &Mapping{Count: cost.Fields, Dynamic: map[string]string{}, Source: sourceOf(root), FielddataLeaves: map[string]*jsontree.Node{}}
+	m.noteDynamic(mapping.Field{Definition: root})
 	for _, object := range cost.Objects {
 		if object.Fields*100 >= cost.Fields {
 			object.Path = strings.Clone(object.Path)
@@ -50,13 +60,69 @@ func NewMapping(root *jsontree.Node, e engine.Engine) *Mapping {
 		}
 	}
 	for field := range mapping.Fields(root) {
+		withFielddata := len(m.Fielddata)
 		add(field)
 		for name, definition := range field.Definition.Get("fields").All() {
 			add(mapping.Field{Path: field.Path + "." + name, Definition: definition})
 		}
+		if len(m.Fielddata) > withFielddata {
+			m.FielddataLeaves[strings.Clone(field.Path)], _ = jsontree.Parse(field.Definition.AppendJSON(nil)) // a copy of its text too
+		}
+		if field.Definition.Len() > 1 { // a bare type says nothing more
+			m.noteDynamic(field)
+			m.noteFeeding(field)
+		}
 	}
 	m.Fields = NewFieldList(fields)
 	return m
+}
+
+func sourceOf(root *jsontree.Node) string {
+	switch source := root.Get("_source"); {
+	case source.Get("enabled").Text() == "false" || source.Get("mode").Text() == "disabled":
+		return "disabled"
+	case source.Get("includes").Len()+source.Get("excludes").Len() > 0:
+		return "filtered"
+	case source.Get("mode").Text() == "synthetic":
+		return "synthetic"
+	}
+	return ""
+}
+
+func (m *Mapping) noteDynamic(object mapping.Field) {
+	value := strings.ToLower(object.Definition.Get("dynamic").Text())
+	if object.Definition.Get("enabled").Text() == "false" {
+		value = "false"
+	}
+	if value != "" {
+		m.Dynamic[strings.Clone(object.Path)] = strings.Clone(value)
+	}
+}
+
+func (m *Mapping) noteFeeding(field mapping.Field) {
+	if field.Definition.Get("copy_to") != nil {
+		m.Feeding = append(m.Feeding, strings.Clone(field.Path))
+	} else if field.Type() == "alias" {
+		m.Feeding = append(m.Feeding, strings.Clone(field.Definition.Get("path").Text()))
+	}
+}
+
+// TakesNewKeys reports whether a new key of the object at path, or with "" of the root, can become a field.
+func (m *Mapping) TakesNewKeys(path string) bool {
+	for path != "" && m.Dynamic[path] == "" {
+		path = mapping.Parent(path)
+	}
+	return m.Dynamic[path] != "false" && m.Dynamic[path] != "strict"
+}
+
+// TypeOf is a field's type, or "" if it is not mapped.
+func (m *Mapping) TypeOf(path string) string {
+	for field := range m.Fields.All() {
+		if field.Path == path {
+			return field.Type
+		}
+	}
+	return ""
 }
 
 // LargestObject is the object that takes most fields, or the one inside it that is nearly all of it.

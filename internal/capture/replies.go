@@ -23,7 +23,10 @@ type state struct {
 	everyShard    bool // shards reaches beyond the target
 	hiddenStreams map[string]bool
 	shardFailures cluster.ShardSummary
-	nodeFailures  cluster.ShardSummary
+	nodeFailures  nodeSummary
+	nodeInfo      map[string]nodeInfo
+	health        health
+	silentInTasks int // nodes whose tasks are missing
 }
 
 func (s *state) reader(part cluster.Part) func(io.Reader) error {
@@ -39,6 +42,15 @@ func (s *state) reader(part cluster.Part) func(io.Reader) error {
 		cluster.PartIndexTemplates:     s.readIndexTemplates,
 		cluster.PartComponentTemplates: s.readComponentTemplates,
 		cluster.PartLegacyTemplates:    s.readLegacyTemplates,
+		cluster.PartNodeInfo:           s.readNodeInfo,
+		cluster.PartHealth:             s.readHealth,
+		cluster.PartTasks:              s.readTasks,
+		cluster.PartPendingTasks:       s.readPendingTasks,
+		cluster.PartHealthReport:       s.readHealthReport,
+		cluster.PartLifecycle:          s.readLifecycle,
+		cluster.PartRunningSnapshots:   s.readRunningSnapshots,
+		cluster.PartSnapshotPolicies:   s.readSnapshotPolicies,
+		PartAllocation:                 s.readExplanation,
 	}[part]
 }
 
@@ -56,6 +68,7 @@ func (s *state) readSettings(r io.Reader) error {
 var keptSettings = []string{
 	"cluster.routing.", "cluster.max_shards_per_node", "cluster.blocks.",
 	"indices.breaker.", "indices.fielddata.", "indices.queries.cache.", "indices.requests.cache.",
+	"search.max_open_", "search.default_search_timeout",
 }
 
 func (s *state) readClusterSettings(r io.Reader) error {

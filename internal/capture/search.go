@@ -33,6 +33,9 @@ func (c *Capture) search(ctx context.Context, client *cluster.Client, options Op
 		}
 		return err
 	})
+	if err == nil && options.FieldUse {
+		err = c.measureFields(ctx, client, indices)
+	}
 	if err != nil || !c.Sampled {
 		return err
 	}

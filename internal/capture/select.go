@@ -104,3 +104,23 @@ func (c *Capture) resolve(target string, all bool) (chosen map[string]bool, err 
 	}
 	return chosen, err
 }
+
+// Named are the indices of c that a request names with a comma list. An empty list names them all.
+func (c *Capture) Named(list string) (indices []*Index) {
+	if list == "" || list == "_all" {
+		list = "*"
+	}
+	wide := Capture{Indices: c.Indices, Aliases: slices.Concat(c.Aliases, c.OtherAliases), DataStreams: c.DataStreams}
+	chosen, _ := wide.resolve(list, true) // what it lacks is outside the target
+	for _, index := range c.Indices {
+		if chosen[index.Name] {
+			indices = append(indices, index)
+		}
+	}
+	return indices
+}
+
+// Concerns reports whether a request for a comma list of indices reaches the target, if there is one.
+func (c *Capture) Concerns(list string) bool {
+	return c.Target == "" || list == c.Target || len(c.Named(list)) > 0
+}

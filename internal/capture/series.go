@@ -2,7 +2,9 @@ package capture
 
 import (
 	"regexp"
+	"strconv"
 	"sync"
+	"time"
 )
 
 var (
@@ -11,7 +13,29 @@ var (
 	timeInName = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`(^|\D)20\d\d[._-]?(w\d\d|0[1-9]|1[0-2])([._-]?\d\d){0,2}($|\D)|-0\d{5}$`)
 	})
+	dateInName = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?:^|\D)(20\d\d)[._-]?(?:w(\d\d)|(0[1-9]|1[0-2])(?:[._-]?(0[1-9]|[12]\d|3[01])(?:[._-]?([01]\d|2[0-3]))?)?)(?:$|\D)`)
+	})
 )
+
+// Began is when an index's data starts: the date in its name if that is earlier than its creation, as
+// for one that was backfilled or restored. It is the zero time if neither is known.
+func (i *Index) Began() time.Time {
+	created, found := i.Created(), dateInName().FindStringSubmatch(i.Name)
+	// The date in a name that was rolled over is that of a creation.
+	if found == nil || i.DataStream != "" || i.RolloverAlias() != "" {
+		return created
+	}
+	number := func(group int) int {
+		n, _ := strconv.Atoi(found[group]) // absent is 0
+		return n
+	}
+	named := time.Date(number(1), time.Month(max(number(3), 1)), max(number(4), 1)+7*max(number(2)-1, 0), number(5), 0, 0, 0, time.UTC)
+	if created.IsZero() || named.Before(created) {
+		return named
+	}
+	return created
+}
 
 // TimeBased reports whether most of the indices are rolled over, or have dates in their names. Two
 // such names that share no alias are more likely an index and its reindexed successor.

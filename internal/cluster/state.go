@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"io"
+	"time"
 
 	"github.com/elastic/go-elasticsearch/v8/esapi"
 )
@@ -29,15 +30,21 @@ const (
 type Scope struct {
 	Target string // "" is every index
 	Hidden bool   // wildcards match hidden indices too
+	// NodeWait is how long the cluster waits for each node before it answers without it. Zero is a
+	// part of the client's timeout.
+	NodeWait time.Duration
 }
 
 // ReadPart hands a part's reply to read as it arrives, since some run to hundreds of megabytes.
 // After a cut connection, read is called again with the reply from its start.
 func (c *Client) ReadPart(ctx context.Context, part Part, scope Scope, read func(io.Reader) error) error {
-	return c.stream(ctx, partRequest(part, scope), read)
+	if scope.NodeWait == 0 {
+		scope.NodeWait = min(c.timeout/2, 10*time.Second)
+	}
+	return c.stream(ctx, c.partRequest(part, scope), read)
 }
 
-func partRequest(part Part, scope Scope) esapi.Request {
+func (c *Client) partRequest(part Part, scope Scope) esapi.Request {
 	names, open, all := escape(scope.Target), "open", "open,closed"
 	if len(names) == 0 {
 		names = []string{"*"} // Amazon's domains refuse some calls that name no index
@@ -57,7 +64,7 @@ func partRequest(part Part, scope Scope) esapi.Request {
 	case PartIndexStats:
 		return esapi.IndicesStatsRequest{
 			Index: names, ExpandWildcards: open, ForbidClosedIndices: new(false),
-			Metric: []string{"docs", "store", "indexing", "search", "get", "segments", "fielddata", "query_cache", "request_cache"},
+			Metric: []string{"docs", "store", "indexing", "search", "get", "segments", "fielddata", "query_cache", "request_cache", "refresh", "merge"},
 		}
 	case PartShards:
 		if scope.Target == "" {
@@ -68,7 +75,9 @@ func partRequest(part Part, scope Scope) esapi.Request {
 			H: []string{"index", "shard", "prirep", "state", "docs", "store", "node", "unassigned.reason"},
 		}
 	case PartNodes:
-		return esapi.NodesStatsRequest{Metric: []string{"indices", "os", "jvm", "fs", "thread_pool", "breaker", "indexing_pressure"}}
+		return esapi.NodesStatsRequest{
+			Metric: []string{"indices", "os", "process", "jvm", "fs", "thread_pool", "breaker", "indexing_pressure", "ingest"}, Timeout: scope.NodeWait,
+		}
 	case PartClusterSettings:
 		return esapi.ClusterGetSettingsRequest{FlatSettings: new(true), IncludeDefaults: new(true)}
 	case PartIndexTemplates:
@@ -78,5 +87,5 @@ func partRequest(part Part, scope Scope) esapi.Request {
 	case PartLegacyTemplates:
 		return esapi.IndicesGetTemplateRequest{}
 	}
-	panic("no request reads " + part)
+	return c.activityRequest(part, scope, names)
 }

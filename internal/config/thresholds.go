@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"time"
 
 	"esctl/analyzers"
 	"esctl/internal/sizing"
@@ -20,6 +21,7 @@ func thresholds() map[string]threshold {
 		"attribute_fields":  field(count[int], func(p *preset) *int { return &p.Template.AttributeFields }),
 		"page_depth":        field(count[int], func(p *preset) *int { return &p.Search.PageDepth }),
 		"terms_list":        field(count[int], func(p *preset) *int { return &p.Search.Terms }),
+		"long_search":       field(duration, func(p *preset) *time.Duration { return &p.LongSearch }),
 		"min_shard_size":    field(size, func(p *preset) *int64 { return &p.Shards.MinBytes }),
 		"target_shard_size": field(size, func(p *preset) *int64 { return &p.Shards.TargetBytes }),
 		"max_shard_size":    field(size, func(p *preset) *int64 { return &p.Shards.MaxBytes }),
@@ -60,4 +62,12 @@ func size(text string) (int64, error) {
 		return 0, fmt.Errorf("%q is not a size above zero, such as 30gb", text)
 	}
 	return value, err
+}
+
+func duration(text string) (time.Duration, error) {
+	value, err := time.ParseDuration(text)
+	if err != nil || value <= 0 {
+		return 0, fmt.Errorf("%q is not a time above zero, such as 10s", text)
+	}
+	return value, nil
 }

@@ -2,6 +2,7 @@
 package inspect
 
 import (
+	"slices"
 	"time"
 
 	"esctl/analyzers"
@@ -14,10 +15,12 @@ type Report struct {
 	Cluster         cluster.Info          `json:"cluster"`
 	Taken           time.Time             `json:"taken,omitzero"`
 	Target          string                `json:"target,omitzero"`
+	Status          string                `json:"status,omitzero"` // green, yellow or red
 	Preset          string                `json:"preset"`
 	IntervalSeconds float64               `json:"interval_seconds,omitzero"`
 	Findings        []analyzers.Finding   `json:"findings"`
 	Ignored         int                   `json:"ignored,omitzero"` // by the configuration
+	Checked         []cluster.Part        `json:"checked"`
 	NotChecked      []analyzers.Unchecked `json:"not_checked"`
 	Aliases         []Group               `json:"aliases"`
 	DataStreams     []Group               `json:"data_streams"`
@@ -50,6 +53,8 @@ type Index struct {
 	Fields       *int   `json:"fields"`
 	FieldLimit   *int   `json:"field_limit"`
 	Rates        *Rates `json:"rates,omitzero"`
+	// FieldCosts are its fields, the largest first, if they were measured.
+	FieldCosts []capture.FieldCost `json:"field_costs,omitempty"`
 }
 
 // Node is one server.
@@ -59,6 +64,8 @@ type Node struct {
 	Shards        *int     `json:"shards"` // nil also when a target is named
 	StoreBytes    int64    `json:"store_bytes"`
 	HeapBytes     int64    `json:"heap_bytes"`
+	HeapUsedBytes int64    `json:"heap_used_bytes"`
+	CPUPercent    *int     `json:"cpu_percent"`
 	RAMBytes      int64    `json:"ram_bytes"`
 	DiskBytes     int64    `json:"disk_bytes"`
 	DiskFreeBytes int64    `json:"disk_free_bytes"`
@@ -79,7 +86,8 @@ func Run(state *capture.Capture, preset analyzers.Preset, filter Filter) Report 
 	r := Report{Cluster: state.Cluster, Taken: state.Taken, Target: state.Target, Preset: preset.Name, IntervalSeconds: state.IntervalSeconds, State: state}
 	r.Findings, r.NotChecked = analyzers.Diagnose(state, preset)
 	r.Findings, r.Ignored = filter(r.Findings)
-	r.Findings = analyzers.Fold(r.Findings)
+	r.Findings = analyzers.Fold(analyzers.Join(r.Findings))
+	r.Status, r.Checked = state.Status(), checked(state)
 
 	for _, alias := range state.Aliases {
 		g := r.group(alias.Name, state.IndicesOf(alias))
@@ -98,15 +106,38 @@ func Run(state *capture.Capture, preset analyzers.Preset, filter Filter) Report 
 	held := state.Holdings()
 	for _, n := range state.Nodes {
 		node := Node{
-			Name: n.Name, Roles: n.Roles, StoreBytes: n.StoreBytes, HeapBytes: n.HeapBytes, RAMBytes: n.RAMBytes,
+			Name: n.Name, Roles: n.Roles, StoreBytes: n.StoreBytes, HeapBytes: n.HeapBytes, HeapUsedBytes: n.HeapUsedBytes, RAMBytes: n.RAMBytes,
 			DiskBytes: n.DiskBytes, DiskFreeBytes: n.DiskFreeBytes, Rates: r.rates(n.Recent),
 		}
 		if state.Target == "" && state.Missing(cluster.PartShards) == "" {
 			node.Shards = new(held[n.Name].Shards)
 		}
+		if n.Activity.CPUMillis > 0 {
+			node.CPUPercent = new(n.CPUPercent(state.IntervalSeconds))
+		}
 		r.Nodes = append(r.Nodes, node)
 	}
 	return r
+}
+
+// checked lists the parts that were read, in whole or in part, and that some rule looked at.
+func checked(state *capture.Capture) []cluster.Part {
+	parts := []cluster.Part{cluster.PartMappings, cluster.PartSettings, cluster.PartAliases, cluster.PartShards, cluster.PartIndexStats}
+	if state.Target == "" {
+		parts = append(parts, cluster.PartNodes, cluster.PartClusterSettings)
+	}
+	for _, part := range state.Now.Parts {
+		if state.Target == "" && part != cluster.PartNodeInfo || part == cluster.PartTasks || part == cluster.PartLifecycle {
+			parts = append(parts, part)
+		}
+	}
+	if state.Sampled {
+		parts = append(parts, capture.PartSamples)
+	}
+	if slices.ContainsFunc(state.Indices, func(i *capture.Index) bool { return i.FieldUse != nil }) {
+		parts = append(parts, capture.PartFieldUse)
+	}
+	return slices.DeleteFunc(parts, func(part cluster.Part) bool { return state.Missing(part) != "" })
 }
 
 func (r Report) group(name string, members []string) Group {
@@ -136,6 +167,9 @@ func (r Report) index(i *capture.Index) Index {
 	}
 	if i.Mapping != nil {
 		row.Fields = &i.Mapping.Count
+	}
+	if i.FieldUse != nil {
+		row.FieldCosts = i.FieldUse.Fields
 	}
 	if len(i.Settings) > 0 {
 		row.FieldLimit = new(i.FieldLimit())

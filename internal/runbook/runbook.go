@@ -31,7 +31,7 @@ func Request(method, path string, body *jsontree.Node) Step {
 func Path(format string, names ...string) string {
 	escaped := make([]any, len(names))
 	for i, name := range names {
-		escaped[i] = strings.ReplaceAll(url.QueryEscape(name), "+", "%20")
+		escaped[i] = strings.NewReplacer("+", "%20", "%2A", "*", "%3A", ":").Replace(url.QueryEscape(name))
 	}
 	return fmt.Sprintf(format, escaped...)
 }

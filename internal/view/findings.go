@@ -2,6 +2,8 @@
 package view
 
 import (
+	"fmt"
+
 	"esctl/analyzers"
 	"esctl/internal/render"
 	"esctl/internal/words"
@@ -13,11 +15,22 @@ var severityTones = map[analyzers.Severity]render.Tone{analyzers.Error: render.B
 func finding(page *render.Page, f analyzers.Finding) {
 	page.Label(severityTones[f.Severity], f.Severity.String(), "%s: %s", f.Rule, f.Subject)
 	page.Text("%s", f.Message)
+	var symptoms []string
+	for _, s := range f.Symptoms {
+		symptoms = append(symptoms, fmt.Sprintf("Symptom, %s: %s: %s", s.Rule, s.Subject, s.Message))
+	}
+	if len(symptoms) > 0 {
+		page.Bullets(symptoms...)
+	}
 	if f.Why != "" {
 		page.Note("%s", f.Why)
 	}
 	if f.Fix != "" {
 		page.Code(f.Fix)
+	}
+	if f.Stopgap != "" {
+		page.Text("Until that is done:")
+		page.Code(f.Stopgap)
 	}
 }
 

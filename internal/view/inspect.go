@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"esctl/analyzers"
+	"esctl/internal/capture"
 	"esctl/internal/inspect"
 	"esctl/internal/render"
 	"esctl/internal/words"
@@ -31,6 +33,7 @@ func Inspect(full bool) func(*render.Page, inspect.Report) {
 		v.groups("Aliases", r.Aliases)
 		v.groups("Data streams", r.DataStreams)
 		v.indices()
+		v.fieldCosts()
 		if r.Target == "" {
 			v.nodes()
 		}
@@ -48,7 +51,11 @@ func (v inspection) verdict() {
 	if len(v.NotChecked) > 0 {
 		tone, found = max(tone, render.Caution), found+", but some checks could not be made"
 	}
-	v.page.Verdict(tone, "%s: %s.", cmp.Or(v.Target, v.Cluster.Name, "The cluster"), found)
+	subject := cmp.Or(v.Target, v.Cluster.Name, "The cluster")
+	if v.Status != "" {
+		subject, tone = subject+" is "+v.Status, max(tone, statusTones[v.Status])
+	}
+	v.page.Verdict(tone, "%s: %s.", subject, found)
 
 	shards := 0
 	for _, index := range v.Indices {
@@ -72,13 +79,31 @@ func (v inspection) verdict() {
 		notes = append(notes, "The configuration hides "+words.Count(v.Ignored, "finding")+".")
 	}
 	v.page.Note("%s", strings.Join(notes, " "))
+	if !slices.ContainsFunc(v.Findings, func(f analyzers.Finding) bool { return f.Severity > analyzers.Info }) {
+		v.lookedAt()
+	}
+}
+
+var statusTones = map[string]render.Tone{"yellow": render.Caution, "red": render.Bad}
+
+// lookedAt says how far a clean report can be trusted.
+func (v inspection) lookedAt() {
+	var parts []string
+	for _, part := range v.Checked {
+		parts = append(parts, strings.ReplaceAll(string(part), "-", " "))
+	}
+	when := "That is one moment, and counters since each node's start; --interval 10s measures current rates."
+	if v.IntervalSeconds > 0 {
+		when = fmt.Sprintf("Rates cover %.3g s.", v.IntervalSeconds)
+	}
+	v.page.Text("Looked at: %s. %s", words.List(parts, len(parts)), when)
 }
 
 func (v inspection) findings() {
 	var rest [][]string
 	for i, f := range v.Findings {
-		if v.full || i < leadingFindings {
-			finding(v.page, f)
+		if v.full || i < leadingFindings || f.Severity == analyzers.Error || len(f.Symptoms) > 0 {
+			finding(v.page, v.shortened(f))
 		} else {
 			rest = append(rest, []string{f.Severity.String(), f.Rule, f.Subject})
 		}
@@ -87,6 +112,20 @@ func (v inspection) findings() {
 		v.page.Heading("%s, which --full explains", words.Count(len(rest), "more finding"))
 		v.page.Table([]render.Column{render.Left("severity"), render.Left("rule"), render.Left("subject")}, rest)
 	}
+}
+
+// shortened leaves long requests, such as a whole template, to --full. It never cuts one in the middle.
+func (v inspection) shortened(f analyzers.Finding) analyzers.Finding {
+	const mostLines = 40
+	steps := strings.Split(f.Fix, "\n\n")
+	for i, step := range steps {
+		if lines := strings.Split(step, "\n"); len(lines) > mostLines && !v.full {
+			request := max(slices.IndexFunc(lines, func(line string) bool { return !strings.HasPrefix(line, "#") }), 0)
+			steps[i] = strings.Join(append(lines[:request:request], fmt.Sprintf("# %s, in %d lines, which --full prints.", lines[request], len(lines)-request)), "\n")
+		}
+	}
+	f.Fix = strings.Join(steps, "\n\n")
+	return f
 }
 
 func (v inspection) notChecked() {
@@ -153,17 +192,42 @@ func (v inspection) indices() {
 func (v inspection) nodes() {
 	var rows [][]string
 	for _, n := range slices.SortedStableFunc(slices.Values(v.Nodes), func(a, b inspect.Node) int { return cmp.Compare(b.StoreBytes, a.StoreBytes) }) {
-		disk := "?"
-		if n.DiskBytes > 0 {
-			disk = fmt.Sprintf("%.0f%%", 100*float64(n.DiskBytes-n.DiskFreeBytes)/float64(n.DiskBytes))
-		}
 		rows = append(rows, append([]string{
-			n.Name, spellKnown(n.Shards, words.Number), words.Bytes(n.StoreBytes), disk, words.Bytes(n.HeapBytes), words.Bytes(n.RAMBytes),
+			n.Name, spellKnown(n.Shards, words.Number), words.Bytes(n.StoreBytes), usedShare(n.DiskBytes-n.DiskFreeBytes, n.DiskBytes),
+			words.Bytes(n.HeapBytes), usedShare(n.HeapUsedBytes, n.HeapBytes), words.Bytes(n.RAMBytes),
+			spellKnown(n.CPUPercent, func(percent int) string { return fmt.Sprint(percent, "%") }),
 		}, v.rateCells(n.Rates)...))
 	}
 	v.table("Nodes, fullest first", v.withRates(
-		render.Left("name"), render.Right("shards"), render.Right("size"), render.Right("disk used"), render.Right("heap"), render.Right("ram"),
+		render.Left("name"), render.Right("shards"), render.Right("size"), render.Right("disk used"), render.Right("heap"),
+		render.Right("heap used"), render.Right("ram"), render.Right("cpu"),
 	), rows)
+}
+
+func usedShare(used, all int64) string {
+	if all <= 0 {
+		return "?"
+	}
+	return fmt.Sprintf("%.0f%%", 100*float64(used)/float64(all))
+}
+
+func (v inspection) fieldCosts() {
+	type cost struct {
+		index string
+		capture.FieldCost
+	}
+	var costs []cost
+	for _, index := range v.Indices {
+		for _, field := range index.FieldCosts {
+			costs = append(costs, cost{index.Name, field})
+		}
+	}
+	slices.SortStableFunc(costs, func(a, b cost) int { return cmp.Compare(b.Bytes, a.Bytes) })
+	var rows [][]string
+	for _, c := range costs {
+		rows = append(rows, []string{c.index, c.Path, words.Bytes(c.Bytes), words.Number(c.Uses)})
+	}
+	v.table("Fields, largest first", []render.Column{render.Left("index"), render.Left("field"), render.Right("size"), render.Right("uses")}, rows)
 }
 
 func (v inspection) withRates(columns ...render.Column) []render.Column {

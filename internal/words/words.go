@@ -19,7 +19,7 @@ func Count[N ~int | ~int64](n N, noun string) string {
 	plural := ""
 	if stem, ok := strings.CutSuffix(noun, "index"); ok {
 		plural = stem + "indices"
-	} else if strings.HasSuffix(noun, "search") {
+	} else if strings.HasSuffix(noun, "search") || strings.HasSuffix(noun, "refresh") {
 		plural = noun + "es"
 	}
 	return Number(n) + " " + english.PluralWord(int(n), noun, plural)
