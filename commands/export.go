@@ -107,6 +107,7 @@ func (a *app) export(ctx context.Context, o exportOptions) (err error) {
 			progress.Advance("exporting", done, total)
 		}
 	}
+	o.job.Note = func(sentence string) { progress.Note("%s", sentence) }
 	started, written := a.now(), int64(0)
 	run := func(out io.Writer) (err error) {
 		written, err = export.Run(ctx, client, o.job, out)

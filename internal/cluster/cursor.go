@@ -40,6 +40,7 @@ type SearchedShard struct {
 	Shard
 	Filter       *jsontree.Node // that the target's aliases put on it, or nil
 	ResultWindow int
+	whole        *Scope // in place of the shard, from WholeTarget
 }
 
 type shardCopy struct {
@@ -50,12 +51,9 @@ type shardCopy struct {
 
 // SearchedShards lists what a search of target reads. It fails if any of that is unavailable.
 func (c *Client) SearchedShards(ctx context.Context, target string, hidden bool) ([]SearchedShard, error) {
-	names, wildcards := escape(target), "open"
+	names, wildcards := escape(target), Scope{Hidden: hidden}.openWildcards()
 	if len(names) == 0 || strings.HasPrefix(names[0], "_") && names[0] != "_all" || strings.Trim(target, "./") == "" {
 		return nil, fmt.Errorf("%q is not the name of an index, alias or data stream", target)
-	}
-	if hidden {
-		wildcards = "open,hidden"
 	}
 	found, err := call[struct {
 		Indices map[string]Alias `json:"indices"`
@@ -73,7 +71,9 @@ func (c *Client) SearchedShards(ctx context.Context, target string, hidden bool)
 			return nil, fmt.Errorf("a shard of %s is unavailable or closed, so some matches would be missing", target)
 		}
 		index := copies[0].Index
-		shards = append(shards, SearchedShard{Shard{index, copies[0].Shard}, found.Indices[index].Filter, settings[index].ResultWindow()})
+		shards = append(shards, SearchedShard{
+			Shard: Shard{Index: index, Number: copies[0].Shard}, Filter: found.Indices[index].Filter, ResultWindow: settings[index].ResultWindow(),
+		})
 	}
 	return shards, err
 }
@@ -114,6 +114,8 @@ func (c *Client) OpenPointInTime(ctx context.Context, shard SearchedShard, searc
 	open := esapi.OpenPointInTimeRequest{Index: escape(shard.Index), KeepAlive: keepAlive, Preference: fmt.Sprintf("_shards:%d", shard.Number)}
 	var request esapi.Request = open
 	switch e := c.Info.Engine; {
+	case shard.whole != nil: // positions count within one shard
+		return nil, errors.ErrUnsupported
 	case e.Since(engine.OpenSearch, 2, 4):
 		request = withParameter{withPath{open, "/_pit", "/_search/point_in_time"}, "allow_partial_pit_creation", "false"}
 	case !e.Since(engine.Elasticsearch, 7, 12):

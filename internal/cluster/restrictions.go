@@ -47,7 +47,7 @@ func (s *Security) Restrictions(ctx context.Context, indices []string) ([]Restri
 		grants, err := s.grants(ctx)
 		switch {
 		case err == nil:
-			examine = func(_ context.Context, index string) (Restriction, error) { return grants.restriction(index), nil }
+			return grants.restrictions(indices), nil
 		case isRefusal(err):
 			examine = s.tryKeyView
 		default:

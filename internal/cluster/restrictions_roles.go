@@ -41,6 +41,16 @@ var restrictable = []struct {
 	{rights[ChangeAliases].action, []string{"all", "manage"}},
 }
 
+func (all grants) restrictions(indices []string) (found []Restriction) {
+	for _, index := range indices {
+		if r := all.restriction(index); r.Kind != "" {
+			r.Index = index
+			found = append(found, r)
+		}
+	}
+	return found
+}
+
 // restriction follows Elasticsearch: of the entries that allow an action on the index, any one
 // without a restriction lifts it for that action.
 func (all grants) restriction(index string) Restriction {

@@ -26,7 +26,7 @@ type scroll struct {
 func (c *Client) OpenScroll(ctx context.Context, shard SearchedShard, search *jsontree.Node, size, memory int) (Cursor, error) {
 	s, body := &scroll{client: c}, c.cursorBody(shard, search)
 	body["size"] = size
-	first, err := s.read(ctx, c, withParameter{c.shardSearch(shard.Shard, body), "scroll", keepAlive}, min(max(memory, scrollHeadBytes), cursorPageBytes))
+	first, err := s.read(ctx, c, withParameter{c.searchOf(shard, body), "scroll", keepAlive}, min(max(memory, scrollHeadBytes), cursorPageBytes))
 	if err != nil {
 		return nil, err
 	}
@@ -88,7 +88,11 @@ func (s *scroll) Close(ctx context.Context) {
 	if s.long != nil {
 		s.long.close()
 	}
-	if s.id != "" {
-		_, _ = s.client.fetch(ctx, esapi.ClearScrollRequest{Body: jsonBody(object{"scroll_id": []string{s.id}})})
+	if s.id == "" {
+		return
+	}
+	if _, err := s.client.fetch(ctx, esapi.ClearScrollRequest{Body: jsonBody(object{"scroll_id": []string{s.id}})}); IsForbidden(err) {
+		// The engines free a scroll that is asked to stay longer than they allow.
+		_, _ = s.client.fetch(ctx, esapi.ScrollRequest{Body: jsonBody(object{"scroll_id": s.id, "scroll": "36500d"})})
 	}
 }

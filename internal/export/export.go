@@ -49,7 +49,10 @@ type Job struct {
 	Compression Compression
 	Workers     int
 	Progress    func(done, total int64)
+	Note        func(sentence string) // optional
 }
+
+func (job Job) scope() cluster.Scope { return cluster.Scope{Target: job.Target, Hidden: job.Hidden} }
 
 // encoder spells documents. It is safe for concurrent use.
 type encoder interface {
@@ -62,37 +65,50 @@ type encoder interface {
 // Run writes the matches to out and returns their number. If it fails, what it has written does not parse.
 func Run(ctx context.Context, client *cluster.Client, job Job, out io.Writer) (int64, error) {
 	shards, err := client.SearchedShards(ctx, job.Target, job.Hidden)
-	if err != nil {
-		return 0, err
+	w := &writer{progress: job.Progress}
+	if err == nil {
+		err = w.export(ctx, client, job, shards, out)
 	}
+	if cluster.IsForbidden(err) && !w.started { // the user may still search the target by its own name
+		if shards, err = client.WholeTarget(ctx, job.scope()); err == nil {
+			err = w.export(ctx, client, job, shards, out)
+		}
+	}
+	if err == nil && job.Note != nil {
+		if sentence := partialView(ctx, client, job.scope(), shards); sentence != "" {
+			job.Note(sentence)
+		}
+	}
+	return w.done, err
+}
+
+func (w *writer) export(ctx context.Context, client *cluster.Client, job Job, shards []cluster.SearchedShard, out io.Writer) (err error) {
 	if len(shards) == 0 {
-		return 0, fmt.Errorf("no open index matches %q", job.Target)
+		return fmt.Errorf("no open index matches %q", job.Target)
 	}
-	format, err := newEncoder(ctx, client, job)
-	if err != nil {
-		return 0, err
+	if w.format, err = newEncoder(ctx, client, job); err != nil {
+		return err
 	}
-	w := &writer{format: format, progress: job.Progress}
 	if w.out, w.finish, err = compress(out, job.Compression); err != nil {
-		return 0, err
+		return err
 	}
 	reader := scan.Reader{Client: client, Workers: job.Workers, MaxDocs: pageDocs}
 	if err = reader.Snapshot(ctx, job.Target, shards, job.Search, w.page); err == nil {
 		if err = w.write(nil); err == nil { // the header, if nothing matched
-			return w.done, w.finish()
+			return w.finish()
 		}
 	}
 	if w.started {
-		_, _ = io.WriteString(w.out, format.broken()) // the first error says more
+		_, _ = io.WriteString(w.out, w.format.broken()) // the first error says more
 	}
-	return w.done, err
+	return err
 }
 
 func newEncoder(ctx context.Context, client *cluster.Client, job Job) (encoder, error) {
 	if job.Format == NDJSON && len(job.Fields) == 0 {
 		return newLines(nil), nil
 	}
-	known, err := readFields(ctx, client, cluster.Scope{Target: job.Target, Hidden: job.Hidden})
+	known, err := readFields(ctx, client, job.scope())
 	if err != nil {
 		return nil, err
 	}

@@ -39,7 +39,7 @@ type fieldSet struct {
 // readFields holds one index's mapping in memory at a time.
 func readFields(ctx context.Context, client *cluster.Client, scope cluster.Scope) (*fieldSet, error) {
 	set := &fieldSet{leaves: map[string]bool{}, paths: map[string]bool{}}
-	return set, client.ReadPart(ctx, cluster.PartMappings, scope, func(reply io.Reader) error {
+	err := client.ReadPart(ctx, cluster.PartMappings, scope, func(reply io.Reader) error {
 		decoder := jsontext.NewDecoder(reply)
 		_, err := decoder.ReadToken()
 		for err == nil && decoder.PeekKind() != '}' {
@@ -56,6 +56,12 @@ func readFields(ctx context.Context, client *cluster.Client, scope cluster.Scope
 		}
 		return nil
 	})
+	if cluster.IsForbidden(err) {
+		searchable, err := client.SearchableMapping(ctx, scope)
+		set.add(searchable)
+		return set, err
+	}
+	return set, err
 }
 
 func (s *fieldSet) add(root *jsontree.Node) {

@@ -84,7 +84,7 @@ func (s *snapshot) work(ctx context.Context, visit func(Matches) error) error {
 			}
 			docs, err := s.turn(ctx, l)
 			if err != nil {
-				return fmt.Errorf("%s: %w", l.Shard, err)
+				return fmt.Errorf("%s: %w", l.SearchedShard, err)
 			}
 			if err := visit(Matches{docs, s.total.Load()}); err != nil {
 				return err

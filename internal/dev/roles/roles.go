@@ -91,3 +91,8 @@ func Restrictions(t testing.TB, server testserver.Server) []Restriction {
 	}
 	return []Restriction{HideDocuments, HideField}
 }
+
+// OnlyCluster is the role without its rights on indices.
+func (r Role) OnlyCluster() Role {
+	return Role(gjson.Get(string(r), "{cluster,cluster_permissions}").Raw)
+}
