@@ -14,11 +14,15 @@ import (
 func Comparison(page *render.Page, r compare.Report) {
 	total, agree, differ := len(r.Searches), r.Count(compare.Outcome.Agrees), r.Count(compare.Outcome.Differs)
 	reranked := r.Count(func(o compare.Outcome) bool { return o == compare.Reranked })
+	approximate := r.Count(func(o compare.Outcome) bool { return o == compare.Approximate })
 	switch {
 	case differ > 0:
 		page.Verdict(render.Bad, "%s gives other answers for %s of %s.", r.Target, words.Number(differ), words.Count(total, "search"))
 	case agree < total:
 		page.Verdict(render.Bad, "%s of %s could not be compared.", words.Number(total-agree), words.Count(total, "search"))
+	case approximate > 0:
+		page.Verdict(render.Caution, "%s gives the same answers for %s, but picks other nearest neighbours or samples for %s.",
+			r.Target, words.Count(total, "search"), words.Number(approximate))
 	case reranked > 0:
 		page.Verdict(render.Caution, "%s gives the same answers for %s, but ranks the hits of %s differently.",
 			r.Target, words.Count(total, "search"), words.Number(reranked))

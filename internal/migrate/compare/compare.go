@@ -22,16 +22,17 @@ type Outcome string
 
 // The outcomes.
 const (
-	Same      Outcome = "same"
-	Reranked  Outcome = "reranked"  // the same matches, in another order of relevance
-	Narrowed  Outcome = "narrowed"  // different, only because conditions now apply to the same element
-	Different Outcome = "different" // or the rewrite fails where the original works
-	Refused   Outcome = "refused"   // it cannot be rewritten
-	Failed    Outcome = "failed"    // there is no whole answer to compare
+	Same        Outcome = "same"
+	Reranked    Outcome = "reranked"    // the same matches, in another order of relevance
+	Approximate Outcome = "approximate" // the same, but for the neighbours or samples that other shards pick
+	Narrowed    Outcome = "narrowed"    // different, only because conditions now apply to the same element
+	Different   Outcome = "different"   // or the rewrite fails where the original works
+	Refused     Outcome = "refused"     // it cannot be rewritten
+	Failed      Outcome = "failed"      // there is no whole answer to compare
 )
 
 // Agrees reports whether the answers were shown to agree.
-func (o Outcome) Agrees() bool { return o == Same || o == Reranked }
+func (o Outcome) Agrees() bool { return o == Same || o == Reranked || o == Approximate }
 
 // Differs reports whether the answers were shown to differ.
 func (o Outcome) Differs() bool { return o == Different || o == Narrowed }
@@ -102,8 +103,17 @@ func (c Comparer) judge(ctx context.Context, s searchfile.Search, rewritten rewr
 		t.remark("the old shards each return only their top terms, so their counts are approximate; both sides were asked again for exact ones")
 	}
 	result.Source, result.Target = t.source.side(), t.target.side()
+	picked := len(t.differences) > 0 && picksByShard(s.Body)
+	if picked {
+		var err error
+		if t, err = t.withSamePicks(ctx); err != nil {
+			return err
+		}
+	}
 	result.Differences, result.Remarks = t.differences, t.remarks
 	switch {
+	case len(t.differences) == 0 && picked:
+		result.Outcome = Approximate
 	case len(t.differences) == 0 && t.reranked:
 		result.Outcome = Reranked
 	case len(t.differences) == 0:

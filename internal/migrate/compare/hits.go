@@ -169,14 +169,10 @@ func (t *trial) confirm(ctx context.Context, wanted []hit, o order, ask asker, b
 	if len(wanted) == 0 {
 		return nil
 	}
-	values := jsontree.NewArray()
-	for _, h := range wanted {
-		values.Items = append(values.Items, jsontree.NewString(h.id))
-	}
 	body = listing(body, len(wanted))
 	// As a post_filter, the ids leave the scores alone.
-	filters := append(body.Get("post_filter").List(), jsontree.NewObject().Set("ids", jsontree.NewObject().Set("values", values)))
-	body.Set("post_filter", jsontree.NewObject().Set("bool", jsontree.NewObject().Set("filter", jsontree.NewArray(filters...))))
+	filters := append(body.Get("post_filter").List(), idsQuery(ids(wanted)))
+	body.Set("post_filter", object("bool", object("filter", jsontree.NewArray(filters...))))
 	r, err := ask(ctx, body)
 	if err != nil {
 		return err
