@@ -106,7 +106,7 @@ func (w *writer) export(ctx context.Context, client *cluster.Client, job Job, sh
 
 func newEncoder(ctx context.Context, client *cluster.Client, job Job) (encoder, error) {
 	if job.Format == NDJSON && len(job.Fields) == 0 {
-		return newLines(nil), nil
+		return newLines(nil, nil), nil
 	}
 	known, err := readFields(ctx, client, job.scope())
 	if err != nil {
@@ -117,11 +117,11 @@ func newEncoder(ctx context.Context, client *cluster.Client, job Job) (encoder, 
 	case err != nil:
 		return nil, err
 	case job.Format == NDJSON:
-		return newLines(fields), nil
+		return newLines(fields, known.namesakes(fields)), nil
 	case len(fields) > 0:
-		return newTable(fields, false)
+		return newTable(fields, known.plain, false)
 	}
-	return newTable(known.all(), true)
+	return newTable(known.all(), known.plain, true)
 }
 
 // compress returns a writer, and what completes its stream. Without that, unpacking it fails.

@@ -12,8 +12,10 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"esctl/internal/cluster"
+	"esctl/internal/engine"
 	"esctl/internal/jsontree"
 	"esctl/internal/mapping"
+	"esctl/internal/stored"
 )
 
 // The columns that are not fields of the source.
@@ -32,36 +34,49 @@ func isMetadata(field string) bool {
 type fieldSet struct {
 	leaves  map[string]bool // a nested or disabled object counts as one
 	paths   map[string]bool // of objects and leaves
+	plain   map[string]bool // leaves under subobjects: false, where time.max is no part of time
 	opaque  []string        // fields whose content is not mapped
 	relaxed bool            // documents can hold fields that no mapping lists
 }
 
-// readFields holds one index's mapping in memory at a time.
 func readFields(ctx context.Context, client *cluster.Client, scope cluster.Scope) (*fieldSet, error) {
-	set := &fieldSet{leaves: map[string]bool{}, paths: map[string]bool{}}
-	err := client.ReadPart(ctx, cluster.PartMappings, scope, func(reply io.Reader) error {
-		decoder := jsontext.NewDecoder(reply)
-		_, err := decoder.ReadToken()
-		for err == nil && decoder.PeekKind() != '}' {
-			var index struct {
-				Mappings *jsontree.Node `json:"mappings"`
-			}
-			if _, err = decoder.ReadToken(); err == nil {
-				err = json.UnmarshalDecode(decoder, &index)
-				set.add(index.Mappings)
-			}
-		}
-		if err != nil {
-			return fmt.Errorf("cannot read the mappings: %w", err)
-		}
-		return nil
-	})
+	set := &fieldSet{leaves: map[string]bool{}, paths: map[string]bool{}, plain: map[string]bool{}}
+	err := eachIndex(ctx, client, cluster.PartMappings, scope, func(index definition) { set.add(index.Mappings) })
 	if cluster.IsForbidden(err) {
 		searchable, err := client.SearchableMapping(ctx, scope)
 		set.add(searchable)
 		return set, err
 	}
-	return set, err
+	if err != nil || set.relaxed || !client.Info.Engine.Since(engine.Elasticsearch, 8, 13) {
+		return set, err
+	}
+	return set, eachIndex(ctx, client, cluster.PartSettings, scope, func(index definition) {
+		set.relaxed = set.relaxed || mapping.IgnoresExtraFields(index.Settings.Text)
+	})
+}
+
+type definition struct {
+	Mappings *jsontree.Node  `json:"mappings"`
+	Settings stored.Settings `json:"settings"`
+}
+
+// eachIndex holds one index's part in memory at a time.
+func eachIndex(ctx context.Context, client *cluster.Client, part cluster.Part, scope cluster.Scope, visit func(definition)) error {
+	return client.ReadPart(ctx, part, scope, func(reply io.Reader) error {
+		decoder := jsontext.NewDecoder(reply)
+		_, err := decoder.ReadToken()
+		for err == nil && decoder.PeekKind() != '}' {
+			var index definition
+			if _, err = decoder.ReadToken(); err == nil {
+				err = json.UnmarshalDecode(decoder, &index)
+				visit(index)
+			}
+		}
+		if err != nil {
+			return fmt.Errorf("cannot read the %s: %w", part, err)
+		}
+		return nil
+	})
 }
 
 func (s *fieldSet) add(root *jsontree.Node) {
@@ -87,6 +102,39 @@ func (s *fieldSet) add(root *jsontree.Node) {
 			s.leaves[field.Path] = true
 		}
 	}
+	s.addPlain(root, "")
+}
+
+func (s *fieldSet) addPlain(object *jsontree.Node, path string) {
+	for name, definition := range object.Get("properties").All() {
+		field := mapping.Field{Path: mapping.Join(path, name), Definition: definition}
+		if field.IsObject() {
+			s.addPlain(definition, field.Path)
+		} else if mapping.KeepsDots(object) && !takesObjects(field.Type()) {
+			s.plain[field.Path] = true
+		}
+	}
+}
+
+// takesObjects reports whether a value of the type may be written as an object.
+func takesObjects(kind string) bool {
+	return strings.HasSuffix(kind, "_range") || slices.Contains(strings.Fields("geo_point geo_shape point shape flattened histogram "+
+		"aggregate_metric_double rank_features sparse_vector completion join percolator semantic_text"), kind)
+}
+
+// namesakes are the fields that only look as if they were part of the chosen ones.
+func (s *fieldSet) namesakes(chosen []string) (others []string) {
+	for _, field := range chosen {
+		if !s.plain[field] {
+			continue
+		}
+		for leaf := range s.leaves {
+			if mapping.IsBelow(leaf, field) && !slices.ContainsFunc(chosen, func(c string) bool { return c == leaf || mapping.IsBelow(c, leaf) }) {
+				others = append(others, leaf)
+			}
+		}
+	}
+	return others
 }
 
 // excluded reports whether the mapping keeps a field out of the stored source.

@@ -9,7 +9,9 @@ import (
 // lines writes NDJSON. Fields are chosen here, as the server would respell the numbers in them.
 type lines struct{ source *reshape.Converter }
 
-func newLines(fields []string) lines { return lines{reshape.Spec{Keep: fields}.Converter(nil)} }
+func newLines(keep, drop []string) lines {
+	return lines{reshape.Spec{Keep: keep, Drop: drop}.Converter(nil)}
+}
 
 func (lines) header() []byte { return nil }
 

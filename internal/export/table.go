@@ -23,10 +23,11 @@ type table struct {
 	columns   []string
 	positions map[string]int
 	above     map[string]bool // paths with a column below them
+	plain     map[string]bool // columns that hold no object, even if other fields' names start with theirs
 	complete  bool            // every value must find a column
 }
 
-func newTable(columns []string, complete bool) (*table, error) {
+func newTable(columns []string, plain map[string]bool, complete bool) (*table, error) {
 	if !slices.Contains(columns, idColumn) {
 		columns = append([]string{idColumn}, columns...)
 	}
@@ -34,7 +35,7 @@ func newTable(columns []string, complete bool) (*table, error) {
 		return nil, fmt.Errorf("%s are more than the %s that a spreadsheet opens; choose some with --fields",
 			words.Count(len(columns), "column"), words.Number(maxColumns))
 	}
-	t := &table{columns: columns, positions: map[string]int{}, above: map[string]bool{}, complete: complete}
+	t := &table{columns: columns, positions: map[string]int{}, above: map[string]bool{}, plain: plain, complete: complete}
 	for i, column := range columns {
 		t.positions[column] = i
 		for at, c := range column {
@@ -103,7 +104,7 @@ func (r *row) members(object gjson.Result, prefix string, covered bool) {
 	object.ForEach(func(key, value gjson.Result) bool {
 		path := prefix + key.Str
 		at, isColumn := r.positions[path]
-		if isColumn {
+		if isColumn = isColumn && (!r.plain[path] || !value.IsObject()); isColumn {
 			r.cells = append(r.cells, cell{at, value})
 		} else if outer, found := r.columnAbove(path, len(prefix)); found {
 			// A dotted key spells part of an object that is one column.
@@ -121,6 +122,7 @@ func (r *row) columnAbove(path string, from int) (column int, found bool) {
 	for at := from; at < len(path) && !found; at++ {
 		if path[at] == '.' {
 			column, found = r.positions[path[:at]]
+			found = found && !r.plain[path[:at]]
 		}
 	}
 	return column, found

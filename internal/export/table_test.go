@@ -13,7 +13,7 @@ import (
 )
 
 func TestCellsReadBackAndAreNeverFormulas(t *testing.T) {
-	format, _ := newTable([]string{"text"}, true)
+	format, _ := newTable([]string{"text"}, nil, true)
 	rapid.Check(t, func(t *rapid.T) {
 		text := rapid.StringOf(rapid.RuneFrom([]rune("=+-@ \t\n\",;'a1é\u200b"))).Draw(t, "text")
 		out, err := format.append(format.header(), cluster.Doc{ID: text, Source: `{"text":` + jsontree.NewString(text).String() + `}`})
@@ -33,7 +33,7 @@ func TestCellsReadBackAndAreNeverFormulas(t *testing.T) {
 }
 
 func TestValuesFindTheirColumns(t *testing.T) {
-	format, _ := newTable([]string{"a.b", "n", "whole", unmappedColumn}, true)
+	format, _ := newTable([]string{"a.b", "n", "whole", unmappedColumn}, nil, true)
 	for source, want := range map[string]string{
 		`{"a": {"b": "x"}, "n": -0.10000000000000000555}`: `1,x,-0.10000000000000000555,,`,
 		`{"a.b": true, "n": null, "empty": [null, {}]}`:   `1,true,,,`,
@@ -45,7 +45,7 @@ func TestValuesFindTheirColumns(t *testing.T) {
 			t.Errorf("%s: got %q, %v; want %q", source, got, err, want)
 		}
 	}
-	strict, _ := newTable([]string{"a"}, true)
+	strict, _ := newTable([]string{"a"}, nil, true)
 	if _, err := strict.append(nil, cluster.Doc{Source: `{"b": 1}`}); err == nil {
 		t.Error("a value with no column was dropped")
 	}

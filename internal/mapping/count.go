@@ -32,7 +32,7 @@ func countExpanded(root *jsontree.Node, e engine.Engine) Cost {
 		// Elasticsearch 8.13 stopped counting the subfields that a type adds by itself.
 		hidden: e.Name != "" && !e.Since(engine.Elasticsearch, 8, 13),
 	}
-	c.properties(root, "", keepsDots(root))
+	c.properties(root, "", KeepsDots(root))
 	if e.Since(engine.Elasticsearch, 8, 5) {
 		c.Fields += root.Get("runtime").Len()
 	}
@@ -71,7 +71,7 @@ func (c *counter) object(field Field) {
 	if field.Type() == "nested" {
 		c.Nested++
 	}
-	c.properties(field.Definition, field.Path+".", keepsDots(field.Definition))
+	c.properties(field.Definition, field.Path+".", KeepsDots(field.Definition))
 	c.Objects[at].Fields = c.Fields - before
 }
 
@@ -128,4 +128,13 @@ func (c *counter) derived(root *jsontree.Node) {
 			c.Fields++
 		}
 	}
+}
+
+// IgnoresExtraFields reports whether an index takes a document whose new fields would pass the limit, and leaves
+// them unmapped. setting looks an index setting up by its full name.
+func IgnoresExtraFields(setting func(name string) string) bool {
+	if ignores := setting("index.mapping.total_fields.ignore_dynamic_beyond_limit"); ignores != "" {
+		return ignores == "true"
+	}
+	return setting("index.mode") == "logsdb"
 }

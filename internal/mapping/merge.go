@@ -25,8 +25,8 @@ func hasDottedNames(parent *jsontree.Node) bool {
 	return false
 }
 
-// keepsDots reports whether the names below an object are taken literally, dots and all.
-func keepsDots(definition *jsontree.Node) bool {
+// KeepsDots reports whether the names below an object are taken literally, dots and all.
+func KeepsDots(definition *jsontree.Node) bool {
 	return definition.Get("subobjects").Text() == "false" || definition.Get("type").Text() == "passthrough"
 }
 
@@ -78,7 +78,7 @@ func (m *merger) object(prefix string, definitions []jsontree.Member, flat bool)
 	}
 	merged.Value.Members = latest(parameters)
 	if len(fields) > 0 {
-		properties := m.properties(prefix, fields, flat || keepsDots(merged.Value))
+		properties := m.properties(prefix, fields, flat || KeepsDots(merged.Value))
 		merged.Value.Members = append(merged.Value.Members, jsontree.Member{Key: "properties", Pos: merged.Pos, Value: properties})
 	}
 	return merged

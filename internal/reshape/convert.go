@@ -82,7 +82,9 @@ func (c *Converter) appendObject(out []byte, object gjson.Result, prefix string)
 				m.bag = b
 			}
 		}
-		if c.fate(m.path) != dropped {
+		// Under subobjects: false, a value in time is no way to a kept time.max.
+		deadEnd := c.aboveKept[m.path] && value.Type != gjson.JSON && value.Type != gjson.Null && !within(c.keep, m.path)
+		if c.fate(m.path) != dropped && !deadEnd {
 			members = append(members, m)
 		}
 		return true
