@@ -89,9 +89,13 @@ func (r Resize) Steps() []Step {
 			steps[0],
 		}
 	}
+	resize := Request("POST", Path("/%s/_%s/%s", r.From, string(r.Route), r.To), Object("settings", settings))
+	if !r.KeepBlocked {
+		resize.Undo, resize.Creates = new(AllowWrites(r.From)), r.To
+	}
 	steps = append(steps,
 		BlockWrites(r.From),
-		Request("POST", Path("/%s/_%s/%s", r.From, string(r.Route), r.To), Object("settings", settings)),
+		resize,
 		// An index is yellow while its primaries are first recovered, so the status alone says too little.
 		Request("GET", Path("/_cluster/health/%s?wait_for_status=yellow&wait_for_no_initializing_shards=true&timeout=24h&wait_for_active_shards=", r.To)+nodeOf(r.Primaries).Literal, nil),
 	)

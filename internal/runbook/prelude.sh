@@ -30,3 +30,5 @@ OPTIONS
   printf 'failed: %s\n' "$reply" >&2
   exit 1
 }
+
+absent() { (request GET "$1" </dev/null) 2>&1 | grep -q ' 404$'; }

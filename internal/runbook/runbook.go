@@ -17,6 +17,9 @@ type Step struct {
 	Body    *jsontree.Node
 	// ByHand marks a request that is printed as a comment, because it deletes or must wait.
 	ByHand bool
+	// Undo is sent by a script if the request fails, and the index that it Creates does not exist.
+	Undo    *Step
+	Creates string
 }
 
 // Note is a step that is only a comment.

@@ -2,6 +2,7 @@ package runbook
 
 import (
 	_ "embed"
+	"fmt"
 
 	"esctl/internal/words"
 )
@@ -10,12 +11,17 @@ import (
 var prelude string
 
 // Shell spells steps as a POSIX shell script that stops at the first failure.
-func Shell(steps []Step) string {
-	return prelude + "\n" + spell(steps, func(s Step) string {
-		call := words.Command("request", s.Method, s.Path)
-		if s.Body == nil {
-			return call + " </dev/null"
-		}
-		return call + " <<'BODY'\n" + layOut(s.Body, "") + "\nBODY"
-	})
+func Shell(steps []Step) string { return prelude + "\n" + spell(steps, shellRequest) }
+
+func shellRequest(s Step) string {
+	call := words.Command("request", s.Method, s.Path)
+	if s.Body == nil {
+		call += " </dev/null"
+	} else {
+		call += " <<'BODY'\n" + layOut(s.Body, "") + "\nBODY"
+	}
+	if s.Undo != nil {
+		return fmt.Sprintf("(\n%s\n) || {\n! %s || %s\nexit 1\n}", call, words.Command("absent", Path("/%s", s.Creates)), shellRequest(*s.Undo))
+	}
+	return call
 }

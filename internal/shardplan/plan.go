@@ -211,7 +211,17 @@ func (p planner) fixed(plan *Plan, load sizing.Load) {
 		plan.because("Each search now visits %s in %s. Only a copy can join indices.",
 			words.Count(plan.Current.Primaries, "shard"), words.Count(plan.Current.Indices, "index"))
 	}
+	if at := slices.IndexFunc(plan.indices, func(i *capture.Index) bool { return routedByFields(i) || i.Mapping != nil && !i.Copyable() }); at >= 0 && plan.Route == sizing.Migrate {
+		plan.Route = sizing.Recreate
+		plan.because("esctl cannot copy %s: it is a time series, or does not keep its documents as they were written. "+
+			"Create a new index like it with this many shards, and fill that from where the data comes from.", plan.indices[at].Name)
+	}
 	plan.ShardBytes = plan.Bytes / int64(plan.Primaries)
+}
+
+func routedByFields(index *capture.Index) bool {
+	return index.Settings["index.mode"] == "time_series" || index.Settings["index.routing_path"] != "" ||
+		index.Settings["index.logsdb.route_on_sort_fields"] == "true"
 }
 
 // asFullest is an index's load if all its shards were like the fullest.
@@ -231,6 +241,7 @@ func (p planner) existing(index *capture.Index) sizing.Existing {
 		Primaries:        index.Primaries,
 		RoutingShards:    cmp.Or(p.RoutingShards[index.Name], index.Settings.Int("index.number_of_routing_shards", 0)),
 		PartitionSize:    index.Settings.Int("index.routing_partition_size", 1),
+		Unsplittable:     routedByFields(index),
 		TooLargeToGather: eachNode > 0 && eachNode < index.Primaries || len(p.State.DataNodes()) > 0 && gatheringNode(p.State, index) == "",
 	}
 }

@@ -47,6 +47,8 @@ func (r Result) Steps(goal Goal, state *capture.Capture, definitions map[string]
 			steps, err = plan.resize(state, definitions)
 		case plan.Route == sizing.Migrate:
 			steps = []runbook.Step{runbook.Note("No request can do this. Run: %s", plan.Command)}
+		case plan.Route == sizing.Recreate:
+			steps = []runbook.Step{runbook.Note("It can be neither resized nor copied. Create a new index like it with this many shards, and fill that from where the data comes from.")}
 		case plan.Changes():
 			steps = plan.setReplicas()
 		default:

@@ -116,6 +116,8 @@ func (s subject) unplannable(goal Goal) string {
 			return "it is rolled over by the alias " + index.RolloverAlias() + "; plan that instead"
 		case index.Mounted() && !s.timeBased:
 			return index.Name + " is mounted from a snapshot"
+		case index.Settings["index.mode"] == "lookup":
+			return index.Name + " is a lookup index, which always has one shard"
 		case index.Closed:
 			return index.Name + " is closed"
 		case !index.Measured && goal.Bytes+goal.DailyBytes == 0:

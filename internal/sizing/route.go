@@ -16,6 +16,8 @@ const (
 	Shrink  Route = "shrink"
 	Split   Route = "split"
 	Migrate Route = "migrate"
+	// Recreate is a new index that the user fills, where the old one can be neither resized nor copied.
+	Recreate Route = "recreate"
 )
 
 // Existing is the shape of an index that is already there.
@@ -27,6 +29,8 @@ type Existing struct {
 	PartitionSize int
 	// TooLargeToGather is set if no node has room for, or may hold, a copy of every shard, as a shrink requires.
 	TooLargeToGather bool
+	// Unsplittable is set if documents are routed by their fields, as in a time series.
+	Unsplittable bool
 }
 
 // Resize is the cheapest route to a layout that suits a load.
@@ -64,6 +68,9 @@ func Cheapest(index Existing, load Load, limits Limits) Resize {
 func (e Existing) reaches(count int) bool {
 	if count < e.Primaries {
 		return e.Primaries%count == 0 && !e.TooLargeToGather && (e.PartitionSize <= 1 || count > e.PartitionSize)
+	}
+	if e.Unsplittable {
+		return false
 	}
 	routingShards := e.RoutingShards
 	if routingShards == 0 {

@@ -39,7 +39,9 @@ func ShardPlan(page *render.Page, result shardplan.Result) {
 	for _, note := range result.Notes {
 		page.Note("%s", note)
 	}
-	if slices.ContainsFunc(result.Plans, func(p shardplan.Plan) bool { return p.Changes() && p.Route != sizing.Migrate }) {
+	if slices.ContainsFunc(result.Plans, func(p shardplan.Plan) bool {
+		return p.Changes() && p.Route != sizing.Migrate && p.Route != sizing.Recreate
+	}) {
 		page.Heading("Next")
 		page.Text("Add -o console or -o shell for the requests.")
 	}
