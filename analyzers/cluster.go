@@ -85,6 +85,7 @@ func diagnose(rules []ClusterRule, state *capture.Capture, preset Preset, moreGa
 	}
 	c := &Cluster{Capture: state, dataNodes: state.DataNodes()}
 	c.group(preset)
+	c.groups = slices.DeleteFunc(c.groups, func(g *indexGroup) bool { return len(selectIndices(g.indices, isSystem)) == len(g.indices) })
 	return Apply(runnable, c, preset), unchecked
 }
 
@@ -175,7 +176,8 @@ func (c *Cluster) eachIndex(check func(*capture.Index) *symptom, fix func(*index
 		if !index.Closed {
 			symptoms[index] = check(index)
 		}
-		return symptoms[index] != nil
+		// A system index is not the user's to tune or rebuild, so only an error in it is worth their time.
+		return symptoms[index] != nil && (!isSystem(index) || symptoms[index].severity == Error)
 	})
 	slices.SortStableFunc(faulted, func(a, b *capture.Index) int {
 		return cmp.Or(cmp.Compare(symptoms[b].severity, symptoms[a].severity), cmp.Compare(symptoms[b].weight, symptoms[a].weight))

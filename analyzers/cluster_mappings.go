@@ -147,7 +147,7 @@ func attributeObject(indices []*capture.Index) string {
 func mappingExplosionRule() ClusterRule {
 	return ClusterRule{Needs: []cluster.Part{cluster.PartMappings, cluster.PartSettings}, Rule: Rule[*Cluster]{Run: (*Cluster).mappingExplosion, Doc: Doc{
 		Name: "mapping-explosion", Severity: Warning, Summary: "Indices near their field limit, or split to stay under it",
-		Why: "Every field takes heap on every node that holds the index, and at the limit a document with a new field is refused.",
+		Why: "Every field takes heap on every node that holds the index, and at the limit no new field can be mapped.",
 		Details: `Fires when an index has 80% of index.mapping.total_fields.limit (near_field_limit), counted as the server counts, or when
 			the limit was raised and one object has grown past 2,000 fields. Within 2% of the limit documents are being refused, which
 			is an error. An index that maps no new keys is left out unless a migration would help, and so are system indices.
@@ -182,7 +182,7 @@ func (c *Cluster) tooManyFields(index *capture.Index, preset Preset) *symptom {
 	}
 	g, object := c.home[index], growingObject(index)
 	bounded := func(i *capture.Index) bool {
-		return i.Mapping != nil && (!i.Mapping.TakesNewKeys(object) || i.Settings[ignoreBeyondLimit] == "true")
+		return i.Mapping != nil && (!i.Mapping.TakesNewKeys(object) || i.IgnoresExtraFields())
 	}
 	// Of a series, only the index that takes the writes can still be mended.
 	if g.timeBased && index != g.newest && (bounded(g.newest) || g.newest.FieldLimit() > limit && largest.Fields < explodedObject || isFlat(g.newest, object)) {
@@ -196,7 +196,7 @@ func (c *Cluster) tooManyFields(index *capture.Index, preset Preset) *symptom {
 	switch {
 	case bounded(index) && (g.timeBased || object == "" || !c.migratable([]*capture.Index{index}, object)):
 		return nil // what could be done is done
-	case bounded(index) && index.Settings[ignoreBeyondLimit] == "true":
+	case bounded(index) && index.IgnoresExtraFields():
 		s.evidence += " Keys that do not fit stay in _source, and cannot be searched."
 	case refusesFields(index):
 		s.severity = Error
@@ -215,7 +215,7 @@ var flatTypes = []string{"flattened", "flat_object"}
 // refusesFields allows for a mapping that stops short of its limit: a string takes two fields, and a document fits whole or not at all.
 func refusesFields(index *capture.Index) bool {
 	limit := index.FieldLimit()
-	return index.Mapping != nil && limit-index.Mapping.Count < max(2, min(limit/50, 20)) && index.Settings[ignoreBeyondLimit] != "true" &&
+	return index.Mapping != nil && limit-index.Mapping.Count < max(2, min(limit/50, 20)) && !index.IgnoresExtraFields() &&
 		index.Mapping.TakesNewKeys(growingObject(index))
 }
 

@@ -116,10 +116,10 @@ func (s *state) index(name string) *Index {
 		index.Activity, index.Segments = stats.Total.activity(), stats.Primaries.Segments.Count
 		index.DeletedDocs = stats.Primaries.Docs.Deleted
 		if index.counted = !s.failed(name); index.counted {
-			// A new shard can report no size at all to one request; then the shard list's figure stands.
-			index.PrimaryBytes = cmp.Or(max(stats.Primaries.Store.Bytes, stats.Primaries.Store.DataSetBytes), index.PrimaryBytes)
+			// For ten seconds a new shard can report no size; then the shard list's figure, or that of its segments, stands.
+			index.PrimaryBytes = cmp.Or(max(stats.Primaries.Store.Bytes, stats.Primaries.Store.DataSetBytes), index.PrimaryBytes, stats.Primaries.Docs.Bytes)
 			index.TotalBytes, index.LuceneDocs = cmp.Or(stats.Total.Store.Bytes, index.TotalBytes), stats.Primaries.Docs.Count
-			index.Measured = index.PrimaryBytes > 0 && !slices.ContainsFunc(shards, func(s Shard) bool { return s.Primary && !s.Active() })
+			index.Measured = (index.PrimaryBytes > 0 || index.LuceneDocs == 0) && !slices.ContainsFunc(shards, func(s Shard) bool { return s.Primary && !s.Active() })
 		}
 	}
 	index.Measured = index.Measured && !index.Closed

@@ -129,6 +129,11 @@ func (i *Index) FieldLimit() int {
 	return i.Settings.Int("index.mapping.total_fields.limit", mapping.DefaultFieldLimit)
 }
 
+// IgnoresExtraFields reports whether fields past FieldLimit are left unmapped, where other indices refuse their document.
+func (i *Index) IgnoresExtraFields() bool {
+	return mapping.IgnoresExtraFields(func(name string) string { return i.Settings[name] })
+}
+
 // Created is when the index was made, or the zero time if that is unknown.
 func (i *Index) Created() time.Time {
 	if millis, err := strconv.ParseInt(i.Settings["index.creation_date"], 10, 64); err == nil {

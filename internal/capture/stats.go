@@ -11,6 +11,7 @@ type commonStats struct {
 	Docs *struct {
 		Count   int64 `json:"count"`
 		Deleted int64 `json:"deleted"`
+		Bytes   int64 `json:"total_size_in_bytes"` // of the segments; only in recent Elasticsearch
 	} `json:"docs"`
 	Store struct {
 		Bytes        int64 `json:"size_in_bytes"`

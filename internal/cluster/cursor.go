@@ -51,7 +51,7 @@ type shardCopy struct {
 
 // SearchedShards lists what a search of target reads. It fails if any of that is unavailable.
 func (c *Client) SearchedShards(ctx context.Context, target string, hidden bool) ([]SearchedShard, error) {
-	names, wildcards := escape(target), Scope{Hidden: hidden}.openWildcards()
+	names, wildcards := escape(c.withoutSystemIndices(ctx, target)), Scope{Hidden: hidden}.openWildcards()
 	if len(names) == 0 || strings.HasPrefix(names[0], "_") && names[0] != "_all" || strings.Trim(target, "./") == "" {
 		return nil, fmt.Errorf("%q is not the name of an index, alias or data stream", target)
 	}

@@ -41,6 +41,9 @@ func (c *Client) ReadPart(ctx context.Context, part Part, scope Scope, read func
 	if scope.NodeWait == 0 {
 		scope.NodeWait = min(c.timeout/2, 10*time.Second)
 	}
+	if part == PartSettings || part == PartMappings || part == PartAliases {
+		scope.Target = c.withoutSystemIndices(ctx, scope.Target)
+	}
 	return c.stream(ctx, c.partRequest(part, scope), read)
 }
 

@@ -1,0 +1,47 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/elastic/go-elasticsearch/v8/esapi"
+
+	"esctl/internal/engine"
+)
+
+// withoutSystemIndices keeps a target's wildcards off Elasticsearch's system indices. It logs a deprecation
+// warning for each request that reads one, and Kibana's upgrade assistant then reports that. One that is named in full stays.
+func (c *Client) withoutSystemIndices(ctx context.Context, target string) string {
+	terms := strings.Split(cmp.Or(target, "*"), ",")
+	if target == "_all" {
+		terms[0] = "*"
+	}
+	reachesDotNames := func(term string) bool { return strings.Contains(term, "*") && strings.IndexAny(term, ".*") == 0 }
+	if !c.Info.Engine.Since(engine.Elasticsearch, 7, 11) || !slices.ContainsFunc(terms, reachesDotNames) {
+		return target
+	}
+	dotted, err := call[struct {
+		Indices []struct {
+			Name       string   `json:"name"`
+			Aliases    []string `json:"aliases"`
+			Attributes []string `json:"attributes"`
+		} `json:"indices"`
+	}](ctx, c, esapi.IndicesResolveIndexRequest{Name: []string{".*"}, ExpandWildcards: "all"})
+	if err != nil {
+		return target // the worst that follows is the warning
+	}
+	var excluded []string
+	for _, index := range dotted.Indices {
+		names := append(index.Aliases, index.Name)
+		if slices.Contains(index.Attributes, "system") && !slices.ContainsFunc(names, func(name string) bool { return slices.Contains(terms, name) }) {
+			excluded = append(excluded, names...)
+		}
+	}
+	const room = 2500 // of the request line's 4 kB
+	if exclusions := ",-" + strings.Join(excluded, ",-"); len(excluded) > 0 && len(target+exclusions) < room {
+		return strings.Join(terms, ",") + exclusions
+	}
+	return target
+}
