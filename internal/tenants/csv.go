@@ -63,7 +63,7 @@ func readCSV(data []byte, c *collector) error {
 		if len(cells) > layout.width {
 			return c.fault(line, fmt.Errorf("%d cells where %d are expected; quote a value that holds a %q", len(cells), layout.width, layout.separator))
 		}
-		r := row{at: line, id: cell(cells, layout.id), size: cell(cells, layout.size), docs: cell(cells, layout.docs), unit: layout.unit}
+		r := row{at: line, id: cell(cells, layout.id), labelledTotal: slices.ContainsFunc(cells, isTotalLabel), size: cell(cells, layout.size), docs: cell(cells, layout.docs), unit: layout.unit}
 		if err := c.add(r); err != nil {
 			return err
 		}
@@ -76,44 +76,63 @@ func newReader(data []byte, separator rune) *csv.Reader {
 	return reader
 }
 
-// findTable looks for a header with known names or, failing that, for two columns of ids and sizes.
+// findTable tries each separator, and takes the one under which the most rows have a size. A separator
+// can also stand inside a value, and so make that one row look like a header.
 func findTable(head []byte, hints Hints) (table, error) {
-	const separators = "\t;|,"
-	for _, separator := range separators {
-		records := firstRecords(head, separator)
-		for i, cells := range records {
-			// A title may hold the same words as a header, so the last that looks like one counts.
-			below := records[i+1 : min(i+3, len(records))]
-			if !isHeader(cells, hints) || slices.ContainsFunc(below, func(r []string) bool { return !slices.Equal(r, cells) && isHeader(r, hints) }) {
+	best, failure, most := table{}, errNoHeader, -1
+	for _, find := range []func([][]string, Hints) (table, error){underHeader, withoutHeader} {
+		for _, separator := range "\t;|," {
+			records := firstRecords(head, separator)
+			found, err := find(records, hints)
+			if errors.Is(err, errNoHeader) {
 				continue
 			}
+			sized := 0
+			for _, cells := range records[found.skip:] {
+				sized += boolScore(len(cells) <= found.width && isSize(cell(cells, found.size)))
+			}
+			if found.separator = separator; sized > most {
+				best, failure, most = found, err, sized
+			}
+		}
+		if most > 0 || most == 0 && failure != nil {
+			break
+		}
+	}
+	return best, failure
+}
+
+// underHeader looks for a header with known names.
+func underHeader(records [][]string, hints Hints) (table, error) {
+	for i, cells := range records {
+		// A title may hold the same words as a header, so the last that looks like one counts.
+		below := records[i+1 : min(i+3, len(records))]
+		if isHeader(cells, hints) && !slices.ContainsFunc(below, func(r []string) bool { return !slices.Equal(r, cells) && isHeader(r, hints) }) {
 			found, err := findColumns(cells, hints)
-			return table{found, separator, len(cells), i + 1}, err
+			return table{columns: found, width: len(cells), skip: i + 1}, err
 		}
-	}
-	if hints.IDColumn+hints.SizeColumn+hints.DocsColumn != "" {
-		return table{}, errNoHeader
-	}
-	for _, separator := range separators {
-		records := firstRecords(head, separator)
-		first := slices.IndexFunc(records, func(r []string) bool { return len(r) > 1 && slices.ContainsFunc(r[1:], isSize) })
-		if first < 0 || len(records[first]) != 2 {
-			continue
-		}
-		var above []string
-		if first > 0 {
-			above = wordsOf(cell(records[first-1], 1))
-		}
-		if docsScore(above) > 0 {
-			return table{}, errors.New("it gives documents but no sizes; add a size column, or measure the index with --by")
-		}
-		// A header is one row, with no number in it. Others are tenants, whose bad sizes must be reported.
-		for first > 0 && len(records[first-1]) == 2 && (strings.ContainsAny(records[first-1][1], "0123456789") || first > 1 && len(records[first-2]) == 2) {
-			first--
-		}
-		return table{columns{id: 0, size: 1, docs: -1, unit: unitIn(above)}, separator, 2, first}, nil
 	}
 	return table{}, errNoHeader
+}
+
+// withoutHeader looks for two columns of ids and sizes.
+func withoutHeader(records [][]string, hints Hints) (table, error) {
+	first := slices.IndexFunc(records, func(r []string) bool { return len(r) > 1 && slices.ContainsFunc(r[1:], isSize) })
+	if first < 0 || len(records[first]) != 2 || hints.IDColumn+hints.SizeColumn+hints.DocsColumn != "" {
+		return table{}, errNoHeader
+	}
+	var above []string
+	if first > 0 {
+		above = wordsOf(cell(records[first-1], 1))
+	}
+	if docsScore(above) > 0 {
+		return table{}, errors.New("it gives documents but no sizes; add a size column, or measure the index with --by")
+	}
+	// A header is one row, with no number in it. Others are tenants, whose bad sizes must be reported.
+	for first > 0 && len(records[first-1]) == 2 && (strings.ContainsAny(records[first-1][1], "0123456789") || first > 1 && len(records[first-2]) == 2) {
+		first--
+	}
+	return table{columns: columns{id: 0, size: 1, docs: -1, unit: unitIn(above)}, width: 2, skip: first}, nil
 }
 
 func firstRecords(head []byte, separator rune) [][]string {

@@ -41,12 +41,15 @@ func Read(data []byte, hints Hints) ([]Tenant, error) {
 	return c.finish()
 }
 
+var errNoID = errors.New("the tenant's id is missing")
+
 // row is one tenant as a file spells it.
 type row struct {
 	at             int // the line or entry
 	id, size, docs string
 	unit           int64
 	mark           sizing.DecimalMark // if the format fixes it
+	labelledTotal  bool               // some cell of it says so
 }
 
 // collector turns rows into tenants. A size such as "1,500 GB" waits until the rest of the file
@@ -58,6 +61,7 @@ type collector struct {
 	tenants   []Tenant
 	positions []int32
 	waiting   []waitingRow
+	totals    []int // the tenants that may be sums instead: those labelled so, and those with no id
 	sawPoint  bool
 	sawComma  bool
 }
@@ -76,8 +80,10 @@ func (c *collector) add(r row) error {
 	switch {
 	case len(c.tenants) == MaxTenants:
 		return fmt.Errorf("it lists more than the limit of %s tenants", words.Number(MaxTenants))
-	case r.id == "":
-		return c.fault(r.at, errors.New("the tenant's id is missing"))
+	case r.id == "" && r.labelledTotal:
+		return nil
+	case r.id == "" && r.size == "":
+		return c.fault(r.at, errNoID)
 	case len(r.id) > maxIDBytes:
 		return c.fault(r.at, fmt.Errorf("the id is longer than the limit of %d bytes", maxIDBytes))
 	case !utf8.ValidString(r.id):
@@ -101,6 +107,9 @@ func (c *collector) add(r row) error {
 	if err != nil {
 		return c.fault(r.at, err)
 	}
+	if r.id == "" || r.labelledTotal {
+		c.totals = append(c.totals, len(c.tenants))
+	}
 	c.tenants, c.positions = append(c.tenants, tenant), append(c.positions, int32(r.at))
 	return nil
 }
@@ -119,6 +128,9 @@ func (c *collector) finish() ([]Tenant, error) {
 		c.tenants[w.tenant].Bytes = size
 	}
 	c.dropTotal()
+	if at := slices.IndexFunc(c.tenants, func(t Tenant) bool { return t.ID == "" }); at >= 0 {
+		return nil, c.fault(int(c.positions[at]), errNoID)
+	}
 	if len(c.tenants) == 0 {
 		return nil, errors.New("it lists no tenants")
 	}
@@ -149,18 +161,32 @@ func (c *collector) markFor(size string) sizing.DecimalMark {
 	return sizing.UnknownMark
 }
 
-// dropTotal drops a last row that is called a total and is the sum of the others.
+func isTotalLabel(text string) bool {
+	text = strings.TrimSuffix(text, ":")
+	return slices.ContainsFunc([]string{"total", "totals", "grand total", "subtotal", "sum", "summe", "gesamt", "gesamtergebnis"},
+		func(label string) bool { return len(text) == len(label) && strings.EqualFold(text, label) })
+}
+
+// dropTotal drops a last or first row that is the sum of the others, and is called a total or has no id.
 func (c *collector) dropTotal() {
-	last := len(c.tenants) - 1
-	if last < 1 || !slices.ContainsFunc(wordsOf(c.tenants[last].ID), func(w string) bool { return w == "total" || w == "totals" || w == "sum" }) {
+	if len(c.tenants) < 2 {
 		return
 	}
-	var sum float64
-	for _, tenant := range c.tenants[:last] {
-		sum += float64(tenant.Bytes)
+	var all float64
+	for _, tenant := range c.tenants {
+		all += float64(tenant.Bytes)
 	}
-	if total := float64(c.tenants[last].Bytes); total > 0.9*sum && total < 1.1*sum {
-		c.tenants = c.tenants[:last]
+	for _, at := range []int{len(c.tenants) - 1, 0} {
+		total := float64(c.tenants[at].Bytes)
+		called := slices.Contains(c.totals, at) || at > 0 && slices.ContainsFunc(wordsOf(c.tenants[at].ID), isTotalLabel)
+		margin := 0.1               // sizes are rounded
+		if c.tenants[at].ID == "" { // with no label to go by, it could be a large tenant
+			margin = 0.01
+		}
+		if sum := all - total; called && total > (1-margin)*sum && total < (1+margin)*sum && (c.tenants[at].ID != "" || len(c.tenants) > 2) {
+			c.tenants, c.positions = slices.Delete(c.tenants, at, at+1), slices.Delete(c.positions, at, at+1)
+			return
+		}
 	}
 }
 

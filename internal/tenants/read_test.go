@@ -13,6 +13,9 @@ func TestReadFilesAsPeopleSaveThem(t *testing.T) {
 		"tenant,size\nacme,12 GB\nBIG,\"1,5 GiB\"\n",
 		"acme,12gb\nBIG,1610612736",
 		"sep=;\r\nTenant sizes; March\r\n\r\nTenant ID;Name;Size (GB);\r\nacme;Acme;12;\r\n;;;\r\nBIG;Big;1,5;\r\nTotal;;13,5;\r\n",
+		"name,id,Size (GB)\nAcme,acme,12\nBig,BIG,1.5\nTotal,,13.5\n",
+		"name,id,Size (GB)\nGrand Total,2,13.5\nAcme,acme,12\nSubtotal,,12\nBig,BIG,1.5\n",
+		"id,Size (GB)\nacme,12\nBIG,1.5\n,13.5\n",
 		"Kunde\tGröße GB\nacme\t12\nBIG\t1.5\n",
 		"id;sizeInBytes\racme;12.884.901.888\rBIG;1.610.612.736\r",
 		"tenant;size\nacme;12,0 GB\nBIG;1,500 GB\n",
@@ -42,6 +45,7 @@ func TestReadNamesWhatIsWrong(t *testing.T) {
 		"tenant,size\na,1\nb,\n":              `line 3: tenant "b" has no size`,
 		"tenant,size\na,1\na,2\n":             `line 3: tenant "a" is already in line 2`,
 		"tenant,size\n1.2E+15,1\n":            "rounded the id",
+		"tenant,size\na,1\nb,2\n,9\n":         "line 4: the tenant's id is missing",
 		"tenant,size\na,-1\n":                 "not a size",
 		"a,12 GX\nb,1 GB\n":                   `line 1: "12 GX" is not a size`,
 		"tenant,size\n\"a,1\nb,2\n":           "quote",
@@ -53,6 +57,17 @@ func TestReadNamesWhatIsWrong(t *testing.T) {
 	} {
 		if _, err := Read([]byte(text), Hints{}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.60q: got %v, want %q", text, err, want)
+		}
+	}
+}
+
+func TestIDsCanHoldOtherSeparators(t *testing.T) {
+	for _, header := range []string{"tenant,size\n", ""} {
+		for _, id := range []string{"a|b", "a;b", "a\tb", "tenant|size"} {
+			got, err := Read([]byte(header+id+",30 GB\n\"x\ny\",1 GB\n"), Hints{})
+			if diff := cmp.Diff([]Tenant{{ID: id, Bytes: 30 * gb}, {ID: "x\ny", Bytes: gb}}, got); err != nil || diff != "" {
+				t.Errorf("%q under %q: %v\n%s", id, header, err, diff)
+			}
 		}
 	}
 }
