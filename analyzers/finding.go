@@ -52,4 +52,19 @@ type Finding struct {
 	File   string `json:"file,omitzero"`
 	Line   int    `json:"line,omitzero"`
 	Column int    `json:"column,omitzero"`
+	// Related are the other places in files that it is about.
+	Related []Place `json:"related,omitzero"`
+	// Cause is the same for findings of one rule that lint shows as one. It is "" for one that stands alone.
+	Cause string `json:"-"`
 }
+
+// Place is a subject, and where it is in a file.
+type Place struct {
+	Subject string `json:"subject"`
+	File    string `json:"file"`
+	Line    int    `json:"line"`
+	Column  int    `json:"column"`
+}
+
+// Place is where the finding itself is.
+func (f Finding) Place() Place { return Place{f.Subject, f.File, f.Line, f.Column} }

@@ -16,6 +16,8 @@ type Template struct {
 	Problems []validate.Problem
 	Rival    mapping.Rival     // zero if it ties with none
 	Previous *mapping.Composed // the version to compare with, or nil
+	// MostFields is the most fields of any template that uses a component, if all of them are known.
+	MostFields func(component *mapping.Template) (most int, known bool)
 	// RefusalsOnly leaves out the advice, as for a component, which is judged where it is used.
 	RefusalsOnly bool
 }
@@ -36,7 +38,7 @@ const (
 func TemplateRules() []Rule[Template] {
 	return slices.Concat(templateRefusals(), []Rule[Template]{
 		priorityOverlap(), needsReindex(), nearFieldLimit(), raisedFieldLimit(), unboundedKeys(), attributeFields(),
-		tooManyTemplateShards(), textFielddata(), shadowedDynamicTemplate(), overriddenComponent(), builtInClash(),
+		tooManyTemplateShards(), textFielddata(), shadowedDynamicTemplate(), lostDynamicTemplate(), overriddenComponent(), builtInClash(),
 	})
 }
 
@@ -56,7 +58,7 @@ func (t Template) finding(pos jsontree.Position, path, fix, format string, args 
 func templateAdvice(doc Doc, run func(Template, Preset) []Finding) Rule[Template] {
 	doc.Severity = cmp.Or(doc.Severity, Warning)
 	return Rule[Template]{Doc: doc, Run: func(t Template, preset Preset) []Finding {
-		if t.RefusalsOnly {
+		if t.RefusalsOnly || t.Embedded {
 			return nil
 		}
 		return run(t, preset)

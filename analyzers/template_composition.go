@@ -17,15 +17,26 @@ func priorityOverlap() Rule[Template] {
 		Severity: Error,
 		Summary:  "Two index templates of equal priority match the same index",
 		Why:      "The server refuses whichever is installed second.",
-		Details:  "After 3.5, OpenSearch may let patterns such as logs-* and *-prod stand together, so those are an error only with an --engine that refuses them.",
+		Details:  "After 3.5, OpenSearch may let patterns such as logs-* and *-prod stand together, so those are an error only with an --engine that refuses them. Templates in different folders that look like copies, with the same patterns or a namesake, are a warning.",
 	}, Run: func(t Template, _ Preset) []Finding {
 		rival := t.Rival
 		if rival.Template == nil {
 			return nil
 		}
-		finding := t.finding(rival.Pattern.Pos, "", fmt.Sprintf(`"priority": %d`, t.Priority()+1),
-			"%q and %q, of the template %s, both match an index such as %q, and both have priority %d.",
+		fix := fmt.Sprintf("# In %s, which has the narrower pattern and so should win:\n\"priority\": %d", t.Name, rival.Raises[0].Priority)
+		if rival.Pattern.Text() == rival.Other.Text() {
+			fix = fmt.Sprintf("# The patterns are the same, so one of the two never applies. Remove it or, for %s to win:\n\"priority\": %d", t.Name, rival.Raises[0].Priority)
+		}
+		for _, raise := range rival.Raises[1:] {
+			fix += fmt.Sprintf("\n# So that it still wins, raise %s to %d.", jsontree.NewString(raise.Template.Name), raise.Priority)
+		}
+		finding := t.finding(rival.Pattern.Pos, "", fix, "%q and %q, of the template %s, both match an index such as %q, and both have priority %d.",
 			rival.Pattern.Text(), rival.Other.Text(), rival.Template.Name, rival.Example, t.Priority())
+		finding.Related = []Place{t.finding(rival.Other.Pos, "", "", "").Place()}
+		if !rival.Certain {
+			finding.Cause = rival.Other.Text()
+			finding.Severity, finding.Message = Warning, finding.Message+" This may be fine: they lie in different folders, and may be for different clusters."
+		}
 		if !rival.Plain && t.Target.Meets(engine.Since(engine.OpenSearch, 3, 6)) {
 			finding.Severity = Warning
 		}
@@ -43,16 +54,18 @@ func builtInClash() Rule[Template] {
 		if !t.Target.Meets(engine.Every(engine.Elasticsearch)) || t.Kind == mapping.Composable && t.Priority() > 100 || t.Managed() {
 			return nil
 		}
-		fix := `"priority": 500`
+		// Adding to the priority keeps the order of templates that all take this advice.
+		fix := fmt.Sprintf("# To take those indices from the built-in template; or else narrow the pattern.\n\"priority\": %d", 500+max(t.Priority(), 0))
 		if t.Kind == mapping.Legacy {
-			fix = "# A legacy template loses to any composable one. Make it composable, with:\n" + fix
+			fix = "# A legacy template loses to any composable one. Make it composable.\n" + fix
 		}
 		for _, pattern := range t.Patterns() {
 			for _, builtIn := range []string{"logs-*-*", "metrics-*-*", "synthetics-*-*", "profiling-*", "security_solution-*-*", ".kibana-reporting*"} {
 				// A pattern such as *-prod overlaps them all, but hardly on a name that is in use.
 				if example, plain, found := mapping.Overlap(pattern.Text(), builtIn); plain || found && !strings.HasPrefix(pattern.Text(), "*") {
-					return []Finding{t.finding(pattern.Pos, "", fix,
-						"On Elasticsearch, the built-in template for %q has priority 100 and also matches an index such as %q.", builtIn, example)}
+					finding := t.finding(pattern.Pos, "", fix, "On Elasticsearch, the built-in template for %q has priority 100 and also matches an index such as %q.", builtIn, example)
+					finding.Cause = builtIn
+					return []Finding{finding}
 				}
 			}
 		}

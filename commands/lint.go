@@ -39,8 +39,9 @@ func newLint(a *app) *cobra.Command {
 		Long: `Check index templates, mappings and search bodies, with no cluster.
 
 Errors are what the server would refuse, at once or when the first document arrives.
-Warnings are what hurts later. PATH is a file, a folder or - for standard input, in JSON,
-YAML or Kibana console form. With no PATH, the cluster's own templates are checked.`,
+Warnings are what hurts later. PATH is a file, a folder or - for standard input: JSON, YAML,
+Kibana console snippets, Terraform or Kubernetes resources. With no PATH, the cluster's own
+templates are checked.`,
 		Example: `  esctl lint templates/ --engine opensearch:2.19
   esctl lint templates/ --explain products
   esctl lint templates/ --against ../main/templates/
@@ -54,7 +55,7 @@ YAML or Kibana console form. With no PATH, the cluster's own templates are check
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&o.engine, "engine", "", "check for this `engine`, such as opensearch:2.19 or elasticsearch:8 (default any)")
-	flags.StringArrayVar(&o.vars, "var", nil, "fill a placeholder: `name=value`")
+	flags.StringArrayVar(&o.vars, "var", nil, "fill a placeholder, or set a Terraform variable: `name=value`")
 	flags.StringVar(&o.explain, "explain", "", "print the composed template of this `name`, and where each part came from")
 	flags.StringVar(&o.against, "against", "", "report the changes since the templates at this `path` that need a reindex")
 	flags.StringVar(&o.baseline, "baseline", "", "leave out the findings in this `file`")
@@ -100,7 +101,7 @@ func runLint(ctx context.Context, a *app, o lintOptions) error {
 			return fmt.Errorf("--engine: %w", err)
 		}
 	}
-	reading := lint.ReadOptions{Stdin: a.stdin, Vars: map[string]string{}, Exclude: settings.Excludes, Searches: o.searches}
+	reading := lint.ReadOptions{Stdin: a.stdin, Vars: map[string]string{}, Exclude: settings.Excludes, Component: settings.Component, Searches: o.searches}
 	for _, pair := range o.vars {
 		name, value, ok := strings.Cut(pair, "=")
 		if !ok {
@@ -186,6 +187,7 @@ func (a *app) finishLint(report lint.Report, o lintOptions) (err error) {
 		}
 		report.Findings, report.Baselined = baseline.Filter(report.Findings)
 	}
+	report.Findings = lint.Fold(report.Findings)
 	switch o.format {
 	case view.SARIF:
 		err = a.stdout.JSON(view.NewSARIF(report, analyzers.AllDocs(), buildVersion()))

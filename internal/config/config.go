@@ -38,7 +38,14 @@ type Config struct {
 	thresholds []func(*analyzers.Preset)
 	severities map[string]analyzers.Severity // zero turns a rule off
 	ignores    []ignore
+	components []component
 }
+
+// component says which file holds the components of some names. A star in name stands for the same text in file.
+type component struct{ name, file string }
+
+// installed stands in place of a file for components that reach the cluster from elsewhere.
+const installed = "installed"
 
 // ignore drops the findings that match all of its patterns that are set.
 type ignore struct{ rule, subject, file string }
@@ -120,10 +127,29 @@ func (c Config) Excludes(file string) bool { return c.ignored(analyzers.Finding{
 
 func (c Config) ignored(f analyzers.Finding) bool {
 	return slices.ContainsFunc(c.ignores, func(i ignore) bool {
-		return (i.rule == "" || i.rule == f.Rule) &&
-			(i.subject == "" || f.Subject != "" && matches(i.subject, f.Subject)) &&
-			(i.file == "" || f.File != "" && matches(i.file, input.Relative(filepath.Dir(c.Path), f.File)))
+		return (i.rule == "" || i.rule == f.Rule) && slices.ContainsFunc(append([]analyzers.Place{f.Place()}, f.Related...), func(at analyzers.Place) bool {
+			return (i.subject == "" || at.Subject != "" && matches(i.subject, at.Subject)) &&
+				(i.file == "" || at.File != "" && matches(i.file, input.Relative(filepath.Dir(c.Path), at.File)))
+		})
 	})
+}
+
+// Component gives the path of the file that holds a component, or "" if it is installed from elsewhere.
+// The first entry that fits counts. The path only picks among the files that are linted anyway.
+func (c Config) Component(name string) (path string, known bool) {
+	for _, entry := range c.components {
+		head, tail, starred := strings.Cut(entry.name, "*")
+		rest, starts := strings.CutPrefix(name, head)
+		middle, ends := strings.CutSuffix(rest, tail)
+		switch {
+		case !starts || !ends || !starred && middle != "":
+		case entry.file == installed:
+			return "", true
+		default:
+			return filepath.Join(filepath.Dir(c.Path), strings.Replace(entry.file, "*", middle, 1)), true
+		}
+	}
+	return "", false
 }
 
 // matches lets the name of a folder or template stand for everything in it.

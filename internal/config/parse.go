@@ -33,7 +33,7 @@ func parse(data []byte, docs []analyzers.Doc) (Config, error) {
 	for _, doc := range docs {
 		p.rules = append(p.rules, doc.Name)
 	}
-	err := each(&root, "key", []string{"version", "engine", "preset", "thresholds", "severities", "ignore"}, p.section)
+	err := each(&root, "key", []string{"version", "engine", "preset", "thresholds", "severities", "ignore", "components"}, p.section)
 	return p.Config, err
 }
 
@@ -94,6 +94,8 @@ func (p *parser) section(key string, value *jsontree.Node) (err error) {
 		return each(value, "threshold", slices.Sorted(maps.Keys(thresholds())), p.threshold)
 	case "severities":
 		return each(value, "rule", p.rules, p.severity)
+	case "components":
+		return p.componentFiles(value)
 	case "ignore":
 		for _, entry := range value.List() {
 			if err := p.ignore(entry); err != nil {
@@ -102,6 +104,23 @@ func (p *parser) section(key string, value *jsontree.Node) (err error) {
 		}
 	}
 	return err
+}
+
+func (p *parser) componentFiles(entries *jsontree.Node) error {
+	var names []string
+	for name := range entries.All() {
+		names = append(names, name)
+	}
+	return each(entries, "name", names, func(name string, file *jsontree.Node) error {
+		switch stars := strings.Count(name, "*"); {
+		case file.Text() == "":
+			return fmt.Errorf("%s needs a file, or the word %s", name, installed)
+		case stars > 1 || strings.Count(file.Text(), "*") > stars:
+			return fmt.Errorf("%s can have one *, and its file one for the same text", name)
+		}
+		p.components = append(p.components, component{name, file.Text()})
+		return nil
+	})
 }
 
 func (p *parser) threshold(name string, value *jsontree.Node) error {

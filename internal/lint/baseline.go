@@ -46,12 +46,12 @@ type baselineEntry struct {
 	Count int `json:"count"`
 }
 
-func (b Baseline) identify(f analyzers.Finding) identity {
-	file := f.File
+func (b Baseline) identify(f analyzers.Finding, at analyzers.Place) identity {
+	file := at.File
 	if _, err := os.Stat(file); err == nil { // not standard input, nor a cluster's template
 		file = input.Relative(b.folder, file)
 	}
-	return identity{file, f.Rule, f.Subject, f.Severity}
+	return identity{file, f.Rule, at.Subject, f.Severity}
 }
 
 // LoadBaseline reads what SaveBaseline wrote.
@@ -90,9 +90,16 @@ func baselineVersionOf(tree *jsontree.Node) (version int) {
 func (b Baseline) Filter(findings []analyzers.Finding) (fresh []analyzers.Finding, known int) {
 	left := maps.Clone(b.counts)
 	fresh = slices.DeleteFunc(slices.Clone(findings), func(f analyzers.Finding) bool {
-		id := b.identify(f)
-		left[id]--
-		return left[id] >= 0
+		// A finding about two templates is known by either, and one that has become milder is not new.
+		for _, at := range append([]analyzers.Place{f.Place()}, f.Related...) {
+			for id := b.identify(f, at); id.Severity <= analyzers.Error; id.Severity++ {
+				if left[id] > 0 {
+					left[id]--
+					return true
+				}
+			}
+		}
+		return false
 	})
 	return fresh, len(findings) - len(fresh)
 }
@@ -106,7 +113,7 @@ func SaveBaseline(path string, findings []analyzers.Finding) (Baseline, error) {
 		}
 	}
 	for _, finding := range findings {
-		b.counts[b.identify(finding)]++
+		b.counts[b.identify(finding, finding.Place())]++
 	}
 	saved := baselineFile{Version: baselineVersion}
 	for id, count := range b.counts {

@@ -3,13 +3,14 @@ package lint
 import (
 	"strings"
 
+	"esctl/internal/lint/terraform"
 	"esctl/internal/mapping"
 	"esctl/internal/searchfile"
 )
 
 // The things other than templates that a file can hold.
 const (
-	pipelineKind mapping.Kind = "pipeline"
+	pipelineKind              = terraform.Pipeline
 	searchKind   mapping.Kind = "search"
 )
 

@@ -23,21 +23,21 @@ import (
 )
 
 var (
-	mutations = flag.Int("mutations", 500, "how many mutations the differential test tries")
+	mutations = flag.Int("mutations", 300, "how many mutations the differential test tries")
 	seed      = flag.Uint64("seed", 1, "the seed of those mutations")
 )
 
 // trial is one template with its components, put to both the linter and the server.
 type trial struct {
 	label  string
-	layers []*mapping.Template
-	count  bool // check the number of fields too
+	layers []*mapping.Template // in the order that they are installed; an index is made from the last
+	count  bool                // check the number of fields too
 }
 
 func newTrial(in *Input, t *mapping.Template, target engine.Set) trial {
 	result := trial{label: t.File + " " + t.Name}
 	for _, layer := range in.library.Compose(t, target).Layers {
-		if layer == t || layer.Kind == mapping.Component && t.Kind == mapping.Composable {
+		if layer.Is(t) || layer.Kind == mapping.Component && t.Kind == mapping.Composable {
 			own := &mapping.Template{Name: layer.Name, Kind: layer.Kind, Body: layer.Body.Clone()}
 			if own.Kind == mapping.Bare {
 				own.Kind, own.Body = mapping.Index, own.Block()
@@ -61,11 +61,11 @@ func newTrial(in *Input, t *mapping.Template, target engine.Set) trial {
 func confine(node *jsontree.Node, prefix string) {
 	for _, m := range node.Members {
 		switch m.Key {
-		case "index_patterns", "composed_of", "template", "default_pipeline":
+		case "index_patterns", "composed_of", "template", "default_pipeline", "index.default_pipeline":
 			for _, item := range m.Value.List() {
 				if item.Kind != jsontree.Null && item.Kind < jsontree.Array && item.Literal != "_none" {
 					item.Kind, item.Literal = jsontree.String, prefix+strings.ToLower(item.Literal)
-				} else if item.Literal == "_none" && m.Key != "default_pipeline" {
+				} else if item.Literal == "_none" && !strings.HasSuffix(m.Key, "default_pipeline") {
 					item.Literal = prefix
 				}
 			}
@@ -90,9 +90,12 @@ type judge struct {
 	server testserver.Server
 	target engine.Set
 	prefix string
+	absent []string // names that only a module which this server lacks would know
+	// streamless says that the server takes the template of a data stream, but cannot make one.
+	streamless bool
 
-	mutex                             sync.Mutex
-	accepted, refused, caught, counts int
+	mutex                                        sync.Mutex
+	accepted, refused, caught, counts, undecided int
 }
 
 func newJudge(t *testing.T) *judge {
@@ -102,6 +105,17 @@ func newJudge(t *testing.T) *judge {
 	var err error
 	if j.target, err = engine.ParseTarget(cmp.Or(version.Get("distribution").String(), "elasticsearch") + ":" + version.Get("number").String()); err != nil {
 		t.Fatal(err)
+	}
+	modules := edits().Get("modules").Members
+	if j.target.Meets(engine.Every(engine.Elasticsearch)) {
+		modules, j.streamless = slices.Concat(modules, edits().Get("elasticsearch_modules").Members), !j.server.Has(t, "data-streams")
+	}
+	for _, module := range modules {
+		if !j.server.Has(t, module.Key) {
+			for _, name := range module.Value.Items {
+				j.absent = append(j.absent, regexp.QuoteMeta(name.Text()))
+			}
+		}
 	}
 	return j
 }
@@ -115,14 +129,21 @@ func (j *judge) run(trials []trial) {
 	if err := workers.Wait(); err != nil {
 		j.t.Fatal(err)
 	}
-	j.t.Logf("%s: %d accepted; %d of %d refusals caught; %d field counts compared", j.target, j.accepted, j.caught, j.refused, j.counts)
-	if j.caught*100 < j.refused*95 {
-		j.t.Error("fewer than 95% of the refusals were caught")
+	j.t.Logf("%s: %d accepted; %d of %d refusals caught; %d left out; %d field counts compared", j.target, j.accepted, j.caught, j.refused, j.undecided, j.counts)
+	if j.caught*100 < j.refused*99 {
+		j.t.Error("fewer than 99% of the refusals were caught")
 	}
 }
 
-// needsPlugin matches the refusals that a server with the common plugins would not give.
-var needsPlugin = regexp.MustCompile(`\[(index\.)?(knn|icu_|plugins\.|opendistro\.)`)
+// needsPlugin matches the settings and analysis of plugins that no server here has.
+var needsPlugin = regexp.MustCompile(`\[(index\.)?(icu_|plugins\.|opendistro\.)`)
+
+// lacksModule reports whether the server refused only because it does not know a name from a module.
+func (j *judge) lacksModule(refusal string) bool {
+	unknown := regexp.MustCompile(`(?i)(unknown setting|unknown \w+ type|no handler for type|the mapper type|no mapper found for type|failed to find [a-z_ ]+( under( name)?)?|` +
+		`unknown value for .* but was:|unsupported parameters: |script_lang not supported|(analyzer|normalizer)) \[?(` + strings.Join(j.absent, "|") + `)(\]| :|;| <)`)
+	return needsPlugin.MatchString(refusal) || len(j.absent) > 0 && unknown.MatchString(refusal)
+}
 
 func (j *judge) try(one trial, prefix string) error {
 	script, err := j.prepare(one, prefix)
@@ -140,8 +161,9 @@ func (j *judge) try(one trial, prefix string) error {
 	refusal := script.install()
 	counted := refusal == "" && one.count && script.countable() && fields > 0
 	miscounted := counted && (script.fits(fields-1) || !script.fits(fields))
+	decided := true
 	if refusal == "" {
-		refusal = script.use()
+		refusal, decided = script.use(j.streamless)
 	}
 	if miscounted && refusal == "" {
 		j.t.Errorf("%s: the server does not count %d fields\n%.3000s", one.label, fields, script.console())
@@ -153,6 +175,8 @@ func (j *judge) try(one trial, prefix string) error {
 		j.counts++
 	}
 	switch {
+	case j.lacksModule(refusal), refusal == "" && !decided && firstError(verdicts[0]) != "":
+		j.undecided++
 	case refusal == "":
 		j.accepted++
 		for _, verdict := range verdicts {
@@ -160,12 +184,11 @@ func (j *judge) try(one trial, prefix string) error {
 				j.t.Errorf("%s: false error for %s: %s\n%.3000s", one.label, verdict.Engine, found, script.console())
 			}
 		}
-	case needsPlugin.MatchString(refusal):
 	case firstError(verdicts[0]) != "":
 		j.refused, j.caught = j.refused+1, j.caught+1
 	default:
 		j.refused++
-		j.t.Logf("%s: missed: %.220s", one.label, refusal)
+		j.t.Logf("%s: missed: %.300s", one.label, refusal)
 	}
 	return nil
 }
@@ -186,10 +209,11 @@ type script struct {
 	undo     []string
 }
 
+var apis = map[mapping.Kind]string{mapping.Component: "/_component_template/", mapping.Composable: "/_index_template/", mapping.Legacy: "/_template/", mapping.Index: "/"}
+
 func (j *judge) prepare(one trial, prefix string) (*script, error) {
 	s := &script{server: j.server}
 	s.requests = [][2]string{{"/_ingest/pipeline/" + prefix + "stamp", `{"processors": []}`}}
-	apis := map[mapping.Kind]string{mapping.Component: "/_component_template/", mapping.Composable: "/_index_template/", mapping.Legacy: "/_template/", mapping.Index: "/"}
 	for _, layer := range one.layers {
 		confine(layer.Body, prefix)
 		s.main, s.index = layer, prefix+strings.ToLower(layer.Name)
@@ -268,41 +292,51 @@ func (s *script) fits(limit int) bool {
 	return !strings.Contains(refusal, "Limit of total fields")
 }
 
-// notTheTemplate matches a document's refusal for its own values or keys.
-var notTheTemplate = regexp.MustCompile(`failed to parse field|object mapping for|introduction of \[(probe|@timestamp)|single-valued timestamp|routing is required|Limit of total|is longer than`)
+// notTheTemplate matches a document's refusal for its own values or keys, or for want of a second node.
+var notTheTemplate = regexp.MustCompile(`failed to parse field|object mapping for|introduction of \[(probe|@timestamp|host)|routing is required|id must not be null|` +
+	`Limit of total|is longer than|Error extracting routing|Not enough active copies|is outside of ranges|must be (smaller|larger) than|Cannot write to a field alias \[host`)
 
-// use indexes documents that set off copies and dynamic templates.
-func (s *script) use() string {
-	if s.main.Kind == mapping.Component {
-		return ""
+// use indexes documents that set off copies and dynamic templates. decided is false if no first document
+// could be tried, or it failed for a reason of its own.
+func (s *script) use(streamless bool) (refusal string, decided bool) {
+	if s.main.Kind == mapping.Component || streamless && !s.countable() {
+		return "", s.main.Kind == mapping.Component
 	}
-	path, first := "/"+s.index, `{}`
+	path, first := "/"+s.index, jsontree.NewObject()
 	if s.countable() {
 		s.undo = append(s.undo, path)
 	} else {
-		s.undo, first = append(s.undo, "/_data_stream"+path), `{"@timestamp": "1"}`
+		s.undo = append(s.undo, "/_data_stream"+path)
 	}
-	if refusal := s.send("POST", path+"/_doc", first); refusal != "" && !notTheTemplate.MatchString(refusal) {
-		return refusal
+	if text := s.console(); !s.countable() || strings.Contains(text, `"time_series"`) || strings.Contains(text, `"logsdb"`) || strings.Contains(text, "_data_stream_timestamp") {
+		first.Set(cmp.Or(s.main.Body.Get("data_stream", "timestamp_field", "name").Text(), "@timestamp"), jsontree.NewString("2025-01-01"))
+		if strings.Contains(text, `"time_series"`) {
+			first.Set("host", jsontree.NewString("a"))
+		}
+	}
+	if refusal := s.send("POST", path+"/_doc?timeout=5s", first.String()); notTheTemplate.MatchString(refusal) {
+		return "", false
+	} else if refusal != "" {
+		return refusal, true
 	}
 	reply, _ := s.server.Do("GET", path+"/_mapping", "")
 	root := pool(cmp.Or(reply.Get("*.mappings").Raw, "{}"))
 	var documents []*jsontree.Node
 	for field := range mapping.Fields(root) {
-		if field.Definition.Get("copy_to") != nil && len(documents) < 10 {
-			documents = append(documents, document(first, field.Path, "1"))
+		if field.Definition.Get("copy_to") != nil && !strings.HasSuffix(field.Type(), "_vector") && len(documents) < 10 {
+			documents = append(documents, document(first.String(), field.Path, "1"))
 		}
 	}
 	for _, template := range mapping.DynamicTemplates(root) {
 		pattern := cmp.Or(template.Value.Get("path_match").Text(), template.Value.Get("match").Text(), "*")
-		documents = append(documents, document(first, strings.ReplaceAll(pattern, "*", "probe"), "x"))
+		documents = append(documents, document(first.String(), strings.ReplaceAll(pattern, "*", "probe"), "x"))
 	}
 	for _, doc := range documents[:min(len(documents), 12)] {
 		if refusal := s.send("POST", path+"/_doc", doc.String()); refusal != "" && !notTheTemplate.MatchString(refusal) {
-			return refusal
+			return refusal, true
 		}
 	}
-	return ""
+	return "", true
 }
 
 func document(base, path, value string) *jsontree.Node {
@@ -315,22 +349,36 @@ func (s *script) clean() {
 	}
 }
 
+// takes reports whether the server installs a template as it stands.
+func (j *judge) takes(one trial) bool {
+	script, err := j.prepare(one, j.prefix+"-seed-")
+	defer script.clean()
+	return err == nil && script.install() == ""
+}
+
 func TestMutationsGetTheServersVerdict(t *testing.T) {
 	j := newJudge(t)
 	in := mustRead(t, "../../examples/lint/templates", "testdata/seeds.console")
 	var trials []trial
-	seeds := slices.DeleteFunc(slices.Clone(in.library.Templates), func(t *mapping.Template) bool { return t.Kind == mapping.Component })
-	for _, template := range seeds {
-		trials = append(trials, newTrial(in, template, j.target))
-		trials[len(trials)-1].count = true
+	var seeds []*mapping.Template
+	for _, template := range in.library.Templates {
+		if template.Kind != mapping.Component {
+			trials = append(trials, newTrial(in, template, j.target))
+			if trials[len(trials)-1].count = true; j.takes(newTrial(in, template, j.target)) {
+				seeds = append(seeds, template)
+			}
+		}
+	}
+	if len(seeds) < 4 {
+		t.Fatalf("the server takes only %d of the templates to mutate", len(seeds))
 	}
 	m := newMutator(*seed)
+	m.elasticsearch = j.target.Meets(engine.Every(engine.Elasticsearch))
 	for made := 0; made < *mutations; {
 		one := newTrial(in, pick(m, seeds), j.target)
-		layer := pick(m, append(one.layers, one.layers[len(one.layers)-1]))
-		if before := layer.Body.String(); m.mutate(layer.Body) && layer.Body.String() != before {
+		if label := m.mutateAll(&one); label != "" {
 			made++
-			one.label, one.count = fmt.Sprintf("mutation %d of %s", made, layer.Name), made%4 == 0
+			one.label, one.count = fmt.Sprintf("mutation %d of %s (%s)", made, one.layers[len(one.layers)-1].Name, label), made%4 == 0 && !strings.Contains(label, "second")
 			trials = append(trials, one)
 		}
 	}

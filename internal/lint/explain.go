@@ -105,11 +105,8 @@ func (in *Input) named(name string) (*mapping.Template, error) {
 }
 
 func (in *Input) origin(pos jsontree.Position) Origin {
-	t, pos := in.locate(pos)
-	if t == nil {
-		return Origin{}
-	}
-	return Origin{t.Name, t.File, int(pos.Line)}
+	at := in.locate(pos)
+	return Origin{at.Subject, at.File, at.Line}
 }
 
 // overrides lists, by name, the definitions that lost. Two objects are joined, so neither loses.

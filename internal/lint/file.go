@@ -6,15 +6,14 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"gopkg.in/yaml.v3"
 
 	"esctl/internal/input"
 	"esctl/internal/jsontree"
+	"esctl/internal/lint/terraform"
 	"esctl/internal/mapping"
 	"esctl/internal/searchfile"
 	"esctl/internal/words"
@@ -33,67 +32,88 @@ const (
 type file struct {
 	path   string
 	folder string // the argument that it was found under; "" if it was named itself
-	source []byte
+	source []byte // kept only if it cannot be read again
 	filling
 
-	found []*mapping.Template
-	fault *fault
+	found    []*mapping.Template
+	faults   []*fault
+	included bool // in a Terraform module
 
 	values, pathBytes int
-	lines             [][]byte // of source, once one is asked for
+	lines             []string // of text, while it is parsed
 }
 
-// fault is why a file cannot be read.
+// fault is why a file, or one resource in it, cannot be read.
 type fault struct {
-	pos         jsontree.Position
-	reason, fix string
+	pos            jsontree.Position
+	resource, name string // the resource's address and the name of its template
+	reason, fix    string
 }
 
 func (f *fault) Error() string { return f.reason }
 
-// templateWords are in a template, and in little else.
-var templateWords = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`\b(mappings|index_patterns|composed_of|dynamic_templates|number_of_shards)["']?\s*:|` +
-		`"template"\s*:\s*\{|type["']?\s*:\s*["']?keyword\b|\s/?_(index_|component_)?template/`)
-})
+const correctIt = "# Correct the file, or ignore it in .esctl.yaml."
 
-// read fills found or fault. A file in a folder that does not look like a template gets neither.
+// read fills found or faults. A file in a folder that does not look like a template gets neither.
 func (f *file) read(stdin io.Reader, vars map[string]string) {
-	if f.folder != "" {
-		if info, err := os.Stat(f.path); !hasExtension(f.path, extensions...) || err == nil && !info.Mode().IsRegular() {
-			return
-		}
+	info, err := os.Stat(f.path)
+	regular := err == nil && info.Mode().IsRegular() && f.path != input.Stdin
+	switch {
+	case f.folder != "" && err == nil && !regular:
+		return
+	case terraform.IsFile(f.path):
+		f.readTerraform()
+		return
+	case f.folder != "" && !hasExtension(f.path, extensions...) && (!hasNoExtension(f.path) || !f.startsLikeTemplate()):
+		return
 	}
-	var err error
 	if f.source, err = input.Read(f.path, stdin, maxFileBytes); err == nil {
 		err = f.parse(vars)
 	}
 	if f.folder == "" && f.source != nil && (err != nil || len(f.found) == 0) {
 		err = f.parseSearches(err)
 	}
+	if err == nil && len(f.found) == 0 && hasExtension(strings.TrimSuffix(f.path, ".json"), ".tf") && terraform.Mentions(f.source) {
+		err = errors.New("it is in Terraform's JSON syntax, which esctl does not read")
+	}
 	if err == nil && f.folder == "" && len(f.found) == 0 {
 		err = errors.New("it holds no template, mapping or search")
 	}
-	if err == nil {
-		return
+	if err != nil {
+		if f.found = nil; f.folder == "" || f.looksLikeTemplate() {
+			f.faults = []*fault{f.explain(err)}
+		}
 	}
-	if f.found = nil; f.folder == "" || f.looksLikeTemplate() {
-		f.fault = f.explain(err)
+	f.shelve()
+	if regular {
+		f.source = nil
 	}
 }
 
-func (f *file) looksLikeTemplate() bool {
-	text := f.source
-	if text == nil {
-		opened, err := os.Open(f.path)
-		if err != nil {
-			return true // nobody can tell
+// shelve lets go of all that is not needed until a template is checked.
+func (f *file) shelve() {
+	for _, t := range f.found {
+		if t.Kind != searchKind {
+			t.Shelve()
 		}
-		defer opened.Close()
-		text, _ = io.ReadAll(io.LimitReader(input.Text(opened), 1<<20)) // what could be read will do
-		text = bytes.ReplaceAll(text, []byte{0}, nil)
 	}
-	return templateWords().Match(text[:min(len(text), 1<<20)])
+	if f.text, f.unfilled, f.lines = nil, nil, nil; len(f.found)+len(f.faults) == 0 {
+		f.edits = nil
+	}
+}
+
+// readTerraform gives a file the fault that stands unless readModules finds its module's templates.
+func (f *file) readTerraform() {
+	reason := "its module has no template resource of the elasticstack or opensearch provider"
+	if f.folder != "" {
+		text := f.head()
+		if !slices.ContainsFunc([]string{"_index_template/", "_component_template/", "dynamic_templates", "OpensearchIndexTemplate", "composableIndexTemplates"},
+			func(word string) bool { return bytes.Contains(text, []byte(word)) }) {
+			return
+		}
+		reason = "it seems to hold a template, but " + reason
+	}
+	f.faults = []*fault{{pos: jsontree.Position{Line: 1, Column: 1}, reason: reason, fix: "# Lint the template in a file of its own, or ignore this one in .esctl.yaml."}}
 }
 
 // explain blames a placeholder for a syntax error where one stands in the way.
@@ -101,7 +121,7 @@ func (f *file) explain(err error) *fault {
 	if known, ok := errors.AsType[*fault](err); ok {
 		return known
 	}
-	result := &fault{pos: jsontree.Position{Line: 1, Column: 1}, reason: strings.TrimPrefix(err.Error(), input.Name(f.path)+" "), fix: "# Correct the file, or ignore it in .esctl.yaml."}
+	result := &fault{pos: jsontree.Position{Line: 1, Column: 1}, reason: strings.TrimPrefix(err.Error(), input.Name(f.path)+" "), fix: correctIt}
 	if strings.HasPrefix(result.reason, "is ") {
 		result.reason = "it " + result.reason
 	}
@@ -125,7 +145,7 @@ func (f *file) parse(vars map[string]string) (err error) {
 	start := bytes.TrimSpace(requests[0].Body)
 	looksLikeJSON := len(start) == 0 || bytes.IndexByte([]byte("{[/<"), start[0]) >= 0
 	switch {
-	case hasExtension(f.path, ".yaml", ".yml"):
+	case hasExtension(f.path, ".yaml", ".yml", ".sls"):
 		err = f.parseYAML()
 	case requests[0].Method != "" || looksLikeJSON || hasExtension(f.path, ".json", ".jsonc"):
 		err = f.parseRequests(requests)
@@ -202,18 +222,30 @@ func (f *file) add(doc *jsontree.Node, kind mapping.Kind, name string) error {
 	}
 	found := []*mapping.Template{{Name: name, Named: true, Kind: kind, Body: doc}}
 	if kind == "" {
-		found = recognizer{name: nameOf(f.path), sure: f.folder == ""}.recognize(doc)
+		var err error
+		if found, err = f.recognize(doc); err != nil {
+			return err
+		}
 	} else if !doc.Is(jsontree.Object) {
 		return &jsontree.SyntaxError{Format: "JSON", Pos: doc.Pos, Reason: "a request's body must be an object"}
 	}
 	for _, t := range found {
 		if t.File = input.Name(f.path); t.Kind == settingsKind {
-			t.Kind, t.Body = mapping.Index, &jsontree.Node{Kind: jsontree.Object, Pos: doc.Pos, Members: []jsontree.Member{{Key: "settings", Pos: doc.Pos, Value: t.Body}}}
+			t.Kind, t.Body = mapping.Index, &jsontree.Node{Kind: jsontree.Object, Pos: t.Body.Pos, Members: []jsontree.Member{{Key: "settings", Pos: t.Body.Pos, Value: t.Body}}}
 			t.Fragment = true
 		}
 	}
 	f.found = append(f.found, found...)
 	return nil
+}
+
+func (f *file) recognize(doc *jsontree.Node) ([]*mapping.Template, error) {
+	if doc.Get("apiVersion") == nil {
+		if found := (recognizer{name: nameOf(f.path), sure: f.folder == ""}).recognize(doc); len(found) > 0 {
+			return found, nil
+		}
+	}
+	return f.within(doc, nameOf(f.path))
 }
 
 func tooManyValues() error {
@@ -248,13 +280,11 @@ func (f *file) measure(node *jsontree.Node, depth, pathBytes int) error {
 	return nil
 }
 
-// line returns a line of the file as it was written.
-func (f *file) line(number int) string {
-	if f.lines == nil {
-		f.lines = bytes.Split(f.source, []byte("\n"))
+// writtenLines returns the file as it was written.
+func (f *file) writtenLines() [][]byte {
+	text := f.source
+	if text == nil {
+		text, _ = input.Read(f.path, strings.NewReader(""), maxFileBytes) // without it, a finding only lacks its excerpt
 	}
-	if number < 1 || number > len(f.lines) {
-		return ""
-	}
-	return string(bytes.TrimRight(f.lines[number-1], "\r"))
+	return bytes.Split(text, []byte("\n"))
 }

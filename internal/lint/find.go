@@ -13,7 +13,7 @@ import (
 // extensions are those of the files that are read from a folder.
 var extensions = []string{
 	".json", ".jsonc", ".json5", ".yaml", ".yml", ".console", ".http", ".es", ".txt", ".mapping",
-	".j2", ".jinja", ".jinja2", ".ftl", ".tmpl", ".tpl", ".gotmpl", ".mustache", ".erb", ".template",
+	".j2", ".jinja", ".jinja2", ".ftl", ".tmpl", ".tpl", ".gotmpl", ".mustache", ".erb", ".template", ".tftpl", ".sls",
 }
 
 func hasExtension(path string, among ...string) bool {
@@ -32,12 +32,23 @@ func nameOf(path string) string {
 	return name
 }
 
+// hasNoExtension also holds for names such as .kibana and logs-1.0.
+func hasNoExtension(path string) bool {
+	extension := filepath.Ext(path)
+	return extension == filepath.Base(path) || strings.Trim(extension, ".0123456789") == ""
+}
+
+func absolute(path string) string {
+	path, _ = filepath.Abs(path) // without a working folder, nothing can be read anyway
+	return path
+}
+
 // find lists the files at paths, each once.
 func find(paths []string) ([]*file, error) {
 	var files []*file
 	seen := map[string]*file{}
 	add := func(path, folder string) {
-		key, _ := filepath.Abs(path) // without a working folder, nothing can be read anyway
+		key := absolute(path)
 		if known := seen[key]; known == nil {
 			seen[key] = &file{path: path, folder: folder}
 			files = append(files, seen[key])

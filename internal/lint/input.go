@@ -1,12 +1,14 @@
 package lint
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
 	"maps"
 	"runtime"
 	"slices"
+	"sync"
 
 	"esctl/internal/capture"
 	"esctl/internal/cluster"
@@ -33,6 +35,8 @@ type ReadOptions struct {
 	Stdin   io.Reader
 	Vars    map[string]string
 	Exclude func(path string) bool // files that need not be readable
+	// Component gives the file that a component is in, or "" for one that is installed from elsewhere.
+	Component func(name string) (path string, known bool)
 	// Searches takes in search bodies even from a folder that has templates.
 	Searches bool
 }
@@ -46,12 +50,13 @@ func Read(ctx context.Context, paths []string, options ReadOptions) (*Input, err
 	if err := inParallel(ctx, len(files), func(i int) { files[i].read(options.Stdin, options.Vars) }); err != nil {
 		return nil, err
 	}
+	files = readModules(files, options.Vars)
 	hasTemplates := map[string]bool{}
 	for _, f := range files {
-		if f.fault != nil && options.Exclude != nil && options.Exclude(f.path) {
-			f.fault, f.folder = nil, f.path
+		if f.faults != nil && options.Exclude != nil && options.Exclude(f.path) {
+			f.faults, f.folder = nil, f.path
 		}
-		hasTemplates[f.folder] = hasTemplates[f.folder] || f.fault != nil || slices.ContainsFunc(f.found, isTemplate)
+		hasTemplates[f.folder] = hasTemplates[f.folder] || f.faults != nil || slices.ContainsFunc(f.found, isTemplate)
 	}
 	in := &Input{library: mapping.NewLibrary(), files: map[string]*file{}}
 	for _, f := range files {
@@ -59,6 +64,9 @@ func Read(ctx context.Context, paths []string, options ReadOptions) (*Input, err
 		if err := in.add(f, withSearches); err != nil {
 			return nil, err
 		}
+	}
+	if options.Component != nil {
+		in.library.FileOf = fileFinder(files, options.Component)
 	}
 	switch {
 	case len(in.library.Templates)+len(in.searches) > 0:
@@ -73,23 +81,44 @@ func Read(ctx context.Context, paths []string, options ReadOptions) (*Input, err
 	return nil, fmt.Errorf("found no template, mapping or search in %s (%s skipped)", words.List(names, 3), words.Count(len(in.skipped), "file"))
 }
 
+// fileFinder turns the paths that find gives into the names that the files were read under.
+func fileFinder(files []*file, find func(name string) (path string, known bool)) func(string) (string, bool) {
+	names := sync.OnceValue(func() map[string]string {
+		names := map[string]string{}
+		for _, f := range files {
+			names[absolute(f.path)] = input.Name(f.path)
+		}
+		return names
+	})
+	return func(component string) (string, bool) {
+		path, known := find(component)
+		if path == "" {
+			return "", known
+		}
+		name, read := names()[absolute(path)]
+		return name, read
+	}
+}
+
 func (f *file) failure() error {
-	pos := f.original(f.fault.pos)
-	return fmt.Errorf("%s:%d:%d: %w", input.Name(f.path), pos.Line, pos.Column, f.fault)
+	pos := f.original(f.faults[0].pos)
+	return fmt.Errorf("%s:%d:%d: %w", input.Name(f.path), pos.Line, pos.Column, f.faults[0])
 }
 
 func isTemplate(t *mapping.Template) bool { return t.Kind != searchKind && t.Kind != pipelineKind }
 
 func (in *Input) add(f *file, withSearches bool) error {
-	used := f.fault != nil
-	if used {
+	used := f.faults != nil || f.included
+	if f.faults != nil {
 		in.faulty = append(in.faulty, f)
-		in.library.Unreadable[nameOf(f.path)] = true
+	}
+	for _, fault := range f.faults {
+		in.library.Unreadable[cmp.Or(fault.name, nameOf(f.path))] = true
 	}
 	for _, t := range f.found {
 		switch {
 		case t.Kind == pipelineKind:
-			in.library.Pipelines[t.Name] = true
+			in.library.Pipelines[t.Name], in.library.PipelinesUnnamed = true, in.library.PipelinesUnnamed || !t.Named
 		case t.Kind != searchKind:
 			if err := in.library.Add(t); err != nil {
 				return err
@@ -111,7 +140,7 @@ func (in *Input) add(f *file, withSearches bool) error {
 // if they are not known.
 func FromCapture(state *capture.Capture, pipelines []string) (*Input, error) {
 	in := &Input{library: mapping.NewLibrary(), files: map[string]*file{}, managed: true}
-	in.library.Complete = pipelines != nil
+	in.library.Complete, in.library.Installed = pipelines != nil, true
 	for _, name := range pipelines {
 		in.library.Pipelines[name] = true
 	}
@@ -126,7 +155,7 @@ func FromCapture(state *capture.Capture, pipelines []string) (*Input, error) {
 		{mapping.Legacy, cluster.PartLegacyTemplates, "_template/", state.Templates.Legacy},
 	} {
 		if reason := state.Missing(group.part); reason != "" {
-			f := &file{path: group.api + "*", fault: &fault{jsontree.Position{Line: 1, Column: 1}, reason, "# Allow the API, or ignore this file in .esctl.yaml."}}
+			f := &file{path: group.api + "*", source: []byte{}, faults: []*fault{{pos: jsontree.Position{Line: 1, Column: 1}, reason: reason, fix: "# Allow the API, or ignore this file in .esctl.yaml."}}}
 			in.faulty, in.files[f.path] = append(in.faulty, f), f
 			in.library.ComponentsUnknown = in.library.ComponentsUnknown || group.kind == mapping.Component
 		}
@@ -137,6 +166,7 @@ func FromCapture(state *capture.Capture, pipelines []string) (*Input, error) {
 				err = f.add(doc, group.kind, name)
 			}
 			if err == nil {
+				f.shelve()
 				err = in.add(f, false)
 			}
 			if err != nil {
@@ -148,7 +178,7 @@ func FromCapture(state *capture.Capture, pipelines []string) (*Input, error) {
 	case len(in.library.Templates) > 0:
 		return in, nil
 	case len(in.faulty) > 0:
-		return nil, fmt.Errorf("cannot read the templates: %w", in.faulty[0].fault)
+		return nil, fmt.Errorf("cannot read the templates: %w", in.faulty[0].faults[0])
 	}
 	return nil, fmt.Errorf("found no template in the cluster %s", state.Cluster.Name)
 }

@@ -2,16 +2,20 @@
 package lint
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
+	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"esctl/analyzers"
 	"esctl/internal/engine"
 	"esctl/internal/input"
 	"esctl/internal/jsontree"
+	"esctl/internal/lint/terraform"
 	"esctl/internal/mapping"
 	"esctl/internal/mapping/validate"
 )
@@ -35,6 +39,13 @@ type Report struct {
 	Baselined int                 `json:"baselined"` // findings that the baseline holds
 
 	files map[string]*file
+	shown *shownFile
+}
+
+// shownFile is the file whose lines were last asked for.
+type shownFile struct {
+	name  string
+	lines [][]byte
 }
 
 // Summary is one template.
@@ -51,55 +62,51 @@ type Summary struct {
 
 // SourceLine is the line that a finding points to.
 func (r Report) SourceLine(finding analyzers.Finding) string {
-	if f := r.files[finding.File]; f != nil {
-		return f.line(finding.Line)
+	f := r.files[finding.File]
+	if f == nil {
+		return ""
 	}
-	return ""
+	if r.shown.name != finding.File {
+		*r.shown = shownFile{finding.File, f.writtenLines()}
+	}
+	if finding.Line < 1 || finding.Line > len(r.shown.lines) {
+		return ""
+	}
+	return string(bytes.TrimRight(r.shown.lines[finding.Line-1], "\r"))
 }
 
-// Run checks everything that was read.
+// Run checks everything that was read. Each template is composed only for as long as it is checked.
 func Run(ctx context.Context, in *Input, options Options) (Report, error) {
-	templates := in.library.Templates
-	composed := make([]*mapping.Composed, len(templates))
-	if err := inParallel(ctx, len(templates), func(i int) { composed[i] = in.library.Compose(templates[i], options.Target) }); err != nil {
-		return Report{}, err
-	}
 	previous, err := pair(in, options.Against)
 	if err != nil {
 		return Report{}, err
 	}
-	// A component is judged where it is used, as a later layer may override it.
-	used := map[*mapping.Template]bool{}
-	for _, c := range composed {
-		for _, layer := range c.Layers {
-			if layer.Kind == mapping.Component && layer != c.Template {
-				if used[layer] = true; previous[c.Template] != nil {
-					delete(previous, layer)
-				}
-			}
-		}
+	library, templates := in.library, in.library.Templates
+	report := Report{
+		Engine: options.Target.String(), Templates: make([]Summary, len(templates)), Searches: len(in.searches),
+		Skipped: append([]string{}, in.skipped...), files: in.files, shown: new(shownFile),
 	}
-
-	rules, rivals := analyzers.TemplateRules(), in.library.Rivals()
+	rules, rivals, neediest := analyzers.TemplateRules(), library.Rivals(), in.neediestUser(options.Target)
 	findings := make([][]analyzers.Finding, len(templates))
 	err = inParallel(ctx, len(templates), func(i int) {
 		t := templates[i]
+		c, users := library.Compose(t, options.Target), library.Users(t)
 		subject := analyzers.Template{
-			Composed: composed[i], Problems: validate.Check(composed[i]), Rival: rivals[t],
-			RefusalsOnly: used[t] || in.managed && t.Managed() && !options.All,
+			Composed: c, Problems: validate.Check(c), Rival: rivals[t], MostFields: neediest,
+			// A component is judged where it is used, as a later layer may override it.
+			RefusalsOnly: len(users) > 0 || in.managed && t.Managed() && !options.All,
 		}
-		if old := previous[t]; old != nil {
+		for _, merge := range library.Merges(t, options.Target) {
+			subject.Problems = append(subject.Problems, validate.Check(merge)...)
+		}
+		if old := previous[t]; old != nil && !slices.ContainsFunc(users, func(user *mapping.Template) bool { return previous[user] != nil }) {
 			subject.Previous = options.Against.library.Compose(old, options.Target)
 		}
 		findings[i] = analyzers.Apply(rules, subject, options.Preset)
+		at := in.locate(t.Body.Pos)
+		report.Templates[i] = Summary{t.Name, t.Kind, at.File, at.Line, c.Cost.Fields, c.FieldLimit(), c.Partial}
 	})
-
-	report := Report{Engine: options.Target.String(), Templates: []Summary{}, Searches: len(in.searches), Skipped: append([]string{}, in.skipped...), files: in.files}
-	for _, c := range composed {
-		_, pos := in.locate(c.Body.Pos)
-		report.Templates = append(report.Templates, Summary{c.Name, c.Kind, c.File, int(pos.Line), c.Cost.Fields, c.FieldLimit(), c.Partial})
-	}
-	report.Findings = slices.Concat(in.unreadable(), in.place(slices.Concat(findings...)), in.advise(composed, options.Preset))
+	report.Findings = slices.Concat(in.unreadable(), in.place(slices.Concat(findings...)), in.advise(options))
 	slices.SortStableFunc(report.Findings, func(a, b analyzers.Finding) int {
 		return cmp.Or(cmp.Compare(b.Severity, a.Severity), strings.Compare(a.File, b.File), a.Line-b.Line, a.Column-b.Column,
 			strings.Compare(a.Rule, b.Rule), strings.Compare(a.Subject, b.Subject))
@@ -107,34 +114,67 @@ func Run(ctx context.Context, in *Input, options Options) (Report, error) {
 	return report, err
 }
 
-// locate turns a position in the library into one in a file.
-func (in *Input) locate(pos jsontree.Position) (*mapping.Template, jsontree.Position) {
-	t, pos := in.library.Locate(pos)
-	if t == nil {
-		return nil, pos
+// neediestUser makes analyzers.Template.MostFields, which works out each answer once.
+func (in *Input) neediestUser(target engine.Set) func(*mapping.Template) (int, bool) {
+	var answers sync.Map
+	return func(component *mapping.Template) (int, bool) {
+		answer, _ := answers.LoadOrStore(component, sync.OnceValues(func() (most int, known bool) {
+			for _, user := range in.library.Users(component) {
+				c := in.library.Compose(user, target)
+				if most, known = max(most, c.Cost.Fields), true; c.Partial {
+					return most, false
+				}
+			}
+			return most, known
+		}))
+		return answer.(func() (int, bool))()
 	}
-	return t, in.files[t.File].original(pos)
+}
+
+// locate turns a position in the library into a place in a file. Its subject is the template's name.
+func (in *Input) locate(pos jsontree.Position) analyzers.Place {
+	t, name, pos := in.library.Place(pos)
+	if t == nil {
+		return analyzers.Place{}
+	}
+	pos = in.files[name].original(pos)
+	return analyzers.Place{Subject: t.Name, File: name, Line: int(pos.Line), Column: int(pos.Column)}
+}
+
+// inFile is locate for a finding's place. What lies in a file that Terraform reads is known by that
+// file's name, as it is when the file is linted by itself.
+func (in *Input) inFile(place analyzers.Place) analyzers.Place {
+	at := in.locate(jsontree.Position{Line: int32(place.Line), Column: int32(place.Column)})
+	if in.files[at.File].included && !terraform.IsFile(at.File) {
+		place.Subject = nameOf(at.File) + strings.TrimPrefix(place.Subject, at.Subject)
+	}
+	at.Subject = place.Subject
+	return at
 }
 
 // place gives findings their files. What is wrong in a component is found again in each template
-// that uses it, and is kept once.
+// that uses it, and what is wrong in a resource in each of its instances; it is kept once.
 func (in *Input) place(findings []analyzers.Finding) []analyzers.Finding {
 	type key struct {
-		rule, subject, change string
-		line, column          int
+		rule, path, file, detail string
+		line, column             int
 	}
 	slices.SortStableFunc(findings, func(a, b analyzers.Finding) int { return cmp.Compare(b.Severity, a.Severity) })
 	seen := map[key]bool{}
 	var placed []analyzers.Finding
 	for _, finding := range findings {
-		at := key{rule: finding.Rule, subject: finding.Subject, line: finding.Line, column: finding.Column}
+		at := in.inFile(finding.Place())
+		_, path, _ := strings.Cut(at.Subject, "/")
+		id := key{rule: finding.Rule, path: path, file: at.File, line: at.Line, column: at.Column}
 		if finding.Rule == analyzers.NeedsReindex { // parameters that were removed have no place of their own
-			at.change = finding.Message
+			id.detail = finding.Message
 		}
-		if !seen[at] {
-			seen[at] = true
-			t, pos := in.locate(jsontree.Position{Line: int32(finding.Line), Column: int32(finding.Column)})
-			finding.File, finding.Line, finding.Column = t.File, int(pos.Line), int(pos.Column)
+		if !seen[id] {
+			seen[id] = true
+			finding.Subject, finding.File, finding.Line, finding.Column = at.Subject, at.File, at.Line, at.Column
+			for i, related := range finding.Related {
+				finding.Related[i] = in.inFile(related)
+			}
 			placed = append(placed, finding)
 		}
 	}
@@ -143,12 +183,18 @@ func (in *Input) place(findings []analyzers.Finding) []analyzers.Finding {
 
 func (in *Input) unreadable() (findings []analyzers.Finding) {
 	for _, f := range in.faulty {
-		pos := f.original(f.fault.pos)
-		findings = append(findings, analyzers.Finding{
-			Rule: analyzers.UnreadableTemplate, Severity: analyzers.Error, Subject: nameOf(f.path),
-			Message: "The file was not checked: " + f.fault.reason + ".", Fix: f.fault.fix,
-			File: input.Name(f.path), Line: int(pos.Line), Column: int(pos.Column),
-		})
+		for _, fault := range f.faults {
+			pos := f.original(fault.pos)
+			finding := analyzers.Finding{
+				Rule: analyzers.UnreadableTemplate, Severity: analyzers.Error, Subject: nameOf(f.path),
+				Message: cmp.Or(fault.resource, "The file") + " was not checked: " + fault.reason + ".", Fix: fault.fix,
+				File: input.Name(f.path), Line: int(pos.Line), Column: int(pos.Column),
+			}
+			if fault.resource != "" {
+				finding.Cause = filepath.Dir(f.path) + " " + fault.reason
+			}
+			findings = append(findings, finding)
+		}
 	}
 	return findings
 }

@@ -148,11 +148,11 @@ func unfilledFault(unfilled []placeholder) *fault {
 	for _, p := range unfilled[:min(len(unfilled), 100)] {
 		name, _, _ := variable(p.text, nil)
 		if name == "" {
-			return &fault{p.pos, fmt.Sprintf("it has the template logic %.60s, which --var cannot fill; render it first", p.text), "# Render the file, and pipe it to:\nesctl lint -"}
+			return &fault{pos: p.pos, reason: fmt.Sprintf("it has the template logic %.60s, which --var cannot fill; render it first", p.text), fix: "# Render the file, and pipe it to:\nesctl lint -"}
 		}
 		if !slices.Contains(flags, name+"=VALUE") {
 			texts, flags = append(texts, p.text), append(flags, "--var", name+"=VALUE")
 		}
 	}
-	return &fault{unfilled[0].pos, fmt.Sprintf("nothing fills %s; pass %s", words.List(texts, 5), words.Command(flags[:2]...)), words.Command(flags...)}
+	return &fault{pos: unfilled[0].pos, reason: fmt.Sprintf("nothing fills %s; pass %s", words.List(texts, 5), words.Command(flags[:2]...)), fix: words.Command(flags...)}
 }

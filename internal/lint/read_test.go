@@ -48,8 +48,8 @@ func TestEachShapeIsRecognizedInAFolder(t *testing.T) {
 		for _, found := range f.found {
 			got = append(got, fmt.Sprint(found.Kind, " ", found.Name))
 		}
-		if strings.Join(got, ", ") != want || f.fault != nil {
-			t.Errorf("%s: got %q (%v), want %q", text, got, f.fault, want)
+		if strings.Join(got, ", ") != want || f.faults != nil {
+			t.Errorf("%s: got %q (%v), want %q", text, got, f.faults, want)
 		}
 	}
 }
@@ -66,8 +66,8 @@ func TestPlaceholdersAreFilledOrNamed(t *testing.T) {
 		in, err := readText(t.Context(), `{"settings": {"a": `+placeholder+`}}`, vars)
 		if err != nil && (!strings.Contains(err.Error(), want) || len(want) <= 5) {
 			t.Errorf("%s: got %v, want %s", placeholder, err, want)
-		} else if err == nil && in.library.Templates[0].Body.Get("settings", "a").String() != want {
-			t.Errorf("%s: got %s, want %s", placeholder, in.library.Templates[0].Body, want)
+		} else if err == nil && in.library.Templates[0].Whole().Body.Get("settings", "a").String() != want {
+			t.Errorf("%s: got %s, want %s", placeholder, in.library.Templates[0].Whole().Body, want)
 		}
 	}
 }
@@ -111,7 +111,7 @@ func TestAnyEditsGiveFindingsWithAPlace(t *testing.T) {
 	seeds := mustRead(t, "../../examples/lint/templates", "testdata/seeds.console")
 	rapid.Check(t, func(t *rapid.T) {
 		m := newMutator(rapid.Uint64().Draw(t, "seed"))
-		original := pick(m, seeds.library.Templates)
+		original := pick(m, seeds.library.Templates).Whole()
 		body := original.Body.Clone()
 		for range 12 {
 			m.mutate(body)

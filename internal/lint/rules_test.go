@@ -79,6 +79,29 @@ func TestRulesFireAndStaySilent(t *testing.T) {
 		{"an empty _meta in YAML", "opensearch:3.5", "mappings:\n  _meta:\n  _doc_count: {}", ""},
 		{"a key twice in YAML", "", "mappings:\n  dynamic: false\n  dynamic: strict", "error duplicate-key"},
 
+		{"types of bundled plugins", "opensearch:3.5", withFields(`"q": {"type": "percolator_ext"}, "v": {"type": "sa_vector"}`), ""},
+		{"a type that may be a plugin's", "opensearch:3.5", withFields(`"v": {"type": "acme_vector"}`), "warning unknown-type"},
+		{"a vector with no dimension", "", withFields(`"v": {"type": "knn_vector"}`), "error invalid-field"},
+		{"the other engine's word for it", "elasticsearch:9.0", withFields(`"v": {"type": "dense_vector", "dimension": 3}`), "error unknown-parameter"},
+		{"a vector before dims were optional", "elasticsearch:7.17", withFields(`"v": {"type": "dense_vector"}`), "error invalid-field"},
+		{"hidden subfields, where they do not count", "elasticsearch:7.17", `{"settings": {"mapping.total_fields.limit": 2}, "mappings": {"properties": {
+			"t": {"type": "text", "index_phrases": true, "index_prefixes": {}}}}}`, ""},
+		{"a stream that finds its own routing path", "elasticsearch:8.19", `{"index_patterns": "t-*", "data_stream": {}, "template": {"settings": {"mode": "time_series"},
+			"mappings": {"properties": {"h": {"type": "keyword", "time_series_dimension": true}}}}}`, ""},
+		{"a stream whose time is a keyword", "", `{"index_patterns": "t-*", "data_stream": {}, "template": ` + withFields(`"@timestamp": `+keyword) + `}`, "error invalid-field"},
+		{"a setting that a major version removed", "elasticsearch:9.0", `{"settings": {"translog.retention.size": "512mb"}}`, "error fails-on-first-document"},
+		{"the same before that", "elasticsearch:7.17", `{"settings": {"translog.retention.size": "512mb"}}`, ""},
+		{"a week-based date", "", withFields(`"a": {"type": "date", "format": "YYYY-'W'ww||yyyy-MM-dd hh:mm a||yyyy-DDD"}`), ""},
+		{"minutes for months", "", withFields(`"a": {"type": "date", "format": "dd/mm/yyyy"}`), "warning misread-value"},
+		{"a language for a list of stop words", "", `{"settings": {"analysis.filter.f": {"type": "stop", "stopwords": "english"}}}`, "warning misread-value"},
+		{"filters in an analyzer that is not custom", "", `{"settings": {"analysis.analyzer.a": {"type": "english", "filter": ["lowercase"]}}}`, "warning ignored-option"},
+		{"a dynamic template that is overridden on purpose", "", "PUT _component_template/a\n" + `{"template": ` + dynamic(`{"d": {"match": "x*", "mapping": {"type": "ip"}}}`) +
+			"}\nPUT _index_template/t\n" + `{"index_patterns": "t-*", "composed_of": ["a"], "template": ` + dynamic(`{"d": {"match": "x*", "mapping": {"type": "long"}}}`) + "}", ""},
+		{"legacy templates that overlap in part", "", "PUT _template/a\n" + `{"index_patterns": "a-*", "mappings": {"properties": {"f": {"type": "keyword", "ignore_above": 5}}}}` +
+			"\nPUT _template/b\n" + `{"index_patterns": "*-b", "order": 1, "mappings": {"properties": {"f": ` + long + `}}}`, "error legacy-merge"},
+		{"a legacy template that completes another", "opensearch", "PUT _template/a\n" + `{"index_patterns": "*", "mappings": {"properties": {"f": ` + long + `}}}` +
+			"\nPUT _template/b\n" + `{"index_patterns": "b-*", "order": 1, "settings": {"sort.field": "f"}}`, ""},
+
 		{"at the field limit", "", withFields(repeated(1000, `"f%d": `+long)), "warning near-field-limit"},
 		{"over the field limit", "", withFields(repeated(1001, `"f%d": `+long)), "error mapping-limit"},
 		{"well under the field limit", "", withFields(repeated(799, `"f%d": `+long)), ""},
@@ -118,6 +141,9 @@ func TestRulesFireAndStaySilent(t *testing.T) {
 		{"an object that a later component closes", "", composing(withFields(`"labels": {"type": "object"}`), `{"mappings": {"dynamic": "strict"}}`), ""},
 		{"a field for each attribute", "", withFields(repeated(50, `"attrs.a%d": `+keyword)), "warning attribute-fields"},
 		{"a prefix for each attribute", "", withFields(repeated(50, `"attr_%d": `+keyword)), "warning attribute-fields"},
+		{"a vendor's many fields", "", withFields(repeated(300, `"vendor.a%db": `+keyword) + `, "vendor.details": {"type": "object"}`), ""},
+		{"a map in a designed schema", "", withFields(repeated(300, `"vendor.a%db": `+keyword) + `, "labels": {"type": "object"}`), "warning unbounded-keys"},
+		{"a limit that the fields need", "", `{"settings": {"mapping.total_fields.limit": 2000}, "mappings": {"properties": {` + repeated(1230, `"f%d": `+long) + `}}}`, ""},
 		{"a wide object", "", withFields(repeated(50, `"process.a%d": `+keyword)), ""},
 		{"pairs in a plain object", "", withFields(`"specs.name": ` + keyword + `, "specs.value": ` + keyword), "warning attribute-fields"},
 		{"many shards", "", `{"settings": {"number_of_shards": 13}}`, "warning too-many-shards"},

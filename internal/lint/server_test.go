@@ -16,8 +16,8 @@ func TestChangesNeedAReindexWhenTheServerRefusesThem(t *testing.T) {
 		{`"type": "object"`, `"type": "nested"`},
 		{`"type": "object"`, `"type": "object", "enabled": false`},
 		{`"type": "object"`, `"type": "object", "dynamic": false, "properties": {"b": {"type": "ip"}}`},
-		{`"type": "text"`, `"type": "text", "analyzer": "english"`},
-		{`"type": "text", "analyzer": "english"`, `"type": "text", "analyzer": "english", "search_analyzer": "simple"`},
+		{`"type": "text"`, `"type": "text", "analyzer": "whitespace"`},
+		{`"type": "text", "analyzer": "whitespace"`, `"type": "text", "analyzer": "whitespace", "search_analyzer": "simple"`},
 		{`"type": "text"`, `"type": "text", "norms": false`},
 		{`"type": "text", "norms": false`, `"type": "text"`},
 		{`"type": "text"`, `"type": "text", "index": "true", "index_options": "positions"`},
@@ -28,8 +28,10 @@ func TestChangesNeedAReindexWhenTheServerRefusesThem(t *testing.T) {
 		{`"type": "long"`, `"type": "long", "null_value": 0`},
 		{`"type": "long"`, `"type": "long", "coerce": false, "ignore_malformed": true`},
 		{`"type": "date"`, `"type": "date", "format": "yyyy"`},
-		{`"type": "scaled_float", "scaling_factor": 10`, `"type": "scaled_float", "scaling_factor": 10.0`},
-		{`"type": "scaled_float", "scaling_factor": 10`, `"type": "scaled_float", "scaling_factor": 100`},
+	}
+	if j.server.Has(t, "mapper-extras") {
+		const scaled = `"type": "scaled_float", "scaling_factor": 10`
+		changes = append(changes, [2]string{scaled, scaled + ".0"}, [2]string{scaled, scaled + "0"})
 	}
 	var existing string
 	for i, change := range changes {
@@ -88,7 +90,7 @@ func TestADataStreamCountsItsTimestamp(t *testing.T) {
 		in, _ := readText(t.Context(), text, nil)
 		s, _ := j.prepare(newTrial(in, in.library.Templates[0], j.target), fmt.Sprint(j.prefix, limit))
 		refusal := s.install()
-		if refusal == "" {
+		if refusal == "" && !j.streamless {
 			refusal = s.send("PUT", "/_data_stream/"+s.index, "")
 		}
 		if report, _ := Run(t.Context(), in, options(j.target)); (firstError(report) != "") != (refusal != "") {

@@ -8,7 +8,6 @@ import (
 
 	"esctl/internal/engine"
 	"esctl/internal/jsontree"
-	"esctl/internal/mapping/schema"
 	"esctl/internal/words"
 )
 
@@ -17,9 +16,13 @@ type Composed struct {
 	*Template
 	Library *Library
 	Target  engine.Set
-	Layers  []*Template // in the order that they apply; the template itself is last
+	// Sources has the template itself among its Layers: last, unless it is merged with legacy ones.
+	Sources
+	// Index names an index that several legacy templates apply to, if this is their merge.
+	Index string
 
 	Root     *jsontree.Node // the mapping, expanded
+	Merged   *jsontree.Node // the same as the server reads it, if legacy templates were merged into it
 	Settings Settings
 	Aliases  []jsontree.Member
 	Cost     Cost
@@ -27,32 +30,38 @@ type Composed struct {
 	Redefined []Redefinition // fields
 	Reset     []Redefinition // settings and dynamic templates, by name
 
-	Missing []*jsontree.Node // names in composed_of that nothing answers to
-	Unread  []string         // those, and the components that exist but were not read
-	Guessed []Guess
 	// Partial says that the index will get more than is seen here, such as a built-in component.
 	Partial bool
 }
 
-// Guess is a name in composed_of that was matched with a file by nothing more than its ending.
-type Guess struct {
-	Name      *jsontree.Node
-	Component *Template
-}
-
 // Compose lays a template over its components, as target does.
 func (l *Library) Compose(t *Template, target engine.Set) *Composed {
-	c := &Composed{Template: t, Library: l, Target: target, Partial: t.Fragment || t.Kind == Bare && t.Named}
+	if target.Meets(t.Engine) {
+		target = target.And(t.Engine)
+	}
+	c := &Composed{Template: t, Library: l, Target: target}
 	switch {
 	case t.Kind == Composable:
-		c.addComponents(t)
+		c.Sources = l.Components(t, target)
 	case t.Kind == Index && t.Named && !t.Saved:
-		c.addMatching()
+		for _, applying := range l.applying(t.Name, t) {
+			layers := c.Layers
+			c.Sources = l.Components(applying, target)
+			c.Layers = append(append(layers, c.Layers...), applying)
+		}
 	}
 	c.Layers = append(c.Layers, t)
+	return c.compose()
+}
 
+func (c *Composed) compose() *Composed {
+	c.Partial = c.Fragment || c.Embedded || c.Kind == Bare && c.Named || len(c.Unread)+len(c.Guessed) > 0
 	var settings, aliases []jsontree.Member
-	for _, layer := range c.Layers {
+	for i, layer := range c.Layers {
+		if layer = layer.Whole(); layer.Is(c.Template) {
+			c.Template = layer
+		}
+		c.Layers[i] = layer
 		settings = append(settings, ReadSettings(layer.Block().Get("settings"))...)
 		if own := layer.Block().Get("aliases"); own != nil {
 			aliases = append(aliases, own.Members...)
@@ -60,68 +69,8 @@ func (l *Library) Compose(t *Template, target engine.Set) *Composed {
 	}
 	c.Settings, c.Aliases = c.overlay(settings), latest(aliases)
 	c.composeMapping()
-	c.Cost = countExpanded(c.Root, countingEngine(target))
+	c.Cost = countExpanded(c.Root, c.Target.Oldest()) // the oldest engine counts the fewest
 	return c
-}
-
-// countingEngine counts no more than any engine of target does.
-func countingEngine(target engine.Set) engine.Engine {
-	oldest := target.Oldest()
-	if oldest.Name == engine.OpenSearch || target == engine.Only(oldest) || oldest.Since(engine.Elasticsearch, 8, 13) ||
-		target.Within(engine.Before(engine.Elasticsearch, 8, 5)) {
-		return oldest
-	}
-	return engine.Engine{}
-}
-
-func (c *Composed) addComponents(t *Template) {
-	optional := map[string]bool{}
-	for _, name := range t.Body.Get("ignore_missing_component_templates").List() {
-		optional[name.Text()] = true
-	}
-	guesses := map[string][]Guess{}
-	for _, name := range t.Body.Get("composed_of").List() {
-		component, added := c.Library.component(name.Text(), t)
-		exact := component != nil && component.Name == name.Text()
-		switch {
-		case exact:
-		case optional[name.Text()]:
-			continue
-		case c.Library.ComponentsUnknown || c.Library.Unreadable[name.Text()] || schema.Named("built_in_components").On(name.Text()).Meets(c.Target):
-			c.Unread, c.Partial = append(c.Unread, name.Text()), true
-			continue
-		case component == nil:
-			c.Missing, c.Unread, c.Partial = append(c.Missing, name), append(c.Unread, name.Text()), true
-			continue
-		case added != "":
-			guesses[added] = append(guesses[added], Guess{name, component})
-		}
-		c.Layers = append(slices.DeleteFunc(c.Layers, func(layer *Template) bool { return layer == component }), component)
-	}
-	for _, alike := range guesses {
-		if len(alike) == 1 { // words that are added to several names are a convention
-			c.Guessed, c.Partial = append(c.Guessed, alike[0]), true
-		}
-	}
-}
-
-// addMatching adds the templates that apply when the index is created: the best composable one, or
-// failing that every legacy one.
-func (c *Composed) addMatching() {
-	matching := map[Kind][]*Template{}
-	for _, t := range c.Library.patterned {
-		if t.Matches(c.Name) {
-			matching[t.Kind] = append(matching[t.Kind], t)
-		}
-	}
-	byPriority := func(a, b *Template) int { return cmp.Compare(a.Priority(), b.Priority()) }
-	if len(matching[Composable]) == 0 {
-		c.Layers = slices.SortedStableFunc(slices.Values(matching[Legacy]), byPriority)
-		return
-	}
-	best := slices.MaxFunc(matching[Composable], byPriority)
-	c.addComponents(best)
-	c.Layers = append(c.Layers, best)
 }
 
 // overlay keeps the last value under each name, in the place of the first, and notes the others.
@@ -142,6 +91,13 @@ func (c *Composed) composeMapping() {
 		if root, _ := layer.Mapping(); root != nil {
 			roots = append(roots, jsontree.Member{Pos: root.Pos, Value: root})
 		}
+	}
+	if len(roots) > 1 && c.Layers[0].Kind == Legacy {
+		c.Merged = roots[len(roots)-1].Value
+		for _, lower := range slices.Backward(roots[:len(roots)-1]) {
+			c.Merged = withDefaults(c.Merged, lower.Value)
+		}
+		roots = []jsontree.Member{{Pos: c.Merged.Pos, Value: c.Merged}}
 	}
 	if len(roots) == 0 {
 		roots = []jsontree.Member{{Pos: c.Body.Pos, Value: &jsontree.Node{Kind: jsontree.Object, Pos: c.Body.Pos}}}

@@ -29,8 +29,8 @@ func Count(root *jsontree.Node, e engine.Engine) Cost { return countExpanded(Exp
 func countExpanded(root *jsontree.Node, e engine.Engine) Cost {
 	c := counter{
 		Cost: Cost{Depth: 1},
-		// Elasticsearch 8.13 stopped counting the subfields that a type adds by itself.
-		hidden: e.Name != "" && !e.Since(engine.Elasticsearch, 8, 13),
+		// Only OpenSearch counts the subfields that a type adds by itself.
+		hidden: e.Name == engine.OpenSearch,
 	}
 	c.properties(root, "", KeepsDots(root))
 	if e.Since(engine.Elasticsearch, 8, 5) {

@@ -74,7 +74,7 @@ func TestCountEqualsTheServersLimit(t *testing.T) {
 func TestCountFollowsElasticsearchVersions(t *testing.T) {
 	root := parse(t, `{"runtime":{"r":{"type":"long"}},"properties":{"s":{"type":"search_as_you_type"},
 		"m":{"subobjects":false,"properties":{"a.b.c":{"type":"long"}}}}}`)
-	for name, want := range map[string]int{"elasticsearch:8.3": 6, "elasticsearch:8.5": 7, "elasticsearch:8.13": 4} {
+	for name, want := range map[string]int{"elasticsearch:8.3": 3, "elasticsearch:8.5": 4, "elasticsearch:8.13": 4} {
 		if got := Count(root, engineNamed(t, name)).Fields; got != want {
 			t.Errorf("%s: got %d, want %d", name, got, want)
 		}

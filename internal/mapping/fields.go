@@ -11,6 +11,14 @@ import (
 // DefaultFieldLimit is index.mapping.total_fields.limit on both engines.
 const DefaultFieldLimit = 1000
 
+// NearLimit is the share of the field limit from which a mapping is, by default, near it.
+const NearLimit = 0.8
+
+// LimitFor is the lowest field limit, in thousands, of which so many fields take less than a share.
+func LimitFor(fields int, share float64) int {
+	return (int(float64(fields)/max(share, 0.01))/DefaultFieldLimit + 1) * DefaultFieldLimit
+}
+
 // Field is one entry under "properties".
 type Field struct {
 	Path       string // dotted, from the root

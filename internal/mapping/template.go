@@ -1,8 +1,10 @@
 package mapping
 
 import (
+	"slices"
 	"strings"
 
+	"esctl/internal/engine"
 	"esctl/internal/jsontree"
 	"esctl/internal/mapping/schema"
 )
@@ -31,8 +33,37 @@ type Template struct {
 	Saved bool
 	// Fragment says that the body is only a part of what an index gets, such as its settings.
 	Fragment bool
+	// Embedded says that the body stands in some program's own file, which may add to it or leave keys out.
+	Embedded bool
+	// Unused says that it is not installed as things stand, so it is in no other template's way.
+	Unused   bool
+	Includes Includes
+	// Engine is the engines that the file's format is for; empty if it is for any.
+	Engine engine.Set
 
 	firstLine, shift int32 // see Library
+	shelf            *shelf
+}
+
+// Includes are the other files that parts of a body come from. Their lines are numbered on from
+// those of the template's own file.
+type Includes []Include
+
+// Include is a file whose first line has the number After + 1.
+type Include struct {
+	File  string
+	After int32
+}
+
+// Place turns a position in a body into a file, and the position there.
+func (includes Includes) Place(own string, pos jsontree.Position) (string, jsontree.Position) {
+	for _, include := range slices.Backward(includes) {
+		if pos.Line > include.After {
+			pos.Line -= include.After
+			return include.File, pos
+		}
+	}
+	return own, pos
 }
 
 // Block is the object that holds the settings, mappings and aliases.

@@ -68,6 +68,13 @@ func lintFindings(page *render.Page, report lint.Report) {
 		if line := report.SourceLine(f); line != "" {
 			page.Code(excerpt(line, f.Line, f.Column))
 		}
+		if len(f.Related) > 0 {
+			var places []string
+			for _, at := range f.Related {
+				places = append(places, fmt.Sprintf("%s:%d", at.File, at.Line))
+			}
+			page.Note("See also %s.", words.List(places, 3))
+		}
 		if !explained[f.Why] && f.Why != "" {
 			explained[f.Why] = true
 			page.Note("%s", f.Why)

@@ -62,13 +62,19 @@ func (t *Table) On(name string) (on engine.Set) {
 	return on
 }
 
+// Knows reports whether some engine of target knows a name. Unlike On, it sees that a name was gone for some versions.
+func (t *Table) Knows(name string, target engine.Set) bool {
+	return slices.ContainsFunc(t.entries(name), func(e entry) bool { return e.on.Meets(target) })
+}
+
 // Lists reports whether target knows name as such, and not merely as one of a family.
 func (t *Table) Lists(name string, target engine.Set) bool {
-	return t.exact[name] != nil && t.On(name).Meets(target)
+	return t.exact[name] != nil && t.Knows(name, target)
 }
 
 // Expects returns "" if some engine of target takes value under name, and otherwise what it would take.
 func (t *Table) Expects(name string, value *jsontree.Node, target engine.Set) (expected string, choices []string) {
+	var kinds []string
 	for _, e := range t.entries(name) {
 		if !e.on.Meets(target) {
 			continue
@@ -76,14 +82,14 @@ func (t *Table) Expects(name string, value *jsontree.Node, target engine.Set) (e
 		if e.value.accepts(value) {
 			return "", nil
 		}
-		if choices = append(choices, e.value.choices...); expected == "" {
-			expected = e.value.description
+		if choices = append(choices, e.value.choices...); e.value.description != "" && !slices.Contains(kinds, e.value.description) {
+			kinds = append(kinds, e.value.description)
 		}
 	}
 	if len(choices) > 0 {
-		expected = "one of " + strings.Join(choices, ", ")
+		kinds = append(kinds, "one of "+strings.Join(choices, ", "))
 	}
-	return expected, choices
+	return strings.Join(kinds, ", or "), choices
 }
 
 // Names lists what target knows.

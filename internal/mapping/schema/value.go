@@ -1,13 +1,16 @@
 package schema
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"regexp"
+	"regexp/syntax"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
+	"unicode/utf8"
 
 	"esctl/internal/jsontree"
 	"esctl/internal/words"
@@ -38,11 +41,27 @@ func parseValue(terms []string) value {
 	case "anycase":
 		return value{"", rest, func(n *jsontree.Node) bool { return slices.Contains(rest, strings.ToLower(n.Text())) }}
 	case "time":
-		return matching("a time with a unit, such as 30s", timePattern)
+		return matching("a time with a unit, such as 30s", timePattern).between(rest, timeUnits)
 	case "bytes":
-		return matching("a size with a unit, such as 512mb", bytesPattern)
+		return matching("a size with a unit, such as 512mb", bytesPattern).between(rest, byteUnits)
 	case "replicas":
-		return matching("false, or a range such as 0-1 or 0-all", replicasPattern)
+		return value{"false, or a range such as 0-1 or 0-all", nil, isReplicaRange}
+	case "absent":
+		return value{"left out, as it is no longer supported", nil, func(*jsontree.Node) bool { return false }}
+	case "character":
+		return value{"one character", nil, func(n *jsontree.Node) bool { return utf8.RuneCountInString(n.Text()) == 1 }}
+	case "regex":
+		return value{"a regular expression", nil, func(n *jsontree.Node) bool {
+			return !slices.ContainsFunc(n.List(), func(item *jsontree.Node) bool { return RegexFault(item.Text()) != "" })
+		}}
+	case "flags":
+		return matching("Java's flags joined by |, such as CASE_INSENSITIVE|DOTALL", flagsPattern)
+	case "tiers":
+		return matching("a list of data_content, data_hot, data_warm and data_cold", tiersPattern)
+	case "addresses":
+		return matching("a list of IP addresses", addressesPattern)
+	case "date":
+		return matching("a date, such as 2025-01-31T00:00:00Z", datePattern)
 	case "text":
 		return value{"a string", nil, func(n *jsontree.Node) bool { return !n.Is(jsontree.Null) && !n.Is(jsontree.Object) }}
 	case "object":
@@ -67,10 +86,52 @@ func lazily(pattern string) func() *regexp.Regexp {
 
 var (
 	// A capital M is refused, as it could mean months.
-	timePattern     = lazily(`^\s*(-0*1|0+|-0*1\s*(?i:ms|micros|nanos)|\+?\d+\s*(m|(?i:nanos|micros|ms|s|h|d)))\s*$`)
-	bytesPattern    = lazily(`^\s*(-1b?|0|\+?\d+\s*[bB]|\+?(\d+\.?\d*|\.\d+)\s*(?i:[kmgtp]b?)|[\d.]+%)\s*$`)
-	replicasPattern = lazily(`^(false|\d+-(\d+|all))$`)
+	timePattern      = lazily(`^\s*(-0*1|0+|-0*1\s*(?i:ms|micros|nanos)|\+?\d+\s*(m|(?i:nanos|micros|ms|s|h|d)))\s*$`)
+	bytesPattern     = lazily(`^\s*(-1b?|0|\+?\d+\s*[bB]|\+?(\d+\.?\d*|\.\d+)\s*(?i:[kmgtp]b?))\s*$`)
+	replicasPattern  = lazily(`^(false|\d+-(\d+|all))$`)
+	flagsPattern     = lazily(`^(?i:(CASE_INSENSITIVE|MULTILINE|DOTALL|UNICODE_CASE|CANON_EQ|UNIX_LINES|LITERAL|COMMENTS|UNICODE_CHAR(ACTER)?_CLASS)?(\||$))*$`)
+	tiersPattern     = lazily(`^(\s*data_(content|hot|warm|cold)\s*(,|$))*$`)
+	addressesPattern = lazily(`^(\s*([^,]*[*:][^,]*|\d+(\.\d+){3})?\s*(,|$))*$`)
+	datePattern      = lazily(`^-?\d[\d:.TZ+-]*$`)
 )
+
+var (
+	timeUnits = map[string]float64{"nanos": 1e-9, "micros": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600, "d": 86400, "": 1}
+	byteUnits = map[string]float64{"": 1, "b": 1, "k": 1 << 10, "kb": 1 << 10, "m": 1 << 20, "mb": 1 << 20, "g": 1 << 30, "gb": 1 << 30, "t": 1 << 40, "tb": 1 << 40, "p": 1 << 50, "pb": 1 << 50}
+)
+
+// between narrows a quantity to its bounds: the least, and perhaps the most.
+func (v value) between(bounds []string, units map[string]float64) value {
+	if len(bounds) == 0 {
+		return v
+	}
+	amount := func(text string) float64 {
+		text = strings.ToLower(strings.TrimSpace(text))
+		digits := strings.TrimRight(text, "abcdefghijklmnopqrstuvwxyz")
+		number, _ := strconv.ParseFloat(strings.TrimSpace(digits), 64) // its pattern has been checked
+		return number * units[text[len(digits):]]
+	}
+	return value{v.description + ", from " + strings.Join(bounds, " to "), nil, func(n *jsontree.Node) bool {
+		return v.accepts(n) && amount(n.Text()) >= amount(bounds[0]) && (len(bounds) < 2 || amount(n.Text()) <= amount(bounds[1]))
+	}}
+}
+
+func isReplicaRange(n *jsontree.Node) bool {
+	var least, most int
+	read, _ := fmt.Sscanf(n.Text(), "%d-%d", &least, &most) // "all" ends it early
+	return replicasPattern().MatchString(n.Text()) && (read < 2 || least <= most)
+}
+
+// RegexFault says why Java would refuse a regular expression, or returns "". Java has more syntax
+// than Go, so only the mistakes that both refuse count.
+func RegexFault(pattern string) string {
+	_, err := syntax.Parse(pattern, syntax.Perl)
+	if fault, ok := errors.AsType[*syntax.Error](err); ok && !strings.Contains(pattern, "#") && !strings.Contains(pattern, "&&") &&
+		slices.Contains([]syntax.ErrorCode{syntax.ErrMissingParen, syntax.ErrUnexpectedParen, syntax.ErrMissingBracket, syntax.ErrMissingRepeatArgument}, fault.Code) {
+		return string(fault.Code)
+	}
+	return ""
+}
 
 func numeric(whole bool, bounds []string) value {
 	description, least, most := "a number", math.Inf(-1), math.Inf(1)

@@ -17,7 +17,7 @@ type definitions map[string]map[string]mapping.Group
 type analysisChecker struct {
 	*checker
 	defined definitions
-	spreads map[string]int // the settings that bound the sizes of n-grams and shingles
+	used    map[string]bool // by path; see inUse
 }
 
 // analysis checks the analyzers and similarities that the settings define, and those that fields name.
@@ -25,9 +25,7 @@ func (c *checker) analysis() {
 	if c.Saved {
 		return
 	}
-	a := analysisChecker{c, definitions{"similarity": c.Settings.Groups("similarity.")}, map[string]int{
-		"max_ngram_diff": c.Settings.Int("max_ngram_diff", 1), "max_shingle_diff": c.Settings.Int("max_shingle_diff", 3),
-	}}
+	a := analysisChecker{c, definitions{"similarity": c.Settings.Groups("similarity.")}, map[string]bool{}}
 	for _, kind := range []string{"analyzer", "normalizer", "tokenizer", "filter", "char_filter"} {
 		a.defined[kind] = c.Settings.Groups("analysis." + kind + ".")
 	}
@@ -37,8 +35,8 @@ func (c *checker) analysis() {
 		}
 	}
 	for kind, groups := range a.defined {
-		for _, group := range groups {
-			a.definition(kind, group)
+		for _, name := range slices.Sorted(maps.Keys(groups)) {
+			a.definition(a.resolve(kind, name))
 		}
 	}
 	before := len(c.problems)
@@ -64,13 +62,15 @@ func (a analysisChecker) uses(definition *jsontree.Node, path string) {
 	for key, name := range definition.All() {
 		switch key {
 		case "analyzer", "search_analyzer", "search_quote_analyzer":
-			a.use("analyzer", name, path, keyed(key))
+			if a.use("analyzer", name, path, keyed(key)); key == "analyzer" {
+				a.updateable(name, path)
+			}
 		case "normalizer":
 			if name.Text() != "default" {
 				a.use(key, name, path, keyed(key))
 			}
 		case "similarity": // of a vector, it is a distance
-			if typeName == "text" || typeName == "keyword" || typeName == "search_as_you_type" {
+			if typeName == "text" || typeName == "keyword" || typeName == "search_as_you_type" || typeName == "flattened" {
 				a.use(key, name, path, keyed(key))
 			}
 		}
@@ -99,99 +99,66 @@ func (a analysisChecker) use(kind string, name *jsontree.Node, path string, fix 
 	}
 }
 
-func (a analysisChecker) definition(kind string, group mapping.Group) {
-	path := "index.analysis." + kind + "." + group.Name
-	if kind == "similarity" {
-		path = "index.similarity." + group.Name
+// resolve finds a part by its name: the definition, or else the built-in one, whose name is its type.
+func (a analysisChecker) resolve(kind, name string) part {
+	group, defined := a.defined[kind][name]
+	if !defined {
+		return part{mapping.Group{Name: name}, kind, name}
 	}
-	typeName := group.Settings.Get("type")
-	chain := kind == "analyzer" || kind == "normalizer"
+	typeName := group.Settings.Get("type").Text()
+	if kind == "analyzer" || kind == "normalizer" {
+		typeName = cmp.Or(typeName, "custom")
+	}
+	return part{group, kind, typeName}
+}
+
+func (a analysisChecker) definition(p part) {
+	typeName := p.Settings.Get("type")
 	switch {
-	case kind == "analyzer" && strings.HasPrefix(group.Name, "_"):
-		a.report(InvalidValue, group.Pos, path, `The name of the analyzer %q cannot start with "_".`, group.Name)
-	case chain && cmp.Or(typeName.Text(), "custom") == "custom":
-		a.chain(kind, group, path)
+	case p.kind == "analyzer" && strings.HasPrefix(p.Name, "_"):
+		a.report(InvalidValue, p.Pos, p.path(), `The name of the analyzer %q cannot start with "_".`, p.Name)
+	case p.typeName == "custom" && (p.kind == "analyzer" || p.kind == "normalizer"):
+		a.options(p)
+		a.chain(p)
 	case typeName == nil:
-		a.report(InvalidValue, group.Pos, path, `The %s %q has no "type".`, kind, group.Name)
-	case a.name(place{schema.Named(kind + "_type"), UnknownType, kind + " type", ""}, typeName.Text(), typeName.Pos, path, keyed("type")):
-		a.options(kind, group, path)
+		a.refuse(p, p.Pos, `has no "type"`)
+	case a.name(place{schema.Named(p.kind + "_type"), UnknownType, p.kind + " type", ""}, typeName.Text(), typeName.Pos, p.path(), keyed("type")):
+		if a.options(p); p.kind == "analyzer" {
+			a.inUse(p)
+		}
 	}
 }
 
 // chain checks an analyzer or normalizer that is put together from parts.
-func (a analysisChecker) chain(kind string, group mapping.Group, path string) {
-	switch tokenizer := group.Settings.Get("tokenizer"); {
-	case kind == "normalizer" && tokenizer != nil:
-		a.report(InvalidValue, tokenizer.Pos, path, "The normalizer %q cannot have a tokenizer.", group.Name)
-	case kind == "analyzer" && tokenizer == nil:
-		a.report(InvalidValue, group.Pos, path, "The custom analyzer %q has no tokenizer.", group.Name).fix(`"tokenizer": "standard"`)
+func (a analysisChecker) chain(p part) {
+	use := func(kind string, name *jsontree.Node, fix func(string) string) part {
+		a.use(kind, name, p.path(), fix)
+		used := a.resolve(kind, name.Text())
+		if used.Settings != nil {
+			a.inUse(used)
+		}
+		if p.kind == "normalizer" && schema.Named("not_for_normalizers").On(used.typeName).And(a.Target) == a.Target && (kind == "filter" || used.typeName != "pattern_replace") {
+			a.refuse(p, name.Pos, "cannot use %s, which does not work one character at a time", shown(name))
+		}
+		return used
+	}
+	switch tokenizer := p.Settings.Get("tokenizer"); {
+	case p.kind == "normalizer" && tokenizer != nil:
+		a.refuse(p, tokenizer.Pos, "cannot have a tokenizer")
+	case p.kind == "analyzer" && tokenizer == nil:
+		a.report(InvalidValue, p.Pos, p.path(), "The custom analyzer %q has no tokenizer.", p.Name).fix(`"tokenizer": "standard"`)
 	case tokenizer != nil:
-		a.use("tokenizer", tokenizer, path, keyed("tokenizer"))
+		use("tokenizer", tokenizer, keyed("tokenizer"))
 	}
-	for _, part := range []string{"char_filter", "filter"} {
-		for _, name := range group.Settings.List(part) {
-			a.use(part, name, path, quoted)
-			typeName := name.Text()
-			if own, defined := a.defined[part][name.Text()]; defined {
-				typeName = own.Settings.Get("type").Text()
-				a.required(part, own)
-			}
-			if kind == "normalizer" && schema.Named("not_for_normalizers").Lists(typeName, a.Target) {
-				a.report(InvalidValue, name.Pos, path, "The normalizer %q cannot use %s, which does not work one character at a time.", group.Name, shown(name))
-			}
+	for _, name := range p.Settings.List("char_filter") {
+		use("char_filter", name, quoted)
+	}
+	var before []part
+	for _, name := range p.Settings.List("filter") {
+		filter := use("filter", name, quoted)
+		if strings.HasPrefix(filter.typeName, "synonym") && p.kind == "analyzer" && len(before) < 100 {
+			a.synonyms(p, filter, name, before)
 		}
-	}
-}
-
-// requiredOptions gives, for a type of filter, an option that it needs, in place or by _path and the like.
-var requiredOptions = map[string]string{
-	"synonym": "synonyms", "synonym_graph": "synonyms", "mapping": "mappings", "pattern_replace": "pattern",
-	"pattern_capture": "patterns", "keep": "keep_words", "keep_types": "types", "keyword_marker": "keywords",
-	"stemmer_override": "rules", "dictionary_decompounder": "word_list",
-}
-
-// required checks what the server notices only once an analyzer uses the filter.
-func (a analysisChecker) required(kind string, group mapping.Group) {
-	typeName, path := group.Settings.Get("type").Text(), "index.analysis."+kind+"."+group.Name
-	if least, most := group.Settings.Int("min_gram", 1), group.Settings.Int("max_gram", 2); strings.HasSuffix(typeName, "ngram") && (least < 1 || least > most) {
-		a.report(InvalidValue, group.Pos, path, "The %s %q needs a min_gram from 1 up to its max_gram, but they are %d and %d.", kind, group.Name, least, most)
-	}
-	option, needs := requiredOptions[typeName]
-	given := func(m jsontree.Member) bool {
-		rest, found := strings.CutPrefix(listName(m.Key), option)
-		return found && slices.Contains([]string{"", "_path", "_set", "_pattern"}, rest)
-	}
-	if needs && !slices.ContainsFunc(group.Settings, given) {
-		a.report(InvalidValue, group.Pos, path, "The %s %q needs %q.", kind, group.Name, option)
-	}
-}
-
-func (a analysisChecker) options(kind string, group mapping.Group, path string) {
-	options := group.Settings
-	spread := func(found int, setting string) {
-		if allowed := a.spreads[setting]; found > allowed {
-			a.report(OverLimit, group.Pos, path, "The %s %q spans %d sizes beyond its smallest, but index.%s allows %d.", kind, group.Name, found, setting, allowed).
-				fix(`"index.%s": %d`, setting, found)
-		}
-	}
-	switch options.Get("type").Text() {
-	case "BM25":
-		in := place{schema.Named("BM25"), UnknownParameter, "option", " of a BM25 similarity"}
-		for _, option := range options {
-			a.member(in, option, path)
-		}
-	case "ngram":
-		spread(options.Int("max_gram", 2)-options.Int("min_gram", 1), "max_ngram_diff")
-	case "shingle":
-		sizes := options.Int("max_shingle_size", 2) - options.Int("min_shingle_size", 2)
-		if options.Get("output_unigrams").Text() != "false" {
-			sizes++
-		}
-		spread(sizes, "max_shingle_diff")
-	case "stemmer":
-		language := cmp.Or(options.Get("language"), options.Get("name"))
-		if language != nil && schema.Named("stemmer").On(strings.ToLower(language.Text())).Empty() {
-			a.name(place{schema.Named("stemmer"), InvalidValue, "stemmer", ""}, language.Text(), language.Pos, path, keyed("language"))
-		}
+		before = append(before, filter)
 	}
 }

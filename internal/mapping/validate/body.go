@@ -6,12 +6,15 @@ import (
 	"esctl/internal/engine"
 	"esctl/internal/jsontree"
 	"esctl/internal/mapping"
+	"esctl/internal/mapping/schema"
 )
 
 // body checks what lies around the settings and the mapping.
 func (c *checker) body() {
 	switch {
 	case c.Kind == mapping.Bare || c.Saved:
+		return
+	case c.Embedded: // the keys around the template are its program's own
 		return
 	case c.Kind == mapping.Index:
 		c.members(c.Body, "index", " in the body that creates an index", "")
@@ -21,6 +24,9 @@ func (c *checker) body() {
 	if c.Kind == mapping.Composable || c.Kind == mapping.Component {
 		c.members(c.Body.Get("template"), "template", ` under "template"`, "")
 		c.members(c.Body.Get("data_stream"), "data_stream", ` under "data_stream"`, "")
+		if c.Target.Meets(schema.Named("template").On("lifecycle")) {
+			c.members(c.Block().Get("lifecycle"), "lifecycle", ` under "lifecycle"`, "")
+		}
 	}
 	for _, problem := range c.problems {
 		c.explainMisplaced(problem)
@@ -73,7 +79,7 @@ func (c *checker) patterns() {
 		problem := c.report(InvalidValue, c.Body.Pos, "", "An index template needs at least one index pattern.").
 			fix(`"index_patterns": [%s]`, quoted(c.Name+"-*"))
 		if c.Kind == mapping.Legacy && !c.Named && c.Body.Get("index_patterns") == nil && c.Body.Get("order") == nil {
-			problem.doubt("some applications add the patterns when they install a template")
+			problem.causedBy("no patterns").doubt("some applications add the patterns when they install a template")
 		}
 	}
 	forbidden := forbiddenInNames
@@ -98,6 +104,12 @@ func (c *checker) indexAlias(alias jsontree.Member) {
 	if fault != "" {
 		c.report(InvalidValue, alias.Pos, alias.Key, "The alias name %q %s.", alias.Key, fault)
 	}
+	for _, m := range alias.Value.Members {
+		if known := schema.Named("index_alias"); known.On(m.Key).Empty() {
+			c.report(Ignored, m.Pos, alias.Key, "An alias has no key %q, so it has no effect", m.Key).
+				suggest(m.Key, c.candidates(known), func(closest string) string { return pair(closest, m.Value) })
+		}
+	}
 	for _, key := range []string{"routing", "index_routing"} {
 		if routing := alias.Value.Get(key); strings.Contains(strings.Trim(routing.Text(), ","), ",") {
 			c.report(InvalidValue, routing.Pos, alias.Key, "The alias %q can route writes by one value only, but has %s.", alias.Key, shown(routing))
@@ -110,18 +122,41 @@ func (c *checker) components() {
 		return
 	}
 	for _, name := range c.Missing {
-		problem := c.report(MissingComponent, name.Pos, name.Text(), "The component template %q is not among the templates that were read", name.Text())
-		problem.fix("# Lint its file too. A component is named after its file, unless a PUT line or a saved reply names it.")
-		var known []string
-		if !c.swamped() {
-			known = c.Library.ComponentNames()
-		}
-		problem.suggest(name.Text(), known, quoted)
+		c.missingComponent(name)
 	}
 	for _, guess := range c.Guessed {
 		c.report(MissingComponent, guess.Name.Pos, guess.Name.Text(), "No component template is named %q.", guess.Name.Text()).
-			fix("# To be sure, name the file after the component.").
-			doubt("it was taken to be " + guess.Component.File)
+			fix("# To be sure, name the file after the component, or say so in .esctl.yaml:\n# components: {%s: %s}", guess.Name, quoted(guess.Component.File)).
+			causedBy(guess.Name.Text()).doubt("it was taken to be " + guess.Component.File)
+	}
+}
+
+// missingComponent is sure of an absence only if no file could be uploaded under the name, and
+// nothing suggests that it comes from elsewhere.
+func (c *checker) missingComponent(node *jsontree.Node) {
+	name := node.Text()
+	problem := c.report(MissingComponent, node.Pos, name, "The component template %q is not among the templates that were read", name).causedBy(name).
+		fix("# Lint its file too. In .esctl.yaml, you can name its file, or say that it is installed from elsewhere:\n# components: {%s: installed}", node)
+	var known []string
+	if !c.swamped() {
+		known = c.Library.ComponentNames()
+	}
+	family := name[:strings.IndexAny(name, "-_.@")+1]
+	absent := 0
+	for _, other := range c.Missing[:min(len(c.Missing), 100)] {
+		if family != "" && strings.HasPrefix(other.Text(), family) {
+			absent++
+		}
+	}
+	switch unclaimed := c.Library.Unclaimed(); {
+	case c.Library.Installed:
+		problem.suggest(name, known, quoted)
+	case absent >= 3:
+		problem.Message += "."
+		problem.causedBy(family+"*").fix("# If they are, say so in .esctl.yaml:\n# components: {%s: installed}", quoted(family+"*")).
+			doubt("a whole set named " + family + "* is absent, so it may be installed from elsewhere")
+	case problem.suggest(name, known, quoted) == "" && len(unclaimed) > 0:
+		problem.doubt("a component that nothing uses, such as " + unclaimed[0].File + ", may be uploaded under that name")
 	}
 }
 
@@ -133,12 +168,12 @@ func (c *checker) redefinitions() {
 			continue
 		}
 		from := c.Library.Origin(r.Earlier.Pos)
-		apart := from != c.Library.Origin(r.Later.Pos)
+		apart := from != c.Library.Origin(r.Later.Pos) && c.Merged == nil // legacy templates reach the server as one mapping
 		var refused bool
 		switch {
 		case apart && !earlier.IsObject() && !later.IsObject(): // the later one wins
 		case apart:
-			refused = c.only(olderParser(), engine.Before(engine.Elasticsearch, 8, 11))
+			refused = c.only(olderParser(), esBefore(8, 11))
 		default:
 			refused = earlier.IsObject() != later.IsObject() || c.only(olderParser())
 		}

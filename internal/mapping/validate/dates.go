@@ -1,12 +1,14 @@
 package validate
 
 import (
+	"bytes"
 	"fmt"
 	"strings"
 	"unicode"
 
 	"esctl/internal/jsontree"
 	"esctl/internal/mapping/schema"
+	"esctl/internal/words"
 )
 
 func (c *checker) dateFormat(format *jsontree.Node, path string) {
@@ -16,7 +18,11 @@ func (c *checker) dateFormat(format *jsontree.Node, path string) {
 	// A leading 8 once asked for Java's patterns instead of Joda's.
 	for part := range strings.SplitSeq(strings.TrimPrefix(format.Text(), "8"), "||") {
 		fault := patternFault(part)
-		if fault == "" || c.isNamedFormat(part) {
+		if c.isNamedFormat(part) {
+			continue
+		}
+		if fault == "" {
+			c.misreadPattern(format, part, path)
 			continue
 		}
 		var named []string
@@ -25,6 +31,44 @@ func (c *checker) dateFormat(format *jsontree.Node, path string) {
 		}
 		c.report(InvalidValue, format.Pos, path, "The date format %q is not a built-in one, and as a pattern it %s", part, fault).
 			suggest(part, named, func(closest string) string { return keyed("format")(strings.Replace(format.Text(), part, closest, 1)) })
+	}
+}
+
+// misreadPattern finds the letters that mean something else in java.time than they seem to.
+func (c *checker) misreadPattern(format *jsontree.Node, pattern, path string) {
+	letters := []byte(pattern) // with quoted text blanked out
+	for i, quoting := 0, false; i < len(letters); i++ {
+		if letters[i] == '\'' {
+			quoting = !quoting
+		} else if quoting {
+			letters[i] = ' '
+		}
+	}
+	has := func(some string) bool { return bytes.ContainsAny(letters, some) }
+	var meanings []string
+	meant := []byte(pattern)
+	for _, slip := range []struct {
+		written, meant byte
+		misread        bool
+		meaning        string
+	}{
+		{'Y', 'y', has("MLdD") && !has("w"), "Y is the week-based year"},
+		{'D', 'd', has("ML"), "D is the day of the year"},
+		{'m', 'M', has("yYu") && has("dD") && !has("MLHhkK"), "m is the minute"},
+		{'h', 'H', !has("aB"), "h is the hour from 1 to 12"},
+	} {
+		if slip.misread && has(string(slip.written)) {
+			meanings = append(meanings, slip.meaning)
+			for i := range letters {
+				if letters[i] == slip.written {
+					meant[i] = slip.meant
+				}
+			}
+		}
+	}
+	if meanings != nil {
+		c.report(Misread, format.Pos, path, "In the date format %q, %s.", pattern, words.List(meanings, 4)).
+			fix("%s", keyed("format")(strings.Replace(format.Text(), pattern, string(meant), 1))).causedBy(pattern)
 	}
 }
 

@@ -1,8 +1,6 @@
 package validate
 
 import (
-	"errors"
-	"regexp/syntax"
 	"slices"
 	"strings"
 
@@ -35,16 +33,22 @@ func (c *checker) dynamicTemplate(template jsontree.Member) {
 	case len(c.problems) > before:
 	case rule.Get("mapping") == nil && rule.Get("runtime") == nil:
 		c.report(DynamicTemplate, template.Pos, name, `The dynamic template %q has no "mapping".`, name).fix(`"mapping": {"type": "keyword"}`)
-	case !matches && c.only(engine.Every(engine.OpenSearch), engine.Before(engine.Elasticsearch, 7, 13)):
+	case !matches && c.only(engine.Every(engine.OpenSearch), esBefore(7, 13)):
 		c.report(DynamicTemplate, template.Pos, name, "The dynamic template %q needs match, path_match or match_mapping_type.", name).fix(`"match": "*"`)
+	case rule.Get("mapping") != nil && rule.Get("runtime") != nil:
+		c.report(DynamicTemplate, template.Pos, name, `The dynamic template %q cannot have both "mapping" and "runtime".`, name)
 	case rule.Get("mapping") != nil:
 		c.dynamicMapping(template)
+	case rule.Get("match_mapping_type").Text() == "object" || rule.Get("match_mapping_type").Text() == "binary":
+		c.report(DynamicTemplate, template.Pos, name, "The dynamic template %q matches a type that cannot be a runtime field.", name)
+	case rule.Get("runtime", "type") != nil && rule.Get("runtime", "type").Text() != "{dynamic_type}":
+		c.runtimeType(rule.Get("runtime", "type"), name)
 	}
 }
 
 func (c *checker) conditions(rule *jsontree.Node, name string) {
 	kinds := rule.Get("match_mapping_type")
-	if kinds.Is(jsontree.Array) && !c.Target.Meets(engine.Since(engine.Elasticsearch, 8, 13)) {
+	if kinds.Is(jsontree.Array) && !c.Target.Meets(esSince(8, 13)) {
 		c.report(OtherEngine, kinds.Pos, name, "%s takes one match_mapping_type, not an array.", c.Target)
 	}
 	for _, kind := range kinds.List() {
@@ -54,11 +58,8 @@ func (c *checker) conditions(rule *jsontree.Node, name string) {
 		}
 	}
 	if match := rule.Get("match"); rule.Get("match_pattern").Text() == "regex" && match.Is(jsontree.String) {
-		// Java has more syntax than Go, so only the mistakes that both refuse count.
-		_, err := syntax.Parse(match.Text(), syntax.Perl)
-		if fault, ok := errors.AsType[*syntax.Error](err); ok &&
-			slices.Contains([]syntax.ErrorCode{syntax.ErrMissingParen, syntax.ErrUnexpectedParen, syntax.ErrMissingBracket, syntax.ErrMissingRepeatArgument}, fault.Code) {
-			c.report(InvalidValue, match.Pos, name, "%s is not a regular expression: %s.", shown(match), fault.Code)
+		if fault := schema.RegexFault(match.Text()); fault != "" {
+			c.report(InvalidValue, match.Pos, name, "%s is not a regular expression: %s.", shown(match), fault)
 		}
 	}
 }
@@ -86,8 +87,11 @@ func (c *checker) dynamicMapping(template jsontree.Member) {
 	})
 	c.problems = c.problems[:before+len(found)]
 	for _, problem := range found {
+		if problem.Kind.isAccepted() {
+			continue
+		}
 		problem.Message = "The dynamic template " + quoted(template.Key) + " fails on the first field that it matches. " + problem.Message
-		if problem.Kind == UnknownParameter && c.Target.Meets(engine.Before(engine.Elasticsearch, 8, 0)) {
+		if problem.Kind == UnknownParameter && c.Target.Meets(esBefore(8, 0)) {
 			problem.doubt("Elasticsearch 7 ignores it")
 		}
 		if problem.Kind == UnknownParameter && c.Target.Meets(olderParser()) && slices.Contains(carelessTypes, definition.Get("type").Text()) {

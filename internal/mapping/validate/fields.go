@@ -20,9 +20,21 @@ func (c *checker) ownMapping() {
 		c.report(TypedMapping, types[0].Pos, "", "The mapping is wrapped in the type %q; types ended with Elasticsearch 6.", types[0].Key).
 			fix("# Remove the %s level, and move what it holds up.", quoted(types[0].Key))
 	}
+	c.mappingRoot(root)
+}
+
+func (c *checker) mappingRoot(root *jsontree.Node) {
 	c.members(root, "root", " at the root of a mapping", "")
 	for _, name := range []string{"_source", "_routing", "_field_names"} {
 		c.members(root.Get(name), name, " of "+name, name)
+	}
+	if source := root.Get("_source"); source.Get("mode") != nil && source.Get("enabled") != nil {
+		c.conflict(source.Get("mode"), "_source", "cannot have both mode and enabled")
+	}
+	for _, format := range root.Get("dynamic_date_formats").List() {
+		if c.dateFormat(format, "dynamic_date_formats"); strings.HasPrefix(format.Text(), "epoch_") {
+			c.report(InvalidValue, format.Pos, "dynamic_date_formats", "%s cannot be used to detect dates.", shown(format))
+		}
 	}
 	c.properties(root, "")
 	c.dynamicTemplates(root)
@@ -39,12 +51,8 @@ func (c *checker) toleratesType(types []jsontree.Member) bool {
 		(c.Kind == mapping.Composable || c.Kind == mapping.Component) && c.Target.Meets(engine.Every(engine.Elasticsearch))
 }
 
-func (c *checker) runtimeField(field jsontree.Member) {
-	if name := field.Value.Get("type"); name != nil {
-		c.name(place{schema.Named("runtime_types"), UnknownType, "type", " for a runtime field"}, name.Text(), name.Pos, field.Key, keyed("type"))
-	} else if !field.Value.Is(jsontree.Null) {
-		c.report(InvalidField, field.Pos, field.Key, "The runtime field %q has no type.", field.Key).fix(`"type": "keyword"`)
-	}
+func (c *checker) runtimeType(name *jsontree.Node, path string) bool {
+	return c.name(place{schema.Named("runtime_types"), UnknownType, "type", " for a runtime field"}, name.Text(), name.Pos, path, keyed("type"))
 }
 
 func (c *checker) properties(parent *jsontree.Node, path string) {
@@ -58,6 +66,8 @@ func (c *checker) properties(parent *jsontree.Node, path string) {
 		switch {
 		case path == "" && (field.Key == "" || emptyPart && c.only(olderParser())):
 			c.report(InvalidField, field.Pos, mapping.Join(path, field.Key), "The field name %q has an empty part.", field.Key)
+		case field.Key != "" && strings.TrimSpace(field.Key) == "" && c.only(esSince(8, 6)):
+			c.report(InvalidField, field.Pos, mapping.Join(path, field.Key), "A field's name cannot be only spaces.")
 		case path == "" && c.only(schema.Named("metadata").On(first)):
 			c.report(InvalidField, field.Pos, field.Key, "%q is a metadata field, and cannot be defined under \"properties\".", first)
 		default:
@@ -88,7 +98,7 @@ func (c *checker) definition(field jsontree.Member, path string) {
 
 // inheritsFields reports whether the engine joins an object with its components' before it reads it.
 func (c *checker) inheritsFields(path string) bool {
-	return c.Kind == mapping.Composable && c.Target.Meets(engine.Since(engine.Elasticsearch, 8, 11)) &&
+	return c.Kind == mapping.Composable && c.Target.Meets(esSince(8, 11)) &&
 		(c.Partial || c.field(path).Get("properties") != nil)
 }
 
@@ -110,6 +120,8 @@ var counterparts = map[string]string{
 	"semantic_text": "semantic", "semantic": "semantic_text", "match_only_text": "text", "wildcard": "keyword",
 	"constant_keyword": "keyword", "version": "keyword", "counted_keyword": "keyword", "unsigned_long": "long",
 	"string": "keyword", "int": "integer", "bool": "boolean", "datetime": "date", "timestamp": "date", "number": "double",
+	"varchar": "keyword", "str": "keyword", "uuid": "keyword", "enum": "keyword", "bigint": "long", "decimal": "double", "json": "object",
+	"date_time": "date", "ip_address": "ip", "geo_location": "geo_point",
 }
 
 func (c *checker) fieldType(name *jsontree.Node, path string) bool {
@@ -145,11 +157,18 @@ func (c *checker) sameProduct(name *jsontree.Node, path string) {
 	}
 }
 
+// synonymousParameters are the two engines' words for one thing in a vector field.
+var synonymousParameters = map[string]string{"dims": "dimension", "dimension": "dims", "dimensions": "dims", "element_type": "data_type", "data_type": "element_type"}
+
 func (c *checker) parameters(field jsontree.Member, typeName, path string) {
 	definition := field.Value
 	if table := schema.Named(typeName); table != nil && (definition.Len() > 1 || definition.Get("type") == nil) {
 		in := place{table, UnknownParameter, "parameter", " for the type " + typeName}
 		for _, m := range definition.Members {
+			if other := synonymousParameters[m.Key]; other != "" && !table.Knows(m.Key, c.Target) && table.Knows(other, c.Target) {
+				c.report(UnknownParameter, m.Pos, path, "Unknown parameter %q%s; did you mean %q?", m.Key, in.of, other).fix("%s", pair(other, m.Value))
+				continue
+			}
 			c.member(in, m, path)
 		}
 	}
@@ -174,6 +193,10 @@ func (c *checker) multiField(field jsontree.Member, path string) {
 		c.report(InvalidField, field.Pos, path, "The multi-field %q has no type.", path).fix(`"type": "keyword"`)
 	case field.Value.Is(jsontree.Object) && (typeName == "object" || typeName == "nested" || typeName == "alias" || typeName == "join"):
 		c.report(InvalidField, field.Pos, path, "The multi-field %q cannot have the type %s.", path, typeName)
+	case typeName == "dense_vector" && c.only(esSince(8, 0)):
+		c.report(InvalidField, field.Pos, path, "The multi-field %q cannot have the type %s.", path, typeName)
+	case field.Value.Get("fields").Len() > 0 && c.only(esSince(8, 0)):
+		c.report(InvalidField, field.Pos, path, "The multi-field %q cannot have multi-fields of its own.", path).fix("# Move them up, beside %s.", quoted(field.Key))
 	case len(copyTo.List()) > 0:
 		c.report(CopyTarget, copyTo.Pos, path, "The multi-field %q cannot have copy_to.", path).fix("# Move copy_to to the field that holds it.")
 	default:

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"strings"
 
-	"esctl/internal/engine"
 	"esctl/internal/jsontree"
 	"esctl/internal/mapping"
 	"esctl/internal/mapping/schema"
@@ -140,10 +139,10 @@ func (c *checker) limits() {
 	}
 	if limit := c.FieldLimit(); c.Cost.Fields > limit {
 		c.report(OverLimit, c.LimitPos(), "", "The mapping has %s, but the limit is %s.%s", words.Count(c.Cost.Fields, "field"), words.Number(limit), c.Cost.Heaviest()).
-			fix("# Better, remove fields or move attributes into one nested field. To raise the limit:\n\"index.%s\": %d", mapping.FieldLimitSetting, c.Cost.Fields)
+			fix("# Better, remove fields or move attributes into one nested field. To raise the limit:\n\"index.%s\": %d", mapping.FieldLimitSetting, mapping.LimitFor(c.Cost.Fields, mapping.NearLimit))
 	}
 	nestedLimit := 50
-	if c.Target.Meets(engine.Since(engine.Elasticsearch, 9, 3)) {
+	if c.Target.Meets(esSince(9, 3)) {
 		nestedLimit = 100
 	}
 	depthLimit, nestedLimit := c.Settings.Int(mapping.DepthLimitSetting, 20), c.Settings.Int(mapping.NestedLimitSetting, nestedLimit)

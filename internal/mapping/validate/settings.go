@@ -14,14 +14,14 @@ func (c *checker) ownSettings() {
 	if c.Saved {
 		return
 	}
-	known := schema.Named("settings")
+	known, private := schema.Named("settings"), schema.Named("private_settings")
 	for _, setting := range mapping.ReadSettings(c.Block().Get("settings")) {
 		name := listName(setting.Key)
 		path := "index." + name
 		switch on := known.On(name); {
-		case on.Meets(c.Target):
+		case known.Knows(name, c.Target) && !private.Lists(name, c.Target), known.Lists(name, c.Target):
 			c.settingValue(setting, path)
-		case !schema.Named("private_settings").On(name).Empty():
+		case !private.On(name).Empty():
 			c.report(UnknownSetting, setting.Pos, path, "Only the server can set %q.", path).fix("# Remove it; it was probably copied from an existing index.")
 		case !on.Empty():
 			c.report(OtherEngine, setting.Pos, path, "%s does not have the setting %q; only %s does.", c.Target, path, on)
@@ -61,16 +61,21 @@ func (c *checker) unknownSetting(setting jsontree.Member, path string) {
 	}
 }
 
+// asSetting is a value as the server holds it. Settings are text, so 1.0 is no whole number.
+func asSetting(value *jsontree.Node) *jsontree.Node {
+	text := *value
+	if text.Is(jsontree.Number) {
+		text.Kind = jsontree.String
+	}
+	return &text
+}
+
 func (c *checker) settingValue(setting jsontree.Member, path string) {
 	if setting.Value.Is(jsontree.Null) {
 		return
 	}
-	// Settings are text to the server, so 1.0 is no whole number.
-	text := *setting.Value
-	if text.Is(jsontree.Number) {
-		text.Kind = jsontree.String
-	}
-	if expected, choices := schema.Named("settings").Expects(setting.Key, &text, c.Target); expected != "" {
+	text := asSetting(setting.Value)
+	if expected, choices := schema.Named("settings").Expects(setting.Key, text, c.Target); expected != "" && (text.Text() != "" || setting.Key != "store.type") {
 		c.report(InvalidValue, text.Pos, path, "%q must be %s, but is %s", path, expected, shown(setting.Value)).
 			suggest(text.Text(), choices, keyed(path))
 	}
@@ -79,24 +84,43 @@ func (c *checker) settingValue(setting jsontree.Member, path string) {
 	}
 }
 
-// composedSettings checks the settings that depend on each other, on the mapping or on the cluster.
+// composedSettings checks the settings that depend on each other or on the mapping.
 func (c *checker) composedSettings() {
 	if c.Saved {
 		return
 	}
 	shards := c.Settings.Int("number_of_shards", 0)
-	if routing := c.Settings.Int("number_of_routing_shards", 0); shards > 0 && routing%shards != 0 {
+	routing := c.Settings.Int("number_of_routing_shards", 0)
+	if shards > 0 && routing%shards != 0 {
 		c.settingProblem(InvalidValue, "number_of_routing_shards", "must be a multiple of the %d shards", shards)
 	}
-	if c.Settings.Int("routing_partition_size", 1) > 1 && c.Root.Get("_routing", "required").Text() != "true" && c.Kind != mapping.Component {
+	switch size := c.Settings.Int("routing_partition_size", 1); {
+	case size <= 1 || c.Kind == mapping.Component || c.mode() == "time_series":
+	case c.Root.Get("_routing", "required").Text() != "true":
 		c.settingProblem(InvalidValue, "routing_partition_size", "needs a mapping that requires routing").fix(`"_routing": {"required": true}`)
+	case shards > 0 && size >= max(shards, routing) && c.Kind != mapping.Index:
+		c.settingProblem(InvalidValue, "routing_partition_size", "must be below the %d shards", shards)
+	}
+	if threads, merges := c.Settings.Int("merge.scheduler.max_thread_count", 1), c.Settings.Int("merge.scheduler.max_merge_count", 0); merges > 0 && threads > merges {
+		c.settingProblem(InvalidValue, "merge.scheduler.max_thread_count", "cannot be above the max_merge_count of %d", merges)
+	}
+	if codec := c.Settings.Get("codec").Text(); c.Settings.Get("codec.compression_level") != nil && !strings.HasPrefix(codec, "zstd") && !strings.HasPrefix(codec, "qat") && (codec != "" || c.Kind != mapping.Component) &&
+		c.Target.Meets(engine.Every(engine.OpenSearch)) {
+		c.settingProblem(InvalidValue, "codec.compression_level", "needs a zstd or qat codec")
 	}
 	c.sortOrder()
-	if c.Kind == mapping.Component {
-		return // an index may get the rest from elsewhere
+	c.dataStream()
+}
+
+// newIndex checks what stops an index from being created, or from taking its first document.
+func (c *checker) newIndex() {
+	if c.Saved {
+		return
 	}
-	before := len(c.problems)
-	c.sortFields()
+	c.indexMode()
+	if c.mode() != "time_series" {
+		c.sortFields()
+	}
 	c.strictCopies()
 	c.timestamp()
 	c.pipeline("default_pipeline")
@@ -106,12 +130,12 @@ func (c *checker) composedSettings() {
 			c.settingProblem(FirstDocument, block, "blocks every write to a new index")
 		}
 	}
-	if c.Settings.Get("soft_deletes.enabled").Text() == "false" && c.only(engine.Since(engine.Elasticsearch, 8, 0), engine.Since(engine.OpenSearch, 2, 0)) {
+	if c.Settings.Get("soft_deletes.enabled").Text() == "false" && c.only(esSince(8, 0), osSince(2, 0)) {
 		c.settingProblem(FirstDocument, "soft_deletes.enabled", "cannot be false in a new index")
 	}
-	if len(c.problems) > before && c.mergesWithOthers() {
-		for _, problem := range c.problems[before:] {
-			problem.doubt("another legacy template applies to the same indices")
+	for _, name := range []string{"translog.retention.size", "translog.retention.age"} {
+		if c.Settings.Get(name) != nil && c.only(esSince(8, 0)) {
+			c.settingProblem(FirstDocument, name, "was removed in Elasticsearch 8").fix("# Remove it.")
 		}
 	}
 }
@@ -122,65 +146,6 @@ func (c *checker) settingProblem(kind Kind, name, format string, args ...any) *P
 		pos = items[0].Pos
 	}
 	return c.report(kind, pos, "index."+name, quoted("index."+name)+" "+format+".", args...)
-}
-
-func (c *checker) mergesWithOthers() bool {
-	if c.Kind != mapping.Legacy {
-		return false
-	}
-	for _, other := range c.Library.Templates {
-		if other.Kind == mapping.Legacy && other != c.Template && c.Overlaps(other) {
-			return true
-		}
-	}
-	return false
-}
-
-func (c *checker) sortOrder() {
-	fields := len(c.Settings.List("sort.field"))
-	for name, choices := range map[string]string{"sort.order": " asc desc ", "sort.mode": " min max ", "sort.missing": " _last _first "} {
-		items := c.Settings.List(name)
-		if len(items) > 0 && len(items) != fields {
-			c.settingProblem(InvalidValue, name, "has %s, but index.sort.field has %d", words.Count(len(items), "value"), fields)
-		}
-		for _, item := range items {
-			if !strings.Contains(choices, " "+strings.ToLower(item.Text())+" ") {
-				c.report(InvalidValue, item.Pos, "index."+name, "%q takes %s, but has %s.", "index."+name, strings.Join(strings.Fields(choices), " or "), shown(item))
-			}
-		}
-	}
-}
-
-func (c *checker) sortFields() {
-	fields := c.Settings.List("sort.field")
-	if len(fields) > 0 && c.Cost.Nested > 0 && c.only(engine.Before(engine.Elasticsearch, 8, 13), engine.Before(engine.OpenSearch, 3, 0)) {
-		c.settingProblem(InvalidValue, "sort.field", "cannot be used with nested fields")
-	}
-	for _, name := range fields {
-		field := mapping.Field{Definition: c.field(name.Text())}
-		problem := func(fault string) *Problem {
-			return c.report(FirstDocument, name.Pos, "index.sort.field", "No index can be created: it is sorted by %q, which %s", name.Text(), fault)
-		}
-		switch {
-		case field.Definition == nil && (strings.HasPrefix(name.Text(), "_") || c.Settings.Get("mode") != nil): // the engine maps it
-		case field.Definition == nil:
-			problem("is not mapped").suggest(name.Text(), c.leafNames(), quoted)
-		case field.IsObject() || field.Type() == "text" && field.Definition.Get("doc_values") == nil:
-			problem("has the type " + field.Type() + ".")
-		case field.Definition.Get("doc_values").Text() == "false":
-			problem("has no doc values.")
-		}
-	}
-}
-
-func (c *checker) timestamp() {
-	name := c.Timestamp()
-	if name == "" || !c.only(engine.Every(engine.Elasticsearch)) {
-		return // OpenSearch makes the field a date by itself
-	}
-	if field := (mapping.Field{Definition: c.field(name)}); field.Type() != "date" && field.Type() != "date_nanos" && field.Definition != nil {
-		c.report(InvalidField, field.Definition.Pos, name, "A data stream's %q must be a date, but has the type %s.", name, field.Type()).fix(`"type": "date"`)
-	}
 }
 
 func (c *checker) pipeline(setting string) {
@@ -195,14 +160,16 @@ func (c *checker) pipeline(setting string) {
 	}
 	var names []string
 	for other := range known {
-		if names = append(names, other); !c.Library.Complete && strings.HasSuffix(name, other) {
-			return // uploaded under a longer name than its file's
+		if names = append(names, other); !c.Library.Complete && mapping.UploadedAs(other, name) {
+			return
 		}
 	}
-	problem := c.report(MissingPipeline, value.Pos, "index."+setting, "Every document fails without the ingest pipeline %q, which was not found", name)
+	problem := c.report(MissingPipeline, value.Pos, "index."+setting, "Every document fails without the ingest pipeline %q, which was not found", name).causedBy(name)
 	problem.fix("# Create it before the template is used, and lint its file, or a saved GET _ingest/pipeline, too.")
-	problem.suggest(name, names, keyed("index."+setting))
-	if len(known) == 0 && !c.Library.Complete {
+	switch misspelled := problem.suggest(name, names, keyed("index."+setting)) != ""; {
+	case len(known) == 0 && !c.Library.Complete:
 		problem.doubt("no pipelines were among the input")
+	case c.Library.PipelinesUnnamed && !misspelled:
+		problem.doubt("one of the pipelines among the files may be uploaded under that name")
 	}
 }

@@ -4,6 +4,7 @@ package validate
 
 import (
 	"fmt"
+	"strings"
 	"sync"
 
 	"esctl/internal/engine"
@@ -34,6 +35,11 @@ const (
 	CopyTarget       Kind = "copy-to-target"
 	DynamicTemplate  Kind = "broken-dynamic-template"
 	FirstDocument    Kind = "fails-on-first-document"
+	LegacyMerge      Kind = "legacy-merge"
+
+	// The server accepts these.
+	Ignored Kind = "ignored-option"
+	Misread Kind = "misread-value"
 )
 
 // Problem is one reason for a refusal.
@@ -45,36 +51,58 @@ type Problem struct {
 	Fix     string
 	// Doubtful says that something esctl cannot see may put it right.
 	Doubtful bool
+	// Cause is the same for problems in several templates that one change ends.
+	Cause string
 }
 
 // Check returns a template's problems: those in its own text, and those of the composed result.
 func Check(composed *mapping.Composed) []Problem {
 	c := checker{Composed: composed}
 	c.addsFields = sync.OnceValue(c.isDynamic)
+	if c.Index != "" {
+		c.legacyMerge()
+	} else {
+		c.template()
+	}
+
+	problems := make([]Problem, len(c.problems))
+	for i, problem := range c.problems {
+		if c.Embedded && problem.Kind != UnknownType {
+			problem.doubt("this is part of some program's own file, which may not send it as it stands")
+		}
+		problems[i] = *problem
+	}
+	return problems
+}
+
+func (c *checker) template() {
 	c.duplicates(c.Body)
 	c.body()
 	c.ownSettings()
 	c.ownMapping()
+	c.inheritedFaults()
 
 	written := len(c.problems)
 	c.analysis()
 	c.limits()
 	c.references()
+	c.objects()
 	c.composedSettings()
-	if c.Partial {
-		for _, problem := range c.problems[written:] {
+	// These may get the rest from elsewhere: a legacy template from those that it is merged with.
+	if c.Kind != mapping.Component && !c.Embedded && !c.Library.MergesAlways(c.Template) {
+		c.newIndex()
+	}
+	for _, problem := range c.problems[written:] {
+		if c.Partial && !problem.Kind.isAccepted() {
 			problem.doubt("what this template builds on is not all here")
 		}
 	}
 	c.components()
 	c.redefinitions()
-
-	problems := make([]Problem, len(c.problems))
-	for i, problem := range c.problems {
-		problems[i] = *problem
-	}
-	return problems
 }
+
+// isAccepted holds for the kinds that are never a refusal.
+func (k Kind) isAccepted() bool { return k == Ignored || k == Misread }
 
 type checker struct {
 	*mapping.Composed
@@ -96,6 +124,11 @@ func (c *checker) report(kind Kind, pos jsontree.Position, path, format string, 
 
 func (p *Problem) fix(format string, args ...any) *Problem {
 	p.Fix = fmt.Sprintf(format, args...)
+	return p
+}
+
+func (p *Problem) causedBy(cause string) *Problem {
+	p.Cause = cause
 	return p
 }
 
@@ -158,9 +191,14 @@ func (c *checker) only(some ...engine.Set) bool {
 	return c.Target.Within(all)
 }
 
+func esSince(major, minor int) engine.Set  { return engine.Since(engine.Elasticsearch, major, minor) }
+func esBefore(major, minor int) engine.Set { return engine.Before(engine.Elasticsearch, major, minor) }
+func osSince(major, minor int) engine.Set  { return engine.Since(engine.OpenSearch, major, minor) }
+func osBefore(major, minor int) engine.Set { return engine.Before(engine.OpenSearch, major, minor) }
+
 // olderParser is the engines that parse mappings as Elasticsearch 7 did.
 func olderParser() engine.Set {
-	return engine.Before(engine.Elasticsearch, 8, 0).Or(engine.Every(engine.OpenSearch))
+	return esBefore(8, 0).Or(engine.Every(engine.OpenSearch))
 }
 
 // place is somewhere that names are looked up.
@@ -173,20 +211,29 @@ type place struct {
 
 // name checks that the target knows a name, and reports whether it does.
 func (c *checker) name(in place, name string, pos jsontree.Position, path string, fix func(string) string) bool {
-	on := in.table.On(name)
-	switch {
-	case on.Meets(c.Target):
+	if in.table.Knows(name, c.Target) {
 		return true
+	}
+	switch on := in.table.On(name); {
+	case on.Meets(c.Target):
+		c.report(OtherEngine, pos, path, "%s does not have the %s %q%s.", c.Target, in.noun, name, in.of)
 	case !on.Empty():
 		c.report(OtherEngine, pos, path, "%s does not have the %s %q%s; only %s does.", c.Target, in.noun, name, in.of, on)
 	default:
 		problem := c.report(in.kind, pos, path, "Unknown %s %q%s", in.noun, name, in.of)
-		if problem.suggest(name, c.candidates(in.table), fix) == "" && !c.Target.Meets(schema.Described()) {
+		switch {
+		case problem.suggest(name, c.candidates(in.table), fix) != "":
+		case !c.Target.Meets(schema.Described()):
 			problem.doubt(c.Target.String() + " is newer than this esctl")
+		case in.kind == UnknownType && in.of == "" && strings.ContainsAny(name, "_-") && counterparts[name] == "" && !removedTypes[name] && !c.swamped():
+			problem.doubt("a plugin may provide it") // plugins put their own name in their types'
 		}
 	}
 	return false
 }
+
+// removedTypes look like a plugin's, but are from versions that are no longer supported.
+var removedTypes = map[string]bool{"multi_field": true, "delimited_payload_filter": true, "standard_html_strip": true}
 
 // member checks a name and its value.
 func (c *checker) member(in place, m jsontree.Member, path string) {

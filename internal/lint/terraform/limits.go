@@ -1,0 +1,84 @@
+package terraform
+
+import (
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/zclconf/go-cty/cty"
+
+	"esctl/internal/jsontree"
+)
+
+// maxWork bounds one module and those that it calls. A value costs 1, as do 100 bytes of text.
+const maxWork = 3_000_000
+
+const tooMuchWork = "its loops and values come to more than the limit of 3,000,000 steps"
+
+// spend reports whether the budget covers some more work.
+func (r *reader) spend(work int) bool {
+	r.budget -= work
+	return r.budget >= 0
+}
+
+// affords pays for a value as it would be written out, however much of it is shared in memory.
+func (r *reader) affords(value cty.Value) bool {
+	if !r.spend(1 + len(textOf(value))/100) {
+		return false
+	}
+	if value.IsKnown() && !value.IsNull() && value.CanIterateElements() {
+		for items := value.ElementIterator(); items.Next(); {
+			if _, item := items.Element(); !r.affords(item) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// metered is an expression whose value is paid for.
+type metered struct {
+	*hclsyntax.ParenthesesExpr
+	reader *reader
+}
+
+func (m metered) Value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
+	if m.reader.budget >= 0 {
+		if value, diagnostics := m.Expression.Value(ctx); m.reader.affords(value) {
+			return value, diagnostics
+		}
+	}
+	return cty.DynamicVal, nil
+}
+
+// meter makes each loop pay for what it runs over and for what it makes.
+func (r *reader) meter(root hclsyntax.Node) {
+	_ = hclsyntax.VisitAll(root, func(node hclsyntax.Node) hcl.Diagnostics { // the visit gives none
+		if loop, ok := node.(*hclsyntax.ForExpr); ok {
+			for _, part := range []*hclsyntax.Expression{&loop.CollExpr, &loop.ValExpr} {
+				*part = metered{&hclsyntax.ParenthesesExpr{Expression: *part, SrcRange: (*part).Range()}, r}
+			}
+		}
+		return nil
+	})
+}
+
+// tooDeep refuses what would overflow the stack of the parser, which has no limit of its own.
+func tooDeep(path string, text []byte, lex func([]byte, string, hcl.Pos) (hclsyntax.Tokens, hcl.Diagnostics)) *Fault {
+	tokens, _ := lex(text, path, hcl.InitialPos) // the parser reports these
+	depth, operators := 0, 0
+	for _, token := range tokens {
+		switch token.Type {
+		case hclsyntax.TokenOBrace, hclsyntax.TokenOBrack, hclsyntax.TokenOParen, hclsyntax.TokenTemplateInterp:
+			depth++
+		case hclsyntax.TokenCBrace, hclsyntax.TokenCBrack, hclsyntax.TokenCParen, hclsyntax.TokenTemplateSeqEnd:
+			depth = max(depth-1, 0)
+		case hclsyntax.TokenTemplateControl:
+			depth, operators = depth+1, operators+1
+		case hclsyntax.TokenBang, hclsyntax.TokenMinus, hclsyntax.TokenQuestion, hclsyntax.TokenStar:
+			operators++
+		}
+		if depth > jsontree.MaxDepth || operators > 50*jsontree.MaxDepth {
+			return faultAt(token.Range, "it is nested deeper than the limit of %d levels", jsontree.MaxDepth)
+		}
+	}
+	return nil
+}
