@@ -75,7 +75,8 @@ func diagnose(rules []ClusterRule, state *capture.Capture, preset Preset, moreGa
 	for _, gap := range slices.Concat(state.Gaps, moreGaps) {
 		entry := Unchecked{Gap: gap}
 		for _, rule := range all {
-			if slices.Contains(rule.Needs, gap.Part) || slices.Contains(weakenedBy(gap.Part), rule.Name) || rule.Now && gap.Part == capture.PartNow {
+			if slices.Contains(rule.Needs, gap.Part) || slices.Contains(weakenedBy(gap.Part), rule.Name) || rule.Now && gap.Part == capture.PartNow ||
+				gap.Part == capture.PartForbidden && slices.ContainsFunc(rule.Needs, isOfIndices) {
 				entry.Rules = append(entry.Rules, rule.Name)
 			}
 		}
@@ -87,6 +88,10 @@ func diagnose(rules []ClusterRule, state *capture.Capture, preset Preset, moreGa
 	c.group(preset)
 	c.groups = slices.DeleteFunc(c.groups, func(g *indexGroup) bool { return len(selectIndices(g.indices, isSystem)) == len(g.indices) })
 	return Apply(runnable, c, preset), unchecked
+}
+
+func isOfIndices(part cluster.Part) bool {
+	return slices.Contains([]cluster.Part{cluster.PartMappings, cluster.PartSettings, cluster.PartIndexStats, cluster.PartShards}, part)
 }
 
 // partSizes stands for the sizes of indices, which either statistics or the list of shards can give.

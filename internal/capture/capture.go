@@ -99,6 +99,7 @@ type Index struct {
 	DataStream string   `json:"data_stream,omitzero"`
 	Hidden     bool     `json:"hidden,omitzero"` // or system; a backing index is as hidden as its stream
 	Closed     bool     `json:"closed,omitzero"`
+	Forbidden  bool     `json:"forbidden,omitzero"` // to the user who read it, so little is known of it
 	Primaries  int      `json:"primaries"`
 	Replicas   int      `json:"replicas"`
 	Settings   Settings `json:"settings"` // those that are set, without analysis

@@ -50,7 +50,7 @@ func Read(ctx context.Context, client *cluster.Client, options Options, now func
 	if parts = append(parts, stateParts...); options.Templates {
 		parts = append(parts, templateParts...)
 	}
-	c, err := readOnce(ctx, client, scope, parts, now)
+	c, scope, err := readPermitted(ctx, client, scope, parts, options.All, now)
 	if err != nil {
 		return nil, err
 	}
@@ -121,8 +121,8 @@ func (s *state) readPart(ctx context.Context, client *cluster.Client, part clust
 		}
 		return nil
 	}
-	if part == cluster.PartAliases && scope.Target != "" {
-		// Only the whole list shows whether an alias reaches beyond the target.
+	if (part == cluster.PartAliases || part == cluster.PartDataStreams) && scope.Target != "" {
+		// Only the whole list shows whether one of them reaches beyond the target.
 		if err := client.ReadPart(ctx, part, cluster.Scope{Hidden: true}, read); !leavesGap(err) {
 			return err
 		}
@@ -134,7 +134,7 @@ func (s *state) readPart(ctx context.Context, client *cluster.Client, part clust
 			s.everyShard, err = true, nil
 		}
 	}
-	if slices.Contains(templateParts, part) && cluster.IsNotFound(err) {
+	if (slices.Contains(templateParts, part) || part == cluster.PartDataStreams) && cluster.IsNotFound(err) {
 		return nil // how some versions say that there are none
 	}
 	return err

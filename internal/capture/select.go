@@ -31,7 +31,7 @@ func (c *Capture) Select(target string, all bool) (*Capture, error) {
 	narrow := *c
 	narrow.Target, narrow.Indices, narrow.Others = target, nil, slices.Clone(c.Others)
 	for _, index := range c.Indices {
-		if chosen[index.Name] {
+		if chosen[index.Name] = chosen[index.Name] && !index.Forbidden; chosen[index.Name] {
 			narrow.Indices = append(narrow.Indices, index)
 		} else {
 			narrow.Others = append(narrow.Others, index)

@@ -6,6 +6,7 @@ type Right int
 // The rights on an index or alias.
 const (
 	Describe Right = iota + 1 // read its mapping, settings and aliases
+	ReadMappings
 	ReadAliases
 	ReadStats
 	SearchDocs
@@ -43,6 +44,7 @@ func (r Right) String() string { return rights[r].purpose }
 // privileges, each of which stands for several actions.
 var rights = map[Right]struct{ purpose, action, privilege string }{
 	Describe:       {"read mappings and settings", "indices:admin/get", "view_index_metadata"},
+	ReadMappings:   {"read mappings", "indices:admin/mappings/get", "view_index_metadata"},
 	ReadAliases:    {"read aliases", "indices:admin/aliases/get", "view_index_metadata"},
 	ReadStats:      {"read statistics", "indices:monitor/stats", "monitor"},
 	SearchDocs:     {"search", "indices:data/read/search", "read"},

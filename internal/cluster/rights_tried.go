@@ -36,11 +36,12 @@ const (
 )
 
 var trials = map[Right]trial{
-	Describe:    {method: http.MethodGet, path: "/NAMES?ignore_unavailable=true&filter_path=**.uuid"},
-	ReadAliases: {method: http.MethodGet, path: "/NAMES,ABSENT/_alias?ignore_unavailable=true&filter_path=error,status"},
-	ReadStats:   {method: http.MethodGet, path: "/NAMES/_stats/docs?ignore_unavailable=SEVERAL&filter_path=indices.**.uuid", listed: `"%s"`},
-	SearchDocs:  {method: http.MethodPost, path: "/NAMES/_search?ignore_unavailable=SEVERAL&pre_filter_shard_size=1000000&filter_path=profile.shards.id", body: profiledNothing, listed: "[%s]"},
-	GetDocs:     {method: http.MethodGet, path: "/NAMES/_doc/esctl-probe?routing=esctl", single: true},
+	Describe:     {method: http.MethodGet, path: "/NAMES?ignore_unavailable=true&filter_path=**.uuid"},
+	ReadMappings: {method: http.MethodGet, path: "/NAMES/_mapping?ignore_unavailable=true&filter_path=error,status"},
+	ReadAliases:  {method: http.MethodGet, path: "/NAMES,ABSENT/_alias?ignore_unavailable=true&filter_path=error,status"},
+	ReadStats:    {method: http.MethodGet, path: "/NAMES/_stats/docs?ignore_unavailable=SEVERAL&filter_path=indices.**.uuid", listed: `"%s"`},
+	SearchDocs:   {method: http.MethodPost, path: "/NAMES/_search?ignore_unavailable=SEVERAL&pre_filter_shard_size=1000000&filter_path=profile.shards.id", body: profiledNothing, listed: "[%s]"},
+	GetDocs:      {method: http.MethodGet, path: "/NAMES/_doc/esctl-probe?routing=esctl", single: true},
 	// The body is no document, and require_alias keeps the index from being created.
 	IndexDocs:    {method: http.MethodPut, path: "/NAMES/_doc/esctl-probe?require_alias=true&pipeline=_none&" + neverMatches, body: "[]", single: true},
 	DeleteDocs:   {method: http.MethodDelete, path: "/NAMES/_doc/esctl-probe?" + neverMatches, single: true},

@@ -98,28 +98,6 @@ func (s *Security) Lacks(ctx context.Context, wanted map[Right][]string, absent 
 // allPowerful relies on all_access being a role that nobody can edit.
 func (s *Security) allPowerful() bool { return slices.Contains(s.roles, "all_access") }
 
-// Members lists the indices that an alias or pattern stands for. Unlike the calls that name indices,
-// it includes those that the user has no right to.
-func (s *Security) Members(ctx context.Context, expression string) (members []string, err error) {
-	type state struct {
-		Table struct {
-			Indices map[string]struct{} `json:"indices"`
-		} `json:"routing_table"`
-	}
-	err = inBatches([]string{expression}, func(escaped []string) error {
-		reply, err := call[state](ctx, s.client, esapi.ClusterStateRequest{
-			Metric: []string{"routing_table"}, Index: escaped, IgnoreUnavailable: new(true), ExpandWildcards: "open,closed",
-			FilterPath: []string{"routing_table.indices.**.primary"},
-		})
-		for name := range reply.Table.Indices {
-			members = append(members, name)
-		}
-		return err
-	})
-	slices.Sort(members)
-	return members, err
-}
-
 // IsForbidden reports whether the user lacks a right. A block on an index has the same status.
 func IsForbidden(err error) bool {
 	reply, ok := errors.AsType[*Error](err)

@@ -63,7 +63,7 @@ func (c *Client) partRequest(part Part, scope Scope) esapi.Request {
 	case PartAliases:
 		return esapi.IndicesGetAliasRequest{Index: names, ExpandWildcards: all}
 	case PartDataStreams:
-		return esapi.IndicesGetDataStreamRequest{}
+		return esapi.IndicesGetDataStreamRequest{Name: escape(scope.Target)}
 	case PartIndexStats:
 		return esapi.IndicesStatsRequest{
 			Index: names, ExpandWildcards: open, ForbidClosedIndices: new(false),

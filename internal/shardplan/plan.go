@@ -140,6 +140,11 @@ func notes(facts Facts) (notes []string) {
 	if state := facts.State; facts.AllShards == 0 && len(state.Others) == 0 && state.Target != "" {
 		notes = append(notes, "The shards of indices outside the target are unknown, and not counted against the shard limit.")
 	}
+	for _, gap := range facts.State.Gaps {
+		if gap.Part == capture.PartForbidden {
+			notes = append(notes, "Some indices are left out: "+gap.Reason+".")
+		}
+	}
 	nodes := facts.State.DataNodes()
 	if slices.ContainsFunc(nodes, func(n capture.Node) bool { return n.Tier() != nodes[0].Tier() }) {
 		notes = append(notes, "The data nodes are in several tiers, and are counted as one. Pass --nodes and --disk to plan for a single tier.")

@@ -69,7 +69,8 @@ func (v inspection) verdict() {
 		scope += ", on " + v.Taken.Format("2 January 2006 at 15:04 MST")
 	}
 	notes := []string{scope + "."}
-	if hidden := len(v.State.Others); hidden > 0 && v.Target == "" {
+	hidden := len(slices.DeleteFunc(slices.Clone(v.State.Others), func(i *capture.Index) bool { return i.Forbidden }))
+	if hidden > 0 && v.Target == "" {
 		notes = append(notes, "--all adds "+words.Count(hidden, "hidden index")+".")
 	}
 	if v.Target != "" {

@@ -16,7 +16,7 @@ func Check(ctx context.Context, client *cluster.Client, needs []Need) error {
 	if err != nil || !security.Enabled() {
 		return err
 	}
-	w, err := gather(ctx, security, needs)
+	w, err := gather(ctx, client, needs)
 	if err != nil {
 		return err
 	}
@@ -51,13 +51,13 @@ type wants struct {
 	derived map[string][]string
 }
 
-func gather(ctx context.Context, security *cluster.Security, needs []Need) (wants, error) {
+func gather(ctx context.Context, client *cluster.Client, needs []Need) (wants, error) {
 	w := wants{rights: map[cluster.Right][]string{}, derived: map[string][]string{}}
 	for _, need := range needs {
 		names := []string{need.Name}
 		if need.Members {
 			var err error
-			if names, err = security.Members(ctx, need.Name); cluster.IsForbidden(err) {
+			if names, err = client.Members(ctx, need.Name); cluster.IsForbidden(err) {
 				w.rights[cluster.ReadState] = []string{""}
 			} else if err != nil {
 				return w, err

@@ -81,9 +81,9 @@ func removing() Need {
 }
 
 // forCopying gives both sides the same needs, as a rollback is a cut-over in the other direction.
-// Documents are written through a helper alias, so that is where the rights to write count.
+// Every change to an index goes through a helper alias, so that is where the rights to make one count.
 func (n Names) forCopying(command Command) []Need {
-	side := Need{Rights: slices.Concat(reading, leasing, blocking), Whole: true, Derived: slices.Concat(n.Aliases, []string{n.Alias, anyHelper})}
+	side := Need{Rights: slices.Concat(reading, leasing), Whole: true, Derived: slices.Concat(n.Aliases, []string{n.Alias, anyHelper})}
 	needs := append(n.onSources(side), side.on(n.Target),
 		Need{Name: anyHelper, Whole: true, Rights: slices.Concat(writing, leasing, blocking, owning, []cluster.Right{cluster.GetDocs})},
 		Need{Name: n.Alias, Rights: []cluster.Right{cluster.Describe, cluster.ReadAliases, cluster.MoveAlias}},

@@ -53,7 +53,7 @@ func NewReport(state *capture.Capture, preset analyzers.Preset) (Report, error) 
 	}
 	report := Report{IntervalSeconds: state.IntervalSeconds, Findings: analyzers.DiagnoseCaches(state, preset)}
 	for _, gap := range state.Gaps {
-		if slices.Contains([]cluster.Part{cluster.PartNodes, cluster.PartIndexStats, cluster.PartShards, cluster.PartSettings}, gap.Part) {
+		if slices.Contains([]cluster.Part{cluster.PartNodes, cluster.PartIndexStats, cluster.PartShards, cluster.PartSettings, capture.PartForbidden}, gap.Part) {
 			report.Gaps = append(report.Gaps, gap)
 		}
 	}
