@@ -26,6 +26,7 @@ const (
 
 type profileOptions struct {
 	target, query, from string
+	shape               string
 	against             []string
 	routing, preference string
 	runs, top           int
@@ -48,6 +49,7 @@ other, not with production's.
 --against takes a search body, a saved profile or a target; what it does not name stays the
 same. Give it twice to change both the body and the target.`,
 		Example: `  esctl profile products -q search.json --runs 5
+  esctl profile -q slow.log --shape 5f3a9c21
   esctl profile --from response.json -o html > profile.html
   esctl profile products -q flat.json --against catalogue --against nested.json
   esctl profile products -q search.json -o json > before.json
@@ -62,7 +64,8 @@ same. Give it twice to change both the body and the target.`,
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringVarP(&o.query, "query", "q", "", "`file` with the search body, or - for standard input")
+	flags.StringVarP(&o.query, "query", "q", "", "`file` with the search, or - for standard input")
+	flags.StringVar(&o.shape, "shape", "", "take the slowest search of the shape with this `id` from the log or folder that -q names")
 	flags.StringVar(&o.from, "from", "", "read a saved response or report from this `file`, not a cluster")
 	flags.StringArrayVar(&o.against, "against", nil, "compare with another search body, saved profile or `target`")
 	addParsedFlag(cmd, &o.runs, "runs", "warm up once, then give the medians of `N` runs (default 3 with --against)", between(1, mostProfileRuns))
@@ -82,6 +85,8 @@ func (o *profileOptions) check(given func(flag string) bool) error {
 		return errors.New("give either a target or --from, not both")
 	case o.from == "" && o.query == "":
 		return errors.New("name a target and a search body, as in: esctl profile products -q search.json; or pass --from")
+	case o.shape != "" && o.query == "":
+		return errors.New("--shape needs the log that holds the shape; name it with -q")
 	case o.from != "" && len(o.against) == 0 && (given("runs") || given("routing") || given("preference")):
 		return errors.New("--runs, --routing and --preference need a live search, not --from")
 	}

@@ -14,6 +14,7 @@ import (
 	"esctl/internal/searchfile"
 	"esctl/internal/view"
 	"esctl/internal/workload"
+	"esctl/internal/workload/summary"
 	"esctl/profiles"
 )
 
@@ -35,7 +36,7 @@ func (s *profileSide) take(search searchfile.Search, path string) {
 func (a *app) profileSides(ctx context.Context, o profileOptions) (sides []*profileSide, err error) {
 	first := &profileSide{Search: analyzers.Search{Target: o.target}}
 	if o.query != "" {
-		search, err := searchfile.One(ctx, o.query, a.stdin)
+		search, err := a.profiledSearch(ctx, o)
 		if err != nil {
 			return nil, err
 		}
@@ -70,6 +71,31 @@ func (a *app) profileSides(ctx context.Context, o profileOptions) (sides []*prof
 		}
 	}
 	return []*profileSide{first, second}, nil
+}
+
+// profiledSearch is the search that -q names: the only one there, or the slowest of a shape.
+func (a *app) profiledSearch(ctx context.Context, o profileOptions) (searchfile.Search, error) {
+	if info, err := os.Stat(o.query); o.shape == "" && (err != nil || !info.IsDir()) {
+		search, err := searchfile.One(ctx, o.query, a.stdin)
+		if !errors.Is(err, searchfile.ErrSeveral) {
+			return search, err
+		} else if search.Kind != searchfile.Log || o.query == input.Stdin {
+			return search, fmt.Errorf("%w; pick one with --shape, by the id that esctl workload summary gives it", err)
+		}
+	}
+	digest := summary.NewDigest()
+	if _, err := searchfile.Stream(ctx, []string{o.query}, a.stdin, digest.Add); err != nil {
+		return searchfile.Search{}, err
+	}
+	example, err := digest.Example(o.shape)
+	if err != nil {
+		return searchfile.Search{}, fmt.Errorf("%s: %w", input.Name(o.query), err)
+	}
+	a.stderr.Line("Profiling the search at %s, the slowest of its shape.", example.Place)
+	if example.Rewritten {
+		a.stderr.Line("A shard rewrote it before logging it, so a range in it may have lost its bounds.")
+	}
+	return searchfile.FromLog(example), nil
 }
 
 // readAgainst takes name for a file if there is one or it is spelled like one, and otherwise for a target.
@@ -127,7 +153,8 @@ func (s *profileSide) advised(settings config.Config, preset analyzers.Preset) v
 		s.notChecked = []string{fieldChecks + "a saved profile has no mappings"}
 	}
 	search := view.ProfiledSearch{
-		Label: input.Name(s.savedFile), Report: *s.report, NotChecked: s.notChecked, Findings: analyzers.Advise(*s.report, s.Search, preset),
+		Label: input.Name(s.savedFile), Report: *s.report, NotChecked: s.notChecked, Note: s.report.Contradiction(),
+		Findings: analyzers.Advise(*s.report, s.Search, preset),
 	}
 	if s.savedFile == "" {
 		search.Label = input.Name(cmp.Or(s.bodyFile, "the saved search")) + " on " + s.Target

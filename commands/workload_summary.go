@@ -3,8 +3,10 @@ package commands
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -14,6 +16,7 @@ import (
 	"esctl/internal/render"
 	"esctl/internal/searchfile"
 	"esctl/internal/view"
+	"esctl/internal/workload"
 	"esctl/internal/workload/summary"
 )
 
@@ -22,6 +25,9 @@ const (
 	shapesForPeople   = 10
 	shapesForMachines = 1000
 )
+
+// slowLogThreshold is high enough that a busy cluster does not log most of its traffic.
+const slowLogThreshold = 200 * time.Millisecond
 
 type workloadSummaryOptions struct {
 	top     int
@@ -36,15 +42,16 @@ type workloadSummaryOptions struct {
 func newWorkloadSummary(a *app) *cobra.Command {
 	var o workloadSummaryOptions
 	cmd := &cobra.Command{
-		Use:   "summary LOG...",
+		Use:   "summary [LOG...]",
 		Short: "Rank the kinds of search in a log by the time they take",
 		Long: `Group a log's searches by shape, with their values removed, and rank the shapes by total time.
 Give the logs of all nodes together, so that a search that many shards logged counts once.
-With a mapping, it also lists the fields in use, as migrate plan --keep takes them.` + logHelp,
-		Example: `  esctl workload summary logs/*_index_search_slowlog*.json*
+With a mapping, it also lists the fields in use, as migrate plan --keep takes them.
+Indexing slow logs are ranked by index. Without a log, it prints the settings that turn one on and off.` + logHelp,
+		Example: `  esctl workload summary /var/log/elasticsearch
   esctl workload summary slow.log --sort p95 --top 20
   esctl workload summary queries.ndjson --target products -o json | jq -r .fields.keep`,
-		Args:    arguments(1, math.MaxInt),
+		Args:    arguments(0, math.MaxInt),
 		PreRunE: exclusive("mapping", "target"),
 		RunE:    func(cmd *cobra.Command, logs []string) error { return o.run(cmd.Context(), a, logs) },
 	}
@@ -59,6 +66,9 @@ With a mapping, it also lists the fields in use, as migrate plan --keep takes th
 }
 
 func (o workloadSummaryOptions) run(ctx context.Context, a *app, logs []string) error {
+	if len(logs) == 0 {
+		return o.explainNoLog(a, errors.New("name a log, or a folder of logs"))
+	}
 	settings, preset, err := o.tuning.load()
 	if err != nil {
 		return err
@@ -71,8 +81,10 @@ func (o workloadSummaryOptions) run(ctx context.Context, a *app, logs []string) 
 		return err
 	}
 	digest := summary.NewDigest()
-	tally, err := searchfile.Stream(ctx, logs, a.stdin, digest.Add)
-	if err != nil {
+	tally, err := searchfile.StreamTo(ctx, logs, a.stdin, workload.Visitor{Search: digest.Add, Write: digest.AddWrite})
+	if errors.Is(err, workload.ErrNoSearches) && tally.Unreadable == 0 {
+		return o.explainNoLog(a, err)
+	} else if err != nil {
 		return err
 	}
 	report := digest.Report(tally, options)
@@ -84,6 +96,11 @@ func (o workloadSummaryOptions) run(ctx context.Context, a *app, logs []string) 
 		return err
 	}
 	return o.failOn.check(report.Findings)
+}
+
+// explainNoLog prints how to get a log, and fails with why.
+func (o workloadSummaryOptions) explainNoLog(a *app, why error) error {
+	return errors.Join(why, render.Print(a.stdout, o.format, workload.NewSlowLogSwitch(o.target, slowLogThreshold), view.SlowLogSwitch))
 }
 
 func (o workloadSummaryOptions) readMappings(ctx context.Context, a *app) (map[string]*jsontree.Node, error) {

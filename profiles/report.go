@@ -2,7 +2,9 @@ package profiles
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
+	"time"
 
 	"esctl/internal/stats"
 )
@@ -174,6 +176,21 @@ func (r *Report) NameNodes(names map[string]string) {
 // Estimated reports whether concurrent segment search hid how any shard's query time divides among clauses.
 func (r Report) Estimated() bool {
 	return slices.ContainsFunc(r.Shards, func(s Shard) bool { return s.Estimated })
+}
+
+// Contradiction says how the report's times disagree with each other, or is "". The engines time only
+// a sample of a query's calls and scale that up, so a little excess is usual.
+func (r Report) Contradiction() string {
+	if r.TookNanos == nil || len(r.Shards) == 0 {
+		return ""
+	}
+	took, slowest := *r.TookNanos, slices.MaxFunc(r.Shards, func(a, b Shard) int { return cmp.Compare(a.Elapsed(), b.Elapsed()) })
+	if slowest.Elapsed() <= took+took/4+Nanos(2*time.Millisecond) {
+		return ""
+	}
+	return fmt.Sprintf("The profile gives %s %s, but the whole search took %s, so the two cannot both be right. "+
+		"The engine times a sample of calls and scales it up, which magnifies a pause. Trust took, and profile again with --runs 5.",
+		slowest.Name(), slowest.Elapsed(), took)
 }
 
 // Partial reports whether part of the search is missing from its results and its profile.

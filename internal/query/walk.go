@@ -16,6 +16,11 @@ func Walk(body *jsontree.Node) Outline {
 		switch key {
 		case "query":
 			w.clauses(value, at)
+		case "sub_searches":
+			at.section = "query"
+			for search, at := range at.each(value) {
+				w.clauses(search.Get("query"), at.key("query"))
+			}
 		case "post_filter":
 			w.clauses(value, at.filtering())
 		case "aggs", "aggregations":

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 
 	"esctl/internal/input"
 	"esctl/internal/jsontree"
@@ -105,13 +106,26 @@ func (f File) Read(ctx context.Context, stdin io.Reader, visit func(Search) erro
 }
 
 func (f File) readLog(ctx context.Context, file *opened, visit func(Search) error) (warning string, err error) {
+	var lost []string
 	tally, err := workload.Read(ctx, []workload.Source{file.log()}, workload.Visitor{Search: func(s *workload.Search) error {
-		return visit(FromLog(new(s.Clone())))
+		if !s.Cut && !s.KNN {
+			return visit(FromLog(new(s.Clone())))
+		}
+		if lost == nil {
+			lost = []string{fmt.Sprintf("%s: %s", s.Place, s.Unsendable())}
+		}
+		return nil
 	}})
 	if f.inFolder && errors.Is(err, workload.ErrNoSearches) && tally.Unreadable == 0 {
 		return "", nil // one of a server's other logs
 	}
-	return tally.Warning(), err
+	if lost != nil {
+		lost[0] = fmt.Sprintf("%s had to be left out, first %s", words.Count(tally.Cut+tally.KNN, "search"), lost[0])
+	}
+	if unreadable := tally.Warning(); unreadable != "" {
+		lost = append(lost, unreadable)
+	}
+	return strings.Join(lost, "; "), err
 }
 
 // Parse reads the searches in text, which is anything but a log. There is at least one.

@@ -23,7 +23,9 @@ func Simulation(page *render.Page, r simulate.Result) {
 	}
 	page.Text("%s, %s of them distinct. A cache that starts empty and keeps everything answers %s.",
 		words.Count(r.Requests, "search"), words.Number(r.Distinct), ratio(r.Ceiling))
-	if r.Biased {
+	if r.Log.Sampled > 0 {
+		page.Text("A recording is a biased sample: it misses most quick searches, and so most repeats. For true figures use a query log.")
+	} else if r.Biased {
 		page.Text("A slow log is a biased sample: it lacks the searches under its threshold, which include most repeats that " +
 			"the cluster's own caches answered. For true figures use a query log, or a threshold of 0ms.")
 	}

@@ -17,6 +17,7 @@ type ProfiledSearch struct {
 	profiles.Report
 	Findings   []analyzers.Finding `json:"findings"`
 	NotChecked []string            `json:"not_checked,omitempty"`
+	Note       string              `json:"note,omitempty"` // on times that contradict each other
 }
 
 // ProfileResult is a profiled search, and the one it was set against, if any.
@@ -63,7 +64,7 @@ func Profile(page *render.Page, result ProfileResult) {
 func profileVerdict(page *render.Page, search ProfiledSearch) {
 	r := search.Report
 	tone, found := tally(search.Findings)
-	if tone == render.Good && len(search.NotChecked) > 0 {
+	if tone == render.Good && (len(search.NotChecked) > 0 || search.Note != "") {
 		tone = render.Neutral
 	}
 	shards := words.Count(r.Searched, "shard")
@@ -92,6 +93,9 @@ func profileVerdict(page *render.Page, search ProfiledSearch) {
 		text += fmt.Sprintf(" Skew: the slowest shard worked %.1f times the median of %s.", r.Skew.Ratio, r.Skew.MedianNanos)
 	}
 	page.Text("%s", text)
+	if search.Note != "" {
+		page.Label(render.Caution, "note", "%s", search.Note)
+	}
 	if len(r.Runs.Took) > 0 {
 		page.Note("Medians of %d runs after a warm-up; they took %s.", len(r.Runs.Took), runRange(r))
 	}

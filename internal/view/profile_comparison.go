@@ -29,6 +29,12 @@ func profileComparison(page *render.Page, result ProfileResult) {
 		page.Verdict(tone, "A is %.1f times as fast as B: %s.", c.Against.Share(c.Nanos), times)
 	}
 	page.Bullets("A: "+a.Label, "B: "+b.Label)
+	if a.Note != "" {
+		page.Note("A: %s", a.Note)
+	}
+	if b.Note != "" {
+		page.Note("B: %s", b.Note)
+	}
 	if differ {
 		page.Text("They match different documents: A found %s and B %s.", hitsText(a.Hits), hitsText(b.Hits))
 	}

@@ -35,7 +35,7 @@ func Replay(page *render.Page, r replay.Result) {
 	}
 	logNotes(page, r.Log)
 	if r.Skipped > 0 {
-		page.Bullets(fmt.Sprintf("Not sent: %s that a shard rewrote, or of a scroll or a point in time.", words.Count(r.Skipped, "search")))
+		page.Bullets(fmt.Sprintf("Not sent: %s that a shard rewrote or the log cut short, or of a scroll or a point in time.", words.Count(r.Skipped, "search")))
 	}
 }
 

@@ -20,6 +20,12 @@ const (
 
 // WorkloadSummary ranks the shapes, then explains each.
 func WorkloadSummary(page *render.Page, r summary.Report) {
+	if r.Searches == 0 {
+		writesVerdict(page, r)
+		slowWrites(page, r)
+		logNotes(page, r.Log)
+		return
+	}
 	tone, found := tally(r.Findings)
 	if r.Log.Unreadable > 0 {
 		tone, found = max(tone, render.Caution), found+"; "+words.Count(r.Log.Unreadable, "unreadable line")
@@ -27,6 +33,8 @@ func WorkloadSummary(page *render.Page, r summary.Report) {
 	whole := "the time"
 	if r.Total == 0 {
 		whole = "the searches"
+	} else if r.Log.Sampled > 0 {
+		whole = "the sampled time"
 	}
 	shapes := words.Count(r.DistinctShapes, "shape")
 	if r.Approximate {
@@ -40,7 +48,11 @@ func WorkloadSummary(page *render.Page, r summary.Report) {
 	if r.Latency != nil {
 		page.Text("%s in all: %s.", spellMillis(r.Total), spellPercentiles(*r.Latency))
 	}
+	if r.Log.Sampled > 0 {
+		page.Text("These are samples of running searches, so they weigh by time, not by count.")
+	}
 	shapeTable(page, r)
+	slowWrites(page, r)
 	for i, shape := range r.Shapes {
 		shapeDetails(page, i+1, shape)
 	}
@@ -66,7 +78,10 @@ func shapeTable(page *render.Page, r summary.Report) {
 	for i, s := range r.Shapes {
 		total, p50, p95 := "-", "-", "-"
 		if s.Percentiles != nil {
-			total, p50, p95 = spellMillis(s.Total), spellMillis(s.P50), spellMillis(s.P95)
+			p50, p95 = spellMillis(s.P50), spellMillis(s.P95)
+		}
+		if s.Percentiles != nil || s.Total > 0 {
+			total = spellMillis(s.Total)
 		}
 		rows = append(rows, []string{words.Number(i + 1), ratio(s.Share), total, estimate(s.Estimated) + words.Number(s.Count), p50, p95, s.Shape})
 	}
@@ -93,6 +108,8 @@ func shapeDetails(page *render.Page, rank int, s summary.Shape) {
 	which := "First"
 	if s.Percentiles != nil {
 		facts, which = facts+": "+spellPercentiles(*s.Percentiles), "Slowest"
+	} else if s.Total > 0 {
+		which = "Seen running the longest"
 	}
 	if s.ShardTime > 0 {
 		facts += "; " + spellMillis(s.ShardTime) + " on shards"
@@ -100,6 +117,9 @@ func shapeDetails(page *render.Page, rank int, s summary.Shape) {
 	page.Text("%s.", facts)
 	if s.Rewritten {
 		which += ", as a shard rewrote it"
+	}
+	if s.Cut {
+		which += ", as far as the log holds it"
 	}
 	if len(s.Example) > longestExample {
 		page.Note("%s, at %s; -o json has its %s.", which, s.ExampleAt, words.Bytes(int64(len(s.Example))))
@@ -111,6 +131,43 @@ func shapeDetails(page *render.Page, rank int, s summary.Shape) {
 		f.Subject = strings.TrimPrefix(f.Subject, "shape "+s.ID+", ")
 		finding(page, f)
 	}
+}
+
+func writesVerdict(page *render.Page, r summary.Report) {
+	tone, unreadable := render.Neutral, ""
+	if r.Log.Unreadable > 0 {
+		tone, unreadable = render.Caution, "; "+words.Count(r.Log.Unreadable, "unreadable line")
+	}
+	page.Verdict(tone, "%s and no searches; %s has %s of the time%s.", words.Count(r.Log.Writes, "slow write"), r.Writes[0].Index, ratio(r.Writes[0].Share), unreadable)
+	page.Text("From %s to %s.", r.From.Format(time.DateTime), r.To.Format(time.DateTime))
+}
+
+func slowWrites(page *render.Page, r summary.Report) {
+	if len(r.Writes) == 0 {
+		return
+	}
+	page.Heading("Slow writes, by index")
+	var rows [][]string
+	for _, w := range r.Writes {
+		rows = append(rows, []string{ratio(w.Share), spellMillis(w.Total), words.Number(w.Count), spellMillis(w.P50), spellMillis(w.Max), w.Index, w.SlowestID})
+	}
+	page.Table([]render.Column{
+		render.Right("share"), render.Right("total"), render.Right("count"), render.Right("p50"), render.Right("max"), render.Left("index"), render.Left("slowest id"),
+	}, rows)
+	page.Note("A write's time is that of one document on one shard copy, without queues or ingest pipelines.")
+}
+
+// SlowLogSwitch says how to get a log where there is none.
+func SlowLogSwitch(page *render.Page, s workload.SlowLogSwitch) {
+	page.Verdict(render.Caution, "There is no log to summarise. There are two ways to get one.")
+	page.Heading("Sample the running searches")
+	page.Text("This changes nothing, and works on managed clusters:")
+	page.Code("esctl workload record --for 1m --out searches.ndjson\nesctl workload summary searches.ndjson")
+	page.Heading("Turn on the slow logs")
+	page.Text("Each data node then writes them to its log folder, without the documents' content:")
+	page.Code(s.On)
+	page.Text("To turn them off again, reset the same settings. If they had values before, put those back instead.")
+	page.Code(s.Off)
 }
 
 func usedFields(page *render.Page, fields *summary.Fields) {
@@ -133,7 +190,7 @@ func usedFields(page *render.Page, fields *summary.Fields) {
 	page.Text("For a slim index, add the fields that your hits must return, and give esctl migrate plan:")
 	page.Code(words.Command("--keep", fields.Keep))
 	if fields.Opaque > 0 {
-		page.Note("Scripts and query strings, in %s, may need fields that are not listed.", words.Count(fields.Opaque, "search"))
+		page.Note("Scripts, query strings or text that was cut off, in %s, may need fields that are not listed.", words.Count(fields.Opaque, "search"))
 	}
 }
 
@@ -154,6 +211,11 @@ func logNotes(page *render.Page, log workload.Tally) {
 		"its slowest query plus its slowest fetch, without queues or the coordinating node.", "line")
 	add(log.Partial, "Only some shards logged %s, so counts marked ~ are estimates.", "search")
 	add(log.Rewritten, "Shards logged their own rewriting of %s, with match_none or without a range's bounds.", "search")
+	add(log.KNN, "Shards logged %s by k-NN without k, candidates or filter, and without the time of finding the neighbours. Those cannot be sent again.", "search")
+	add(log.Cut, "The log holds only the start of %s. Those count, but cannot be sent again.", "search")
+	add(log.Sampled, "A recording (%s) sees a search more often the longer it runs, and misses most quick ones. "+
+		"Its shares of time are estimates, and its counts are not those of the traffic.", "search")
+	add(log.Writes, "Indexing slow logs gave %s.", "write")
 	add(log.Duplicates, "Counted once: %s found in two files.", "line")
 	add(log.Unrelated, "Passed over: %s about other things.", "line")
 	add(log.Unreadable, "Could not be read: %s.", "line")

@@ -2,7 +2,6 @@ package workload
 
 import (
 	"bufio"
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -89,7 +88,7 @@ func batchOf(searches []Search) *batch {
 	return b
 }
 
-// readChunks yields the text of file in pieces of about size bytes that end with a line.
+// readChunks yields the text of file in pieces of about size bytes that end with a record.
 func readChunks(file io.Reader, size int, yield func(string) bool) error {
 	raw, err := input.Unpacked(bufio.NewReaderSize(file, size))
 	if err != nil {
@@ -97,22 +96,7 @@ func readChunks(file io.Reader, size int, yield func(string) bool) error {
 	}
 	chunks := bufio.NewScanner(input.Text(raw))
 	chunks.Buffer(make([]byte, 2*size), MaxLineBytes)
-	searched := 0 // of the pending data, how much is known to hold no line end
-	chunks.Split(func(data []byte, atEOF bool) (int, []byte, error) {
-		if atEOF && len(data) > 0 {
-			return len(data), data, nil
-		}
-		if len(data) < size {
-			return 0, nil, nil
-		}
-		end := bytes.LastIndexByte(data[searched:], '\n')
-		if end < 0 {
-			searched = len(data)
-			return 0, nil, nil
-		}
-		end, searched = searched+end+1, 0
-		return end, data[:end], nil
-	})
+	chunks.Split((&chunkSplitter{size: size}).split)
 	for chunks.Scan() {
 		if !yield(chunks.Text()) {
 			return nil
@@ -134,7 +118,8 @@ func (b *batch) parse(chunk string) {
 		chunk = strings.ReplaceAll(strings.ReplaceAll(chunk, "\r\n", "\n"), "\r", "\n")
 	}
 	var parser lineParser
-	for line := range strings.Lines(chunk) {
+	for line := ""; chunk != ""; {
+		line, chunk, _ = strings.Cut(chunk, "\n")
 		b.lines++
 		if line = trimLine(line); line == "" {
 			continue
@@ -143,6 +128,13 @@ func (b *batch) parse(chunk string) {
 		e := &b.entries[len(b.entries)-1]
 		e.Line = b.lines
 		err := parser.parse(line, e)
+		if e.plain && (e.cut || e.phase == writePhase || errors.Is(err, errUnrelated)) {
+			more := continuation(chunk)
+			if e.cut && more != "" {
+				err = parser.parse(line+"\n"+strings.TrimSpace(more), e)
+			}
+			chunk, b.lines = chunk[len(more):], b.lines+strings.Count(more, "\n")
+		}
 		if err == nil {
 			continue
 		}
@@ -150,7 +142,7 @@ func (b *batch) parse(chunk string) {
 		if errors.Is(err, errUnrelated) {
 			b.unrelated++
 		} else {
-			b.problems = append(b.problems, Problem{Place{Line: b.lines}, err.Error()})
+			b.problems = append(b.problems, Problem{Place{Line: e.Line}, err.Error()})
 		}
 	}
 }

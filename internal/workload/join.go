@@ -81,7 +81,7 @@ func (j *joiner) find(e *entry, key, sender, slot uint64, start time.Time) *open
 	for _, search := range j.rivals[key] {
 		if exact := search.bodyHash == e.bodyHash; exact && search.hasRoom(e, slot, start) {
 			return search
-		} else if !exact && loose == nil && (search.lostRange || e.lostRange) && search.hasRoom(e, slot, start) {
+		} else if !exact && loose == nil && (search.isLoose() || e.isLoose()) && search.hasRoom(e, slot, start) {
 			loose = search
 		}
 	}
@@ -89,7 +89,9 @@ func (j *joiner) find(e *entry, key, sender, slot uint64, start time.Time) *open
 		return loose
 	}
 	for _, search := range j.queue[max(0, len(j.queue)-lookBack):] {
-		if search.matchNone != e.matchNone && search.sender == sender && search.hasRoom(e, slot, start) && sameButForQuery(search.Body, e.Body) {
+		// A shard without any of a k-NN search's nearest documents has match_none in its place.
+		differs := search.matchNone != e.matchNone || e.matchNone && e.knn && search.knn
+		if differs && search.sender == sender && search.hasRoom(e, slot, start) && sameButForQuery(search.Body, e.Body) {
 			return search
 		}
 	}
@@ -144,6 +146,7 @@ func (j *joiner) closeOldest() error {
 	j.bytes -= len(s.Body) + slotBytes*(len(s.slots)+s.lines[wholeRequest])
 
 	s.Took, s.Target = s.slowest[queryPhase]+s.slowest[fetchPhase], strings.Join(s.indices, ",")
+	s.Cut, s.KNN = s.cut, s.knn
 	if s.lines[wholeRequest] == 0 {
 		s.Partial = max(s.lines[queryPhase], s.lines[fetchPhase]) != s.totalShards
 	} else if s.Took = s.slowest[wholeRequest]; s.requestNamed != "" {

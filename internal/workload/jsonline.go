@@ -13,6 +13,7 @@ type jsonLine struct {
 	record
 	kind, message                     string
 	routing, preference, requestCache string
+	sampledMillis                     string
 	body                              rawValue
 	described                         bool   // it has members that describe a search
 	searchKeys                        int    // members that belong in a search body
@@ -22,7 +23,11 @@ type jsonLine struct {
 
 func (p *lineParser) parseJSON(text string, e *entry) error {
 	var line jsonLine
-	for key, value := range members(text, p.source) {
+	likely := p.source
+	if p.last.cut {
+		likely = "" // it may be the start of a longer value
+	}
+	for key, value := range members(text, likely) {
 		switch line.first {
 		case "":
 			line.first = key
@@ -42,14 +47,19 @@ func (p *lineParser) parseJSON(text string, e *entry) error {
 	}
 	switch {
 	case isSearchLogger(line.logger) || strings.HasSuffix(line.kind, "search_slowlog"):
+	case isIndexingLogger(line.logger) || strings.HasSuffix(line.kind, "indexing_slowlog"):
+		return p.fillWrite(&line.record, line.message, e)
 	case line.body.isString() && strings.HasPrefix(line.message, "[") && line.totalShards != "":
-	case line.logger != "" && line.message != "" || strings.HasSuffix(line.kind, "indexing_slowlog"):
+	case line.logger != "" && line.message != "":
 		return errUnrelated
 	default:
 		return p.fillQueryLog(text, &line, e)
 	}
 	line.subject, line.source = line.message, line.body
-	if line.body == "" && (line.tookMillis == "" || !strings.HasSuffix(text, "}")) {
+	if line.body == "" {
+		line.source = cutSource(text)
+	}
+	if line.source == "" && (line.tookMillis == "" || !strings.HasSuffix(text, "}")) {
 		if err := line.readMessage(line.message); err != nil {
 			return err
 		}
@@ -76,6 +86,8 @@ func (l *jsonLine) set(name string, value rawValue) bool {
 		field = &l.took
 	case "took_millis", "took_ms":
 		field = &l.tookMillis
+	case "sampled_ms":
+		field = &l.sampledMillis
 	case "routing":
 		field = &l.routing
 	case "preference":
@@ -136,6 +148,7 @@ func (p *lineParser) fillQueryLog(text string, line *jsonLine, e *entry) (err er
 	if e.Took, e.Timed = parseTook(line.took, line.tookMillis); !e.Timed && cmp.Or(line.took, line.tookMillis) != "" {
 		return errors.New(`"took" is neither milliseconds nor a time such as "1.5s"`)
 	}
+	e.Sampled, _ = parseDuration(line.sampledMillis)
 	e.Time, err = p.clock.parse(line.time)
 	return err
 }

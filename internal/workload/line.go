@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math/bits"
@@ -21,9 +22,10 @@ const (
 	wholeRequest phase = iota
 	queryPhase
 	fetchPhase
+	writePhase // of an indexing slow log, whose requestID is the document's id
 )
 
-// entry is one line: a whole search, or what one shard did for it in one phase.
+// entry is one record: a whole search, what one shard did for it in one phase, or a write.
 type entry struct {
 	Search
 	phase       phase
@@ -41,7 +43,7 @@ func (e *entry) slot() uint64 { return mix(hash(e.Target), uint64(e.shard)<<2|ui
 
 // event identifies what was logged, apart from its time.
 func (e *entry) event() uint64 {
-	return mix(mix(e.slot(), e.bodyHash), mix(hash(e.node), uint64(e.Took)))
+	return mix(mix(e.slot(), startHash(e.Body)), mix(hash(e.node), uint64(e.Took)))
 }
 
 func hash(s string) uint64 { return xxhash.Sum64String(s) }
@@ -58,7 +60,7 @@ var (
 // lineParser reads lines of any format. It remembers what the next line is likely to repeat.
 type lineParser struct {
 	clock  clock
-	source rawValue // as the last slow log line had it, if that was a whole value
+	source rawValue // as the last slow log line had it
 	last   struct {
 		body string
 		hash uint64
@@ -87,18 +89,35 @@ func (p *lineParser) setSource(source rawValue, e *entry) error {
 				body = unescape(body)
 			}
 		}
-		if body == "" {
-			body = "{}"
-		}
-		body, err := checkBody(body)
+		body, found, err := readSource(cmp.Or(body, "{}"))
 		if err != nil {
 			return err
 		}
-		p.source, p.last.body, p.last.hash, p.last.rewriting = source, body, hash(body), findRewriting(body)
+		p.source, p.last.body, p.last.hash, p.last.rewriting = source, body, hash(body), found
 	}
 	e.Body, e.bodyHash, e.rewriting = p.last.body, p.last.hash, p.last.rewriting
 	e.Rewritten = e.lostRange || e.matchNone
 	return nil
+}
+
+func readSource(source string) (body string, found rewriting, err error) {
+	cut := false
+	if body, err = checkBody(source); err != nil && source[0] == '{' {
+		source, cut = closeCut(source)
+		body, err = checkBody(source)
+	}
+	if err != nil {
+		return "", found, err
+	}
+	knn := strings.Contains(body, `"`+scoredDocs+`":`)
+	if knn {
+		body = restoreKNN(body)
+	}
+	found = findRewriting(body)
+	if found.knn, found.cut = knn, cut; cut {
+		found.rangeless = startHash(body)
+	}
+	return body, found, nil
 }
 
 // checkBody returns body compact, if it is an object that jsontree can read.

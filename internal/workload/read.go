@@ -29,6 +29,7 @@ type Source struct {
 // Visitor takes what logs hold. The values are reused: Clone one to keep it or any of its strings.
 type Visitor struct {
 	Search func(*Search) error
+	Write  func(Write) // if it is nil, the lines of indexing slow logs are unrelated
 }
 
 // Read streams the searches in sources to visit, in about the order of their times. Lines that cannot
@@ -41,33 +42,38 @@ func Read(ctx context.Context, sources []Source, visit Visitor) (Tally, error) {
 		tally.countSearch(s)
 		return visit.Search(s)
 	}
-	err := read(ctx, sources, &tally, emit)
+	err := read(ctx, sources, &tally, Visitor{emit, visit.Write})
 	switch {
 	case errors.Is(err, ErrEnough):
 		tally.Stopped = true
 		return tally, nil
-	case err == nil && tally.Searches == 0:
+	case err == nil && tally.Searches+tally.Writes == 0:
 		return tally, noSearches(sources, tally)
 	}
 	return tally, err
 }
 
-func read(ctx context.Context, sources []Source, tally *Tally, emit func(*Search) error) error {
+func read(ctx context.Context, sources []Source, tally *Tally, visit Visitor) error {
 	files, err := openAll(ctx, sources, tally)
 	if err != nil {
 		return err
 	}
 	alignClocks(files)
 	heap.Init(&files)
-	joiner, twins := newJoiner(emit), twinFilter{}
+	joiner, twins := newJoiner(visit.Search), twinFilter{}
 	for len(files) > 0 {
 		file := files[0]
 		e := file.head()
 		switch {
 		case !e.Slow:
-			err = emit(&e.Search)
+			err = visit.Search(&e.Search)
+		case e.phase == writePhase && visit.Write == nil:
+			tally.Unrelated++
 		case len(sources) > 1 && twins.seenElsewhere(e, file):
 			tally.Duplicates++
+		case e.phase == writePhase:
+			tally.Writes++
+			visit.Write(e.write())
 		default:
 			if e.phase != wholeRequest {
 				tally.ShardLines++
@@ -159,8 +165,14 @@ func (h byTime) Swap(i, j int) { h[i], h[j] = h[j], h[i] }
 func (h *byTime) Push(x any)   { *h = append(*h, x.(*logFile)) }
 
 func (h byTime) Less(i, j int) bool {
-	order := h[i].head().Time.Compare(h[j].head().Time)
-	return order < 0 || order == 0 && h[i].order < h[j].order
+	a, b := h[i].head(), h[j].head()
+	if order := a.Time.Compare(b.Time); order != 0 {
+		return order < 0
+	}
+	if a.cut != b.cut { // of twins, the first is kept
+		return b.cut
+	}
+	return h[i].order < h[j].order
 }
 
 func (h *byTime) Pop() any {

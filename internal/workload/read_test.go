@@ -236,7 +236,7 @@ func TestCorpus(t *testing.T) {
 		"beats/es63-plain.log": {2, 0, 0}, "beats/es74_index_search_slowlog-json.log": {3, 0, 0},
 		"beats/es814_index_search_slowlog-json.log": {3, 0, 0}, "beats/es_index_search_slowlog-json.log": {2, 0, 0},
 		"beats/es_search_slowlog.800.log": {3, 0, 0}, "beats/es_slowlog.800.mixed.log": {1, 1, 0}, "beats/slowlogs-json.log": {5, 0, 0},
-		"logstash-filter/es5-plain.log": {8, 0, 0}, "logstash-filter/invalid.log": {0, 1, 1},
+		"logstash-filter/es5-plain.log": {8, 0, 0}, "logstash-filter/invalid.log": {1, 1, 0},
 		"opensearch-docs/indexing-docker-prefix.log": {0, 1, 0}, "opensearch-docs/request-slowlog.log": {1, 0, 0},
 		"php-os-query-digest/opensearch-2.19.6.json": {4, 0, 0}, "php-os-query-digest/opensearch-2.19.6.log": {4, 0, 0},
 		"php-os-query-digest/opensearch-3.8.0.json": {4, 0, 0}, "php-os-query-digest/opensearch-3.8.0.log": {4, 0, 0},

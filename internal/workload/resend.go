@@ -11,14 +11,22 @@ import (
 )
 
 // ErrNothingToSend is for a log whose searches all had to be left out.
-var ErrNothingToSend = errors.New("no search in the log can be sent again: each needs a scroll or a point in time, or was rewritten by its shard")
+var ErrNothingToSend = errors.New("no search in the log can be sent again: each needs a scroll or a point in time, is cut short, or was rewritten by its shard")
 
-// NeedsContext reports whether s belongs to a scroll or a point in time, which is gone by now.
-func (s *Search) NeedsContext() bool {
+// Unsendable says why s cannot be sent again, or is "".
+func (s *Search) Unsendable() string {
 	has := func(key string) bool {
 		return strings.Contains(s.Body, `"`+key+`":`) && gjson.Get(s.Body, key).Exists()
 	}
-	return has("pit") || has("slice")
+	switch {
+	case s.Cut:
+		return "the log holds only its start"
+	case s.KNN:
+		return "shards log a k-NN search without its k, candidates and filter; esctl workload record gets it whole"
+	case has("pit") || has("slice"):
+		return "it belongs to a scroll or a point in time, which is gone by now"
+	}
+	return ""
 }
 
 // Aim makes s search target, unless that is "", and checks that s can then be sent.

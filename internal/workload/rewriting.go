@@ -1,10 +1,6 @@
 package workload
 
-import (
-	"strings"
-
-	"github.com/tidwall/gjson"
-)
+import "strings"
 
 // rewriting is how a shard changed a search before it logged it. A shard drops the bounds of a date
 // range that holds all its documents, and turns one that holds none into match_none, so the lines
@@ -12,6 +8,8 @@ import (
 type rewriting struct {
 	lostRange bool
 	matchNone bool
+	knn       bool
+	cut       bool   // by the logger, at a place that differs from shard to shard
 	rangeless uint64 // the hash of the body without its ranges' bounds
 }
 
@@ -31,14 +29,17 @@ func findRewriting(body string) rewriting {
 	}
 }
 
-// sameButForQuery reports whether two bodies differ only under "query".
-func sameButForQuery(a, b string) bool {
-	beforeA, afterA := aroundQuery(a)
-	beforeB, afterB := aroundQuery(b)
-	return beforeA == beforeB && afterA == afterB
-}
+// isLoose reports whether the lines of one search may differ in more than their key shows.
+func (r rewriting) isLoose() bool { return r.lostRange || r.cut }
 
-func aroundQuery(body string) (before, after string) {
-	query := gjson.Get(body, "query")
-	return body[:query.Index], body[query.Index+len(query.Raw):]
+// sameButForQuery reports whether two bodies differ only in what they match.
+func sameButForQuery(a, b string) bool { return withoutQuery(a) == withoutQuery(b) }
+
+func withoutQuery(body string) (sum uint64) {
+	for key, value := range members(body, "") {
+		if key != "query" && key != "sub_searches" && key != "knn" {
+			sum = mix(mix(sum, hash(key)), hash(string(value)))
+		}
+	}
+	return sum
 }

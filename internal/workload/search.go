@@ -3,6 +3,7 @@
 package workload
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"time"
@@ -25,10 +26,13 @@ type Search struct {
 	Timed     bool
 	Took      time.Duration // from a shard log, the slowest query phase plus the slowest fetch phase
 	ShardTime time.Duration // summed over the shards that logged it
+	Sampled   time.Duration // in a recording, how much of the cluster's search time it stands for
 
 	Slow      bool // it comes from a slow log
 	Partial   bool // only some of its shards logged it, so telling it from its repeats is an estimate
 	Rewritten bool // the shard logged its own rewriting, without a range or with match_none
+	Cut       bool // the log holds only the start of the body, which is closed there
+	KNN       bool // the shard logged a k-NN search's results in place of its options
 
 	bodyHash uint64
 }
@@ -49,6 +53,9 @@ func (p Place) String() string { return fmt.Sprintf("%s:%d", p.File, p.Line) }
 
 // Key is equal for searches that a cache would answer alike.
 func (s *Search) Key() uint64 { return mix(mix(s.bodyHash, hash(s.Target)), hash(s.Routing)) }
+
+// Weight is the search time that s accounts for.
+func (s *Search) Weight() time.Duration { return cmp.Or(s.Sampled, s.Took) }
 
 // Tree parses the body.
 func (s *Search) Tree() *jsontree.Node {
@@ -76,6 +83,10 @@ type Tally struct {
 	Slow       int64     `json:"slow_log_searches"`  // searches from slow logs, a biased sample
 	Partial    int64     `json:"estimated_searches"` // searches that only some shards logged
 	Rewritten  int64     `json:"rewritten_searches"`
+	Cut        int64     `json:"cut_searches"`
+	KNN        int64     `json:"knn_searches"`     // that shards logged already rewritten
+	Sampled    int64     `json:"sampled_searches"` // from a recording, which weighs by time
+	Writes     int64     `json:"slow_writes"`
 	Duplicates int64     `json:"duplicate_lines"` // also in another file, as in a server's .log and .json
 	Unrelated  int64     `json:"unrelated_lines"` // log lines about something else
 	Unreadable int64     `json:"unreadable_lines"`
@@ -104,6 +115,15 @@ func (t *Tally) countSearch(s *Search) {
 	}
 	if s.Rewritten {
 		t.Rewritten++
+	}
+	if s.Cut {
+		t.Cut++
+	}
+	if s.KNN {
+		t.KNN++
+	}
+	if s.Sampled > 0 {
+		t.Sampled++
 	}
 }
 

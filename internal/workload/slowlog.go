@@ -31,14 +31,17 @@ func (p *lineParser) parsePlain(line string, e *entry) error {
 		return errNotALog
 	}
 	r.logger = strings.TrimSpace(logger)
+	r.node, rest, _ = bracketed(rest, "[")
+	e.plain = true
+	if isIndexingLogger(r.logger) {
+		return p.fillWrite(&r, rest, e)
+	}
 	if !isSearchLogger(r.logger) {
 		return errUnrelated
 	}
-	r.node, rest, _ = bracketed(rest, "[")
 	if err := r.readMessage(rest); err != nil {
 		return err
 	}
-	e.plain = true
 	return p.fill(&r, e)
 }
 
@@ -73,7 +76,10 @@ func (r *record) readMessage(message string) error {
 	end := 0
 	if !strings.HasPrefix(tail, "]") {
 		if end = strings.LastIndex(tail, "}], id[") + 1; end == 0 {
-			end = strings.LastIndex(tail, "}]") + 1
+			end = len(tail) // setSource finds it the slow way, if there is one
+			if trimmed := strings.TrimRight(tail, ", "); strings.HasSuffix(trimmed, "}]") {
+				end = len(trimmed) - 1
+			}
 		}
 		if end == 0 {
 			return errBroken

@@ -30,7 +30,7 @@ func Gather(ctx context.Context, paths []string, stdin io.Reader, r *rewrite.Rew
 				unrelated++
 			case s.Kind != searchfile.Log:
 				all = append(all, s)
-			case s.Logged.NeedsContext():
+			case s.Logged.Unsendable() != "":
 				expired++
 			default:
 				if s.Logged.Slow {

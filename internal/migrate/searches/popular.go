@@ -22,7 +22,7 @@ type Popular struct {
 func ReadPopular(ctx context.Context, logs []string, stdin io.Reader, r *rewrite.Rewriter, index string, top int) (popular Popular, err error) {
 	var logged workload.Popularity
 	popular.Log, err = searchfile.Stream(ctx, logs, stdin, func(s *workload.Search) error {
-		if r.Reach(s.Target) == rewrite.Unrelated || s.Rewritten || s.NeedsContext() {
+		if r.Reach(s.Target) == rewrite.Unrelated || s.Rewritten || s.Unsendable() != "" {
 			return nil
 		}
 		if s.Slow {

@@ -113,7 +113,7 @@ func (w *warmer) choose(ctx context.Context, ranked []*workload.Counted) error {
 		if len(w.jobs)+len(w.Failures) == w.Top {
 			break
 		}
-		if search.NeedsContext() || search.Rewritten {
+		if search.Unsendable() != "" || search.Rewritten {
 			continue
 		}
 		cacheable := judgeRequest(search.Tree(), Facts{RequestCache: search.RequestCache}).Predicted != No

@@ -25,7 +25,7 @@ type Script struct {
 // Add appends s.
 func (script *Script) Add(s *workload.Search) error {
 	// Without its range, a search that is sent to more indices than logged it would read them whole.
-	if s.NeedsContext() || s.Rewritten && script.Target != "" {
+	if s.Unsendable() != "" || s.Rewritten && script.Target != "" {
 		script.Skipped++
 		return nil
 	}

@@ -74,7 +74,7 @@ func Run(t *Trace, log workload.Tally, options Options) (Result, error) {
 	t.sortByTime()
 	result := Result{
 		Requests: len(t.keys), Distinct: t.distinct, Ceiling: t.ratio(len(t.keys) - t.distinct),
-		TTLs: []Expiry{}, Untimed: t.untimed, Biased: log.Slow > 0, Log: log,
+		TTLs: []Expiry{}, Untimed: t.untimed, Biased: log.Slow+log.Sampled > 0, Log: log,
 	}
 	depths := depths(t.keys, t.distinct)
 	size, ttl := t.enoughSize(depths), options.TTL

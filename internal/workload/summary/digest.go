@@ -10,6 +10,7 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
+	"esctl/internal/jsontree"
 	"esctl/internal/query"
 	"esctl/internal/workload"
 	"esctl/internal/workload/latency"
@@ -32,6 +33,8 @@ type Digest struct {
 	dropped    bool
 	fields     fieldCounts
 	all        latency.Histogram
+	total      latency.Millis
+	writes     map[string]*writeGroup // by index
 	from, to   time.Time
 }
 
@@ -42,6 +45,7 @@ type group struct {
 	count     int64
 	estimated bool
 	took      latency.Histogram
+	total     latency.Millis
 	shardTime latency.Millis
 	indices   map[string]struct{}
 	example   workload.Search // the slowest
@@ -49,7 +53,7 @@ type group struct {
 
 // NewDigest returns an empty digest.
 func NewDigest() *Digest {
-	return &Digest{groups: map[string]*group{}, bySkeleton: map[uint64]*group{}, fields: fieldCounts{}}
+	return &Digest{groups: map[string]*group{}, bySkeleton: map[uint64]*group{}, fields: fieldCounts{}, writes: map[string]*writeGroup{}}
 }
 
 // Add takes in s.
@@ -61,7 +65,8 @@ func (d *Digest) Add(s *workload.Search) error {
 	}
 	g.estimated = g.estimated || s.Partial
 	g.shardTime += latency.In(s.ShardTime)
-	if s.Timed {
+	g.total, d.total = g.total+latency.In(s.Weight()), d.total+latency.In(s.Weight())
+	if s.Timed && s.Sampled == 0 { // a recording has the times of only its slowest searches
 		g.took.Add(s.Took)
 		d.all.Add(s.Took)
 	}
@@ -71,39 +76,60 @@ func (d *Digest) Add(s *workload.Search) error {
 			d.bytes += indexBytes(index)
 		}
 	}
-	if !s.Time.IsZero() && (d.from.IsZero() || s.Time.Before(d.from)) {
-		d.from = s.Time
-	}
-	if s.Time.After(d.to) {
-		d.to = s.Time
-	}
+	d.cover(s.Time)
 	if d.bytes += g.took.Bytes() + len(g.example.Body) - before; d.bytes > maxShapeBytes {
 		d.dropCheapest()
 	}
 	return nil
 }
 
+func (d *Digest) cover(at time.Time) {
+	if !at.IsZero() && (d.from.IsZero() || at.Before(d.from)) {
+		d.from = at
+	}
+	if at.After(d.to) {
+		d.to = at
+	}
+}
+
 func indexBytes(name string) int { return len(name) + 32 }
 
 // prefers reports whether s is a better example: as the client sent it, and then slower.
 func (g *group) prefers(s *workload.Search) bool {
-	if s.Rewritten != g.example.Rewritten {
-		return g.example.Rewritten
+	if isRewritten(s) != isRewritten(&g.example) {
+		return isRewritten(&g.example)
 	}
-	return s.Took > g.example.Took
+	return s.Weight() > g.example.Weight()
+}
+
+func isRewritten(s *workload.Search) bool { return s.Rewritten || s.KNN }
+
+// shapeOf keeps a search that was cut short apart from whole ones, since the rest of it is unknown.
+func shapeOf(body *jsontree.Node, cut bool) string {
+	shape := query.Shape(body)
+	if !cut {
+		return shape
+	}
+	if body.Get("query").Len() == 0 {
+		shape = strings.Replace(shape, "match_all", "", 1)
+	}
+	return strings.Join(append(strings.Fields(shape), "(cut short)"), " ")
 }
 
 func (d *Digest) groupOf(s *workload.Search) *group {
 	d.skeleton = query.AppendSkeleton(d.skeleton[:0], s.Body)
+	if s.Cut {
+		d.skeleton = append(d.skeleton, "cut"...)
+	}
 	key := xxhash.Sum64(d.skeleton)
 	if g := d.bySkeleton[key]; g != nil {
 		return g
 	}
 	body := s.Tree()
-	shape := query.Shape(body)
+	shape := shapeOf(body, s.Cut)
 	g := d.groups[shape]
 	if g == nil {
-		g = &group{shape: shape, uses: usesOf(body), indices: map[string]struct{}{}}
+		g = &group{shape: shape, uses: usesOf(body, s.Cut), indices: map[string]struct{}{}}
 		d.groups[shape] = g
 		d.bytes += g.fixedBytes()
 	}
@@ -151,7 +177,7 @@ func (d *Digest) ranked(order Order) []*group {
 		case ByP95:
 			return float64(g.took.Percentile(95))
 		}
-		return float64(g.took.Total())
+		return float64(g.total)
 	}
 	return slices.SortedFunc(maps.Values(d.groups), func(a, b *group) int {
 		if order := cmp.Or(cmp.Compare(weight(b), weight(a)), cmp.Compare(b.count, a.count)); order != 0 {

@@ -18,7 +18,7 @@ const (
 	searched
 	sorted
 	aggregated
-	opaque // a script or query string, which may name fields that are not read
+	opaque // a script, a query string or the lost end of a search, which may name fields that are not read
 )
 
 // use is one way that a shape uses a field.
@@ -27,7 +27,7 @@ type use struct {
 	role  role
 }
 
-func usesOf(body *jsontree.Node) []use {
+func usesOf(body *jsontree.Node, cut bool) []use {
 	found := map[use]bool{}
 	note := func(part *query.Part, as role) {
 		for _, field := range part.Fields {
@@ -55,7 +55,7 @@ func usesOf(body *jsontree.Node) []use {
 	if field := body.Get("collapse", "field").Text(); field != "" {
 		found[use{field, aggregated}] = true
 	}
-	if body.Get("script_fields").Len()+body.Get("runtime_mappings").Len()+body.Get("derived").Len() > 0 {
+	if cut || body.Get("script_fields").Len()+body.Get("runtime_mappings").Len()+body.Get("derived").Len() > 0 {
 		found[use{role: opaque}] = true
 	}
 	return slices.Collect(maps.Keys(found))
@@ -88,7 +88,7 @@ type Fields struct {
 	Keep   string `json:"keep"`
 	Kept   int    `json:"kept"`
 	Mapped int    `json:"mapped"`
-	// Opaque counts the searches with scripts or query strings, which may need more fields.
+	// Opaque counts the searches with scripts or query strings, or cut short, which may need more fields.
 	Opaque int64 `json:"opaque_searches"`
 }
 

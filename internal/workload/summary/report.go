@@ -38,6 +38,8 @@ type Report struct {
 	// Approximate says that there were too many shapes to hold, so rare ones have counts that are too low.
 	Approximate bool `json:"approximate"`
 
+	Writes []IndexWrites `json:"slow_writes,omitzero"` // from indexing slow logs
+
 	Findings []analyzers.Finding `json:"findings"` // of all listed shapes
 	Fields   *Fields             `json:"fields,omitzero"`
 	Log      workload.Tally      `json:"log"`
@@ -58,14 +60,15 @@ type Shape struct {
 	Example     jsontext.Value      `json:"example"` // the slowest
 	ExampleAt   workload.Place      `json:"example_at"`
 	Rewritten   bool                `json:"example_rewritten,omitzero"`
+	Cut         bool                `json:"example_cut,omitzero"`
 	Findings    []analyzers.Finding `json:"findings"`
 }
 
 // Report ranks what was added. The digest cannot be used afterwards.
 func (d *Digest) Report(log workload.Tally, options Options) Report {
 	report := Report{
-		Searches: log.Searches, From: d.from, To: d.to, Total: d.all.Total(), Latency: percentiles(&d.all), Order: options.Order,
-		DistinctShapes: len(d.groups), OtherSearches: log.Searches, Approximate: d.dropped, Log: log,
+		Searches: log.Searches, From: d.from, To: d.to, Total: d.total, Latency: percentiles(&d.all), Order: options.Order,
+		DistinctShapes: len(d.groups), OtherSearches: log.Searches, Approximate: d.dropped, Writes: d.rankWrites(options.Top), Log: log,
 	}
 	rules := analyzers.SearchRules()
 	for rank, g := range d.ranked(options.Order) {
@@ -82,7 +85,7 @@ func (d *Digest) Report(log workload.Tally, options Options) Report {
 		report.Shapes, report.Findings = append(report.Shapes, shape), append(report.Findings, shape.Findings...)
 		report.OtherSearches -= g.count
 	}
-	if len(options.Mappings) > 0 {
+	if len(options.Mappings) > 0 && log.Searches > 0 {
 		report.Fields = d.fields.report(inNameOrder(options.Mappings))
 	}
 	return report
@@ -99,9 +102,9 @@ func (g *group) describe(whole Report) Shape {
 	indices := slices.Sorted(maps.Keys(g.indices))
 	shape := Shape{
 		ID: query.ShapeID(g.shape), Shape: g.shape, Count: g.count, Estimated: g.estimated,
-		Total: g.took.Total(), Share: float64(g.count) / float64(whole.Searches), ShardTime: g.shardTime, Percentiles: percentiles(&g.took),
+		Total: g.total, Share: float64(g.count) / float64(whole.Searches), ShardTime: g.shardTime, Percentiles: percentiles(&g.took),
 		Indices: indices[:min(len(indices), maxIndices)], MoreIndices: len(indices) > maxIndices,
-		Example: jsontext.Value(g.example.Body), ExampleAt: g.example.Place, Rewritten: g.example.Rewritten,
+		Example: jsontext.Value(g.example.Body), ExampleAt: g.example.Place, Rewritten: isRewritten(&g.example), Cut: g.example.Cut,
 	}
 	if whole.Total > 0 {
 		shape.Share = float64(shape.Total / whole.Total)
