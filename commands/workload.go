@@ -11,5 +11,5 @@ Only the body is required. Logs may be gzipped, and - is standard input. A folde
 body, console text or an _msearch body will do too.`
 
 func newWorkload(a *app) *cobra.Command {
-	return group("workload", "Summarise and replay the searches in slow logs and query logs", newWorkloadSummary(a), newWorkloadReplay(a))
+	return group("workload", "Record, summarise and replay the searches of a cluster", newWorkloadRecord(a), newWorkloadSummary(a), newWorkloadReplay(a))
 }

@@ -2,6 +2,8 @@ package cluster
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/elastic/go-elasticsearch/v8/esapi"
@@ -22,6 +24,43 @@ type Named struct {
 // NamesFrom lists the open indices, aliases and data streams that start with prefix.
 func (c *Client) NamesFrom(ctx context.Context, prefix string) (Names, error) {
 	return call[Names](ctx, c, esapi.IndicesResolveIndexRequest{Name: escape(prefix + "*"), FilterPath: []string{"*.name"}})
+}
+
+// NamesReaching lists the indices behind target, and every alias and data stream that leads to one of them.
+func (c *Client) NamesReaching(ctx context.Context, target string) ([]string, error) {
+	type group struct {
+		Name    string   `json:"name"`
+		Indices []string `json:"indices"`
+		Backing []string `json:"backing_indices"`
+	}
+	type resolved struct {
+		Indices []Named `json:"indices"`
+		Aliases []group `json:"aliases"`
+		Streams []group `json:"data_streams"`
+	}
+	own, err := call[resolved](ctx, c, esapi.IndicesResolveIndexRequest{Name: escape(target)})
+	if err != nil {
+		return nil, err
+	}
+	all, err := call[resolved](ctx, c, esapi.IndicesResolveIndexRequest{Name: []string{"*"}, FilterPath: []string{"aliases", "data_streams"}})
+	if err != nil {
+		return nil, err
+	}
+	names := map[string]bool{}
+	for _, index := range own.Indices {
+		names[index.Name] = true
+	}
+	for _, g := range slices.Concat(own.Aliases, own.Streams) {
+		for _, name := range slices.Concat(g.Indices, g.Backing, []string{g.Name}) {
+			names[name] = true
+		}
+	}
+	for _, g := range slices.Concat(all.Streams, all.Aliases) { // an alias may lead to a stream
+		if slices.ContainsFunc(slices.Concat(g.Indices, g.Backing), func(name string) bool { return names[name] }) {
+			names[g.Name] = true
+		}
+	}
+	return slices.Sorted(maps.Keys(names)), nil
 }
 
 // NodeNames gives the name of each node by its id.
