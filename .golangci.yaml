@@ -36,6 +36,7 @@ linters:
           files: ["$all", "!**/internal/render/**"]
           deny:
             - { pkg: github.com/charmbracelet, desc: only internal/render styles output }
+            - { pkg: charm.land, desc: only internal/render drives the terminal }
             - { pkg: github.com/olekukonko, desc: only internal/render draws tables }
         results-flow-one-way:
           files: ["$all", "!**/commands/*.go", "!**/cmd/**", "!**/internal/view/**", "!**/internal/render/**", "!**/internal/dev/reference/**"]

@@ -25,10 +25,9 @@ func NowRules() []ClusterRule {
 	return rules
 }
 
-// DiagnoseNow runs the rules that a capture.Glance can feed, and joins causes and symptoms.
+// DiagnoseNow runs the rules that a capture.Glance can feed. Like Diagnose, it leaves Join until after any filter.
 func DiagnoseNow(glance *capture.Capture, preset Preset) ([]Finding, []Unchecked) {
-	findings, unchecked := diagnose(append(NowRules(), searchRejectionsRule(), writeRejectionsRule(), circuitBreakersRule()), glance, preset)
-	return Fold(Join(findings)), unchecked
+	return diagnose(append(NowRules(), searchRejectionsRule(), writeRejectionsRule(), circuitBreakersRule()), glance, preset)
 }
 
 // masterQueue stands in Finding.Where for the master's work. No node or index can have this name.

@@ -75,7 +75,7 @@ Exit codes: 0 done, 1 findings or a difference, 2 the job could not be done.`,
 	root.Flags().Bool("version", false, "print esctl's version") // cobra would add -v, which reads as --verbose
 	a.addConnectionFlags(root)
 
-	root.AddCommand(newInspect(a), newCapture(a), newProfile(a), newLint(a), newRules(a), newPlan(a), newMigrate(a),
+	root.AddCommand(newInspect(a), newTop(a), newCapture(a), newProfile(a), newLint(a), newRules(a), newPlan(a), newMigrate(a),
 		newExport(a), newWorkload(a), newCache(a), newContext(a), newVersion(a))
 	root.InitDefaultHelpCmd()
 	root.InitDefaultCompletionCmd()

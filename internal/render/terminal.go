@@ -40,7 +40,7 @@ func (p *Page) terminal(printer Printer) string {
 		}
 		write := func(style lipgloss.Style, first, rest, text string) {
 			for line := range strings.SplitSeq(text, "\n") {
-				out.WriteString(strings.TrimRight(first+style.Render(line), " ") + "\n")
+				out.WriteString(strings.TrimRight(first+style.Render(strings.TrimRight(line, " ")), " ") + "\n")
 				first = rest
 			}
 		}
