@@ -9,7 +9,7 @@ permissions:
   contents: read
 
 jobs:
-  # Each server is one node without security, as the tests send plain requests of their own.
+  # The makers' full images, with every module: one node each, without security.
   engine:
     name: ${{ matrix.engine }}
     runs-on: ubuntu-latest
@@ -53,15 +53,15 @@ jobs:
           go-version-file: go.mod
       - run: make test
 
-  # Without ESCTL_TEST_URL the suite starts its own servers, and also runs the tests that kill them.
-  own-servers:
-    name: OpenSearch, with crashes and lost nodes
+  # The linters, and the suite with the race detector on servers that it starts, secures and kills.
+  ci:
+    name: .ci/run
     runs-on: ubuntu-latest
-    timeout-minutes: 30
+    timeout-minutes: 45
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-go@v5
         with:
           go-version-file: go.mod
       - uses: mamba-org/setup-micromamba@v2
-      - run: make test
+      - run: .ci/run

@@ -3,13 +3,21 @@ package cluster
 import (
 	"cmp"
 	"context"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/elastic/go-elasticsearch/v8/esapi"
 
 	"esctl/internal/engine"
 )
+
+// systemNamesIn7 stands in for the attribute that Elasticsearch reports only from version 8.
+var systemNamesIn7 = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^\.(security|kibana_|reporting-|apm-(agent-configuration|custom-link)|tasks|async-search|geoip_databases|fleet-|` +
+		`ml-(meta|config|inference-)|watches|triggered_watches|transform-internal-|logstash$|enrich-|snapshot-blob-cache)`)
+})
 
 // withoutSystemIndices keeps a target's wildcards off Elasticsearch's system indices. It logs a deprecation
 // warning for each request that reads one, and Kibana's upgrade assistant then reports that. One that is named in full stays.
@@ -35,7 +43,8 @@ func (c *Client) withoutSystemIndices(ctx context.Context, target string) string
 	var excluded []string
 	for _, index := range dotted.Indices {
 		names := append(index.Aliases, index.Name)
-		if slices.Contains(index.Attributes, "system") && !slices.ContainsFunc(names, func(name string) bool { return slices.Contains(terms, name) }) {
+		system := slices.Contains(index.Attributes, "system") || !c.Info.Engine.Since(engine.Elasticsearch, 8, 0) && systemNamesIn7().MatchString(index.Name)
+		if system && !slices.ContainsFunc(names, func(name string) bool { return slices.Contains(terms, name) }) {
 			excluded = append(excluded, names...)
 		}
 	}
