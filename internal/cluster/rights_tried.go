@@ -31,14 +31,14 @@ type trial struct {
 const (
 	// neverMatches is a condition that no document meets.
 	neverMatches    = "routing=esctl&if_seq_no=9007199254740991&if_primary_term=9007199254740991"
-	profiledNothing = `{"size": 0, "profile": true, "query": {"match_none": {}}}`
+	profiledNothing = `{"size": 0, "profile": true, "track_total_hits": false, "terminate_after": 1}`
 	noSuchAlias     = `{"remove": {"indices": NAMES, "alias": "esctl-probe-no-such-alias"}}`
 )
 
 var trials = map[Right]trial{
 	Describe:     {method: http.MethodGet, path: "/NAMES?ignore_unavailable=true&filter_path=**.uuid"},
 	ReadMappings: {method: http.MethodGet, path: "/NAMES/_mapping?ignore_unavailable=true&filter_path=error,status"},
-	ReadAliases:  {method: http.MethodGet, path: "/NAMES,ABSENT/_alias?ignore_unavailable=true&filter_path=error,status"},
+	ReadAliases:  {method: http.MethodGet, path: "/NAMES/_alias?ignore_unavailable=SEVERAL", listed: `"%s"`},
 	ReadStats:    {method: http.MethodGet, path: "/NAMES/_stats/docs?ignore_unavailable=SEVERAL&filter_path=indices.**.uuid", listed: `"%s"`},
 	SearchDocs:   {method: http.MethodPost, path: "/NAMES/_search?ignore_unavailable=SEVERAL&pre_filter_shard_size=1000000&filter_path=profile.shards.id", body: profiledNothing, listed: "[%s]"},
 	GetDocs:      {method: http.MethodGet, path: "/NAMES/_doc/esctl-probe?routing=esctl", single: true},
@@ -111,53 +111,62 @@ func (t trial) batches(names []string) (batches [][]string) {
 
 // narrow finds out on which of the names the right is missing.
 func (s *Security) narrow(ctx context.Context, right Right, names []string, absent string) (lacks []Lack, err error) {
-	suspects, grant, err := s.try(ctx, right, names, absent)
-	if err != nil || len(suspects) == 0 {
+	t := trials[right]
+	together, err := s.try(ctx, right, names, absent)
+	if err != nil {
 		return nil, err
 	}
-	if t := trials[right]; !right.OnCluster() && strings.Contains(t.path+t.body, "ABSENT") {
-		if refused, grant, err := s.try(ctx, right, []string{absent}, absent); err != nil || len(refused) > 0 {
-			return []Lack{{right, absent, grant}}, err
+	if together.forbidden && !right.OnCluster() && strings.Contains(t.path+t.body, "ABSENT") {
+		if own, err := s.try(ctx, right, []string{absent}, absent); err != nil || own.forbidden {
+			return []Lack{{right, absent, s.grantFor(right, own.text)}}, err
 		}
 	}
-	if len(names) == 1 {
-		return []Lack{{right, names[0], grant}}, nil
-	}
-	for _, name := range suspects {
-		refused, grant, err := s.try(ctx, right, []string{name}, absent)
-		if err != nil {
-			return nil, err
+	for _, name := range names {
+		if !together.forbidden && !t.skipped(together, name) {
+			continue
 		}
-		if len(refused) > 0 {
-			lacks = append(lacks, Lack{right, name, grant})
+		alone := together
+		if len(names) > 1 {
+			if alone, err = s.try(ctx, right, []string{name}, absent); err != nil {
+				return nil, err
+			}
+		}
+		// An index that was skipped is forbidden, unless it turns out not to exist.
+		if alone.forbidden || t.skipped(alone, name) || t.skipped(together, name) && alone.succeeded {
+			lacks = append(lacks, Lack{right, name, s.grantFor(right, alone.text)})
 		}
 	}
 	return lacks, nil
 }
 
-// try sends one trial. It returns the names on which the right may be missing, and what would grant it.
-func (s *Security) try(ctx context.Context, right Right, names []string, absent string) (suspects []string, grant string, err error) {
+// verdict is how a trial ended. One that failed as it was meant to is neither forbidden nor has succeeded.
+type verdict struct {
+	forbidden, succeeded bool
+	text                 string
+}
+
+func (t trial) skipped(v verdict, name string) bool {
+	return v.succeeded && t.listed != "" && !strings.Contains(v.text, fmt.Sprintf(t.listed, name))
+}
+
+func (s *Security) try(ctx context.Context, right Right, names []string, absent string) (verdict, error) {
 	t := trials[right]
 	list, _ := json.Marshal(names, lenient) // strings always encode
-	body, err := s.client.fetch(ctx, plainRequest{
+	reply, err := s.client.fetch(ctx, plainRequest{
 		t.method,
 		strings.NewReplacer("NAMES", strings.Join(escape(names...), ","), "ABSENT", absent, "SEVERAL", strconv.FormatBool(len(names) > 1)).Replace(t.path),
 		strings.NewReplacer("NAMES", string(list), "ABSENT", absent).Replace(t.body),
 	})
-	reply := string(body)
 	switch {
 	case IsForbidden(err):
-		return names, s.grantFor(right, err.Error()), nil
+		return verdict{forbidden: true, text: err.Error()}, nil
 	case failedAsMeant(err):
-		return nil, "", nil
+		return verdict{}, nil
 	case err != nil:
-		return nil, "", fmt.Errorf("cannot tell whether the user may %s: %w", right, err)
-	case strings.Contains(reply, `"security_exception"`): // from a shard
-		return names, s.grantFor(right, reply), nil
-	case t.listed != "":
-		suspects = slices.DeleteFunc(slices.Clone(names), func(name string) bool { return strings.Contains(reply, fmt.Sprintf(t.listed, name)) })
+		return verdict{}, fmt.Errorf("cannot tell whether the user may %s: %w", right, err)
 	}
-	return suspects, s.grantFor(right, ""), nil
+	byShard := strings.Contains(string(reply), `"type":"security_exception"`)
+	return verdict{forbidden: byShard, succeeded: !byShard, text: string(reply)}, nil
 }
 
 // missingActions is how OpenSearch says what it wanted, which may be a step of the request, such as indices:admin/refresh[s].

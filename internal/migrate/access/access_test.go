@@ -192,7 +192,8 @@ func TestEveryNameNeedsItsRights(t *testing.T) {
 	needs := access.For(access.Run, s.names())
 	refused(t, only(`"shop*"`), needs, " on .esctl.*")
 	refused(t, only(`"shop-*", "shop", ".esctl.*"`), needs, " on "+s.name+"_v2")
-	refused(t, only(`"shop-*", "shop_v2", ".esctl.*"`), needs, " on "+s.name+",")
+	renamed := access.Names{Source: s.name, Alias: "new-" + s.name, Target: s.name + "_v2"}
+	refused(t, only(`"shop*", ".esctl.*"`), access.For(access.Run, renamed), " on new-"+s.name)
 	plain := access.Names{Source: s.name + "-1", Alias: s.name + "-1", Target: s.name + "_v2", Backup: "backup-" + s.name}
 	refused(t, only(`"shop*", ".esctl.*"`), access.For(access.Run, plain), " on backup-"+s.name)
 }
@@ -230,4 +231,26 @@ func TestAViewThatCannotBeEstablishedIsRefused(t *testing.T) {
 	updates := roles.Role(strings.Replace(string(s.role), "indices:admin/resize", "indices:data/write/update", 1))
 	allowed(t, s.user(t, updates), needs)
 	refused(t, s.user(t, updates.With(roles.MaskField)), needs, "masking")
+}
+
+// Amazon's domains are set up so: a search or a call for statistics leaves forbidden indices out, and succeeds.
+func TestRightsAreFoundWhereForbiddenIndicesAreSkippedSilently(t *testing.T) {
+	testserver.Secured(t).NeedsEngine(t, testserver.OpenSearch, "2.0")
+	admin := testserver.Own(t, testserver.Options{Secured: true, Settings: testserver.Settings{
+		"plugins.security.unsupported.restapi.allow_securityconfig_modification": "true",
+	}}).Server()
+	admin.Must(t, "PATCH", "/_plugins/_security/api/securityconfig", `[
+		{"op": "add", "path": "/config/dynamic/do_not_fail_on_forbidden", "value": true},
+		{"op": "add", "path": "/config/dynamic/do_not_fail_on_forbidden_empty", "value": true}]`)
+	s := newShop(t, admin)
+	needs := access.For(access.Run, s.names())
+	allowed(t, s.user(t, s.role), needs)
+	refused(t, s.user(t, s.role.With(roles.HideField)), needs, "only a part")
+	for _, action := range []string{"indices:data/read/search", "indices:monitor/stats", "indices:admin/aliases/get"} {
+		elsewhere := `{"index_permissions": [{"index_patterns": ["` + s.name + `-1", "` + s.name + `_v2", ".esctl.*"], "allowed_actions": ["` + action + `"]}]}`
+		refused(t, s.user(t, s.role.Without(action), roles.Role(elsewhere)), needs, "lacks "+action+" on ", s.name+"-2")
+	}
+	for _, action := range []string{"indices:admin/aliases/get", "indices:data/read/get"} {
+		refused(t, s.user(t, s.role.Without(action)), needs, "lacks "+action+" on ")
+	}
 }
