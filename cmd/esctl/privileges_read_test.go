@@ -21,6 +21,7 @@ func TestTheDocumentedRolesRunTheirCommands(t *testing.T) {
 			"plan shards shop", "plan tenants shop --by seller", "cache report --fail-on never", "cache report shop -q search.json --fail-on never",
 		},
 		"esctl_search": {"profile shop -q search.json", "workload replay log.ndjson --count 3", "workload summary log.ndjson --target shop", "cache warm log.ndjson"},
+		"esctl_watch":  {"top --once --interval 2s --fail-on never", "workload record --for 200ms", "workload record shop --for 200ms"},
 		"esctl_lint":   {"lint --fail-on never"},
 		"esctl_export": {"export shop", "export shop -o csv"},
 	} {

@@ -38,9 +38,14 @@ func readPermitted(ctx context.Context, client *cluster.Client, scope cluster.Sc
 // forbiddenMark is in the reason of every gap that a missing right leaves.
 const forbiddenMark = "is forbidden (403)"
 
+// Forbids reports whether a part is missing because the user may not read it.
+func (c *Capture) Forbids(part cluster.Part) bool {
+	return strings.Contains(c.Missing(part), forbiddenMark)
+}
+
 // looksForbidden knows both ways: OpenSearch refuses a wildcard, and Elasticsearch lists shards but skips mappings.
 func (c *Capture) looksForbidden(all bool) bool {
-	return strings.Contains(c.Missing(cluster.PartMappings), forbiddenMark) ||
+	return c.Forbids(cluster.PartMappings) ||
 		c.Missing(cluster.PartMappings) == "" && slices.ContainsFunc(c.Indices, func(i *Index) bool { return i.Mapping == nil && (all || !i.Hidden) && !i.Closed })
 }
 

@@ -88,6 +88,16 @@ func (m *Monitor) read(ctx context.Context) (*capture.Capture, error) {
 	started := time.Now()
 	state, err := capture.Glance(ctx, m.client, m.scope, time.Now)
 	m.took = time.Since(started)
+	if err == nil && m.last == nil && m.scope.Target == "" && state.Forbids(cluster.PartIndexStats) {
+		if permitted, err := m.client.Permitted(ctx, m.scope, cluster.ReadStats); err == nil && permitted.Scope != m.scope {
+			m.scope = permitted.Scope
+			return m.read(ctx)
+		}
+	}
+	if err == nil && m.scope.Target != "" { // the nodes and searches are still the whole cluster's
+		state.Target = ""
+		state.Gaps = append(state.Gaps, capture.Gap{Part: cluster.PartIndexStats, Reason: "this user may read only " + m.scope.Target, Partial: true})
+	}
 	if err == nil && state.Missing(cluster.PartNodes) != "" && state.Missing(cluster.PartTasks) != "" {
 		return nil, fmt.Errorf("the cluster gave neither its nodes' statistics nor its tasks: %s", state.Missing(cluster.PartNodes))
 	}
