@@ -21,7 +21,7 @@ func TestTheDocumentedRolesRunTheirCommands(t *testing.T) {
 			"plan shards shop", "plan tenants shop --by seller", "cache report --fail-on never", "cache report shop -q search.json --fail-on never",
 		},
 		"esctl_search": {"profile shop -q search.json", "workload replay log.ndjson --count 3", "workload summary log.ndjson --target shop", "cache warm log.ndjson"},
-		"esctl_watch":  {"top --once --interval 2s --fail-on never", "workload record --for 200ms", "workload record shop --for 200ms"},
+		"esctl_watch":  {"top --once --interval 2s --fail-on never"},
 		"esctl_lint":   {"lint --fail-on never"},
 		"esctl_export": {"export shop", "export shop -o csv"},
 	} {
@@ -33,6 +33,18 @@ func TestTheDocumentedRolesRunTheirCommands(t *testing.T) {
 			if strings.Contains(text, "forbidden") {
 				t.Errorf("esctl %s as %s: %s", line, role, got)
 			}
+		}
+	}
+}
+
+func TestTheRoleForWatchingRecordsSearches(t *testing.T) {
+	s := newSecuredShop(t)
+	user := s.user(t, s.role(t, "esctl_watch"))
+	for _, target := range []string{"", "shop"} {
+		// Whether a search happens to be running, the samples must have been taken.
+		got := s.esctl(t, user, "workload record --for 200ms "+target)
+		if got.says("forbidden") || got.code != 0 && !got.says("no search with a text was running") {
+			t.Errorf("workload record %s: %s", target, got)
 		}
 	}
 }
