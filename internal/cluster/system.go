@@ -42,7 +42,7 @@ func (c *Client) withoutSystemIndices(ctx context.Context, target string) string
 	}
 	var excluded []string
 	for _, index := range dotted.Indices {
-		names := append(index.Aliases, index.Name)
+		names := append([]string{index.Name}, index.Aliases...)
 		system := slices.Contains(index.Attributes, "system") || !c.Info.Engine.Since(engine.Elasticsearch, 8, 0) && systemNamesIn7().MatchString(index.Name)
 		if system && !slices.ContainsFunc(names, func(name string) bool { return slices.Contains(terms, name) }) {
 			excluded = append(excluded, names...)
