@@ -129,7 +129,7 @@ func AppendSkeleton(out []byte, body string) []byte {
 			key, outer = outer[len(outer)-1], outer[:len(outer)-1]
 		case ',':
 		default:
-			end := scalarEnd(body, i)
+			end := jsontree.ValueEnd(body, i)
 			switch value := body[i:end]; {
 			case body[end] == ':':
 				key, end = value, end+1
@@ -148,21 +148,6 @@ func AppendSkeleton(out []byte, body string) []byte {
 		i++
 	}
 	return out
-}
-
-func scalarEnd(text string, i int) int {
-	if text[i] != '"' {
-		for text[i] != ',' && text[i] != '}' && text[i] != ']' {
-			i++
-		}
-		return i
-	}
-	for i++; text[i] != '"'; i++ {
-		if text[i] == '\\' {
-			i++
-		}
-	}
-	return i + 1
 }
 
 // shapesSearch reports whether Shape may read a value. Both are spelled as in JSON.

@@ -2,8 +2,8 @@ package query
 
 import (
 	"fmt"
-	"strings"
 
+	"esctl/internal/jsontree"
 	"esctl/internal/words"
 )
 
@@ -15,14 +15,12 @@ func CheckSize(body string) error {
 	if len(body) <= MaxValues {
 		return nil
 	}
-	values, quoted := 0, false
+	values := 0
 	for i := 0; i < len(body); i++ {
-		switch c := body[i]; {
-		case c == '\\':
-			i++
-		case c == '"':
-			quoted = !quoted
-		case !quoted && strings.IndexByte("{[,", c) >= 0:
+		switch body[i] {
+		case '"':
+			i = jsontree.ValueEnd(body, i) - 1
+		case '{', '[', ',':
 			if values++; values > MaxValues {
 				return fmt.Errorf("the search has more than the limit of %s values", words.Number(MaxValues))
 			}

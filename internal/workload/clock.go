@@ -89,7 +89,7 @@ func parseDuration(text string) (time.Duration, bool) {
 	}
 	number, err := strconv.ParseFloat(strings.TrimSpace(digits), 64)
 	nanos := math.Round(number * float64(unit))
-	if err != nil || unit == 0 || nanos < 0 || nanos > float64(longestTook) {
+	if err != nil || unit == 0 || !(nanos >= 0) || nanos > float64(longestTook) {
 		return 0, false
 	}
 	return time.Duration(nanos), true

@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"esctl/internal/jsontree"
 )
 
 // telling is how much of the start of a search identifies it where loggers may have cut off the rest.
@@ -43,10 +45,10 @@ func closeCut(text string) (object string, cut bool) {
 }
 
 // cutSource is the source of a JSON line that ends inside it.
-func cutSource(line string) rawValue {
+func cutSource(line string) jsontree.Raw {
 	_, rest, _ := strings.Cut(line, `source":`)
 	if rest = strings.TrimSpace(rest); !strings.HasPrefix(rest, `"{`) {
 		return ""
 	}
-	return rawValue(strings.TrimRight(rest, `\`) + `"`)
+	return jsontree.Raw(strings.TrimRight(rest, `\`) + `"`)
 }

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"esctl/internal/jsontree"
 )
 
 // jsonLine is the members of a line from a JSON slow log or a query log.
@@ -14,7 +16,7 @@ type jsonLine struct {
 	kind, message                     string
 	routing, preference, requestCache string
 	sampledMillis                     string
-	body                              rawValue
+	body                              jsontree.Raw
 	described                         bool   // it has members that describe a search
 	searchKeys                        int    // members that belong in a search body
 	unknown                           int    // members that do neither
@@ -27,7 +29,7 @@ func (p *lineParser) parseJSON(text string, e *entry) error {
 	if p.last.cut {
 		likely = "" // it may be the start of a longer value
 	}
-	for key, value := range members(text, likely) {
+	for key, value := range jsontree.RawMembers(text, likely) {
 		switch line.first {
 		case "":
 			line.first = key
@@ -49,7 +51,7 @@ func (p *lineParser) parseJSON(text string, e *entry) error {
 	case isSearchLogger(line.logger) || strings.HasSuffix(line.kind, "search_slowlog"):
 	case isIndexingLogger(line.logger) || strings.HasSuffix(line.kind, "indexing_slowlog"):
 		return p.fillWrite(&line.record, line.message, e)
-	case line.body.isString() && strings.HasPrefix(line.message, "[") && line.totalShards != "":
+	case line.body.IsString() && strings.HasPrefix(line.message, "[") && line.totalShards != "":
 	case line.logger != "" && line.message != "":
 		return errUnrelated
 	default:
@@ -68,7 +70,7 @@ func (p *lineParser) parseJSON(text string, e *entry) error {
 }
 
 // set takes a member, and reports whether its name is a known one.
-func (l *jsonLine) set(name string, value rawValue) bool {
+func (l *jsonLine) set(name string, value jsontree.Raw) bool {
 	var field *string
 	switch name {
 	case "source", "body", "search", "request":
@@ -111,7 +113,7 @@ func (l *jsonLine) set(name string, value rawValue) bool {
 	default:
 		return false
 	}
-	*field = value.text()
+	*field = value.Text()
 	return true
 }
 
@@ -121,7 +123,7 @@ func (p *lineParser) fillQueryLog(text string, line *jsonLine, e *entry) (err er
 	case !strings.HasSuffix(text, "}"):
 		return errBroken
 	case line.body != "" && (line.searchKeys == 0 || line.hasSearchBody()):
-		body = strings.TrimSpace(line.body.text())
+		body = strings.TrimSpace(line.body.Text())
 	case line.searchKeys == 0 && line.first != "":
 		return errNoSearch
 	case line.unknown > 0 && !gjson.Get(text, "[query,aggs,aggregations,knn,suggest].0").IsObject():
@@ -148,7 +150,10 @@ func (p *lineParser) fillQueryLog(text string, line *jsonLine, e *entry) (err er
 	if e.Took, e.Timed = parseTook(line.took, line.tookMillis); !e.Timed && cmp.Or(line.took, line.tookMillis) != "" {
 		return errors.New(`"took" is neither milliseconds nor a time such as "1.5s"`)
 	}
-	e.Sampled, _ = parseDuration(line.sampledMillis)
+	var ok bool
+	if e.Sampled, ok = parseDuration(line.sampledMillis); !ok && line.sampledMillis != "" {
+		return errors.New(`"sampled_ms" is not a number of milliseconds`)
+	}
 	e.Time, err = p.clock.parse(line.time)
 	return err
 }
@@ -158,7 +163,7 @@ func searchMembers(line string) string {
 	var body strings.Builder
 	body.Grow(len(line))
 	separator := byte('{')
-	for key, value := range members(line, "") {
+	for key, value := range jsontree.RawMembers(line, "") {
 		if isSearchKey(key) {
 			body.WriteByte(separator)
 			body.WriteString(`"` + key + `":`)
@@ -187,7 +192,7 @@ func unwrapQuery(body string, members int) (string, error) {
 	return body, nil
 }
 
-func (l *jsonLine) hasSearchBody() bool { return l.body.isObject() && IsSearch(string(l.body)) }
+func (l *jsonLine) hasSearchBody() bool { return l.body.IsObject() && IsSearch(string(l.body)) }
 
 // IsSearch reports whether an object is empty or has a member that belongs in a search body.
 func IsSearch(object string) bool {
@@ -195,7 +200,7 @@ func IsSearch(object string) bool {
 		return true
 	}
 	empty := true
-	for key := range members(object, "") {
+	for key := range jsontree.RawMembers(object, "") {
 		if empty = false; isSearchKey(key) {
 			return true
 		}

@@ -10,7 +10,6 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 	"github.com/tidwall/gjson"
-	"github.com/tidwall/pretty"
 
 	"esctl/internal/jsontree"
 	"esctl/internal/query"
@@ -60,7 +59,7 @@ var (
 // lineParser reads lines of any format. It remembers what the next line is likely to repeat.
 type lineParser struct {
 	clock  clock
-	source rawValue // as the last slow log line had it
+	source jsontree.Raw // as the last slow log line had it
 	last   struct {
 		body string
 		hash uint64
@@ -81,12 +80,12 @@ func (p *lineParser) parse(line string, e *entry) error {
 }
 
 // setSource takes a slow log's copy of the body, which some versions escape once more.
-func (p *lineParser) setSource(source rawValue, e *entry) error {
+func (p *lineParser) setSource(source jsontree.Raw, e *entry) error {
 	if source != p.source || p.last.body == "" {
-		body := source.text()
+		body := source.Text()
 		for range 2 {
 			if strings.HasPrefix(body, `{\`) {
-				body = unescape(body)
+				body = jsontree.Unescape(body)
 			}
 		}
 		body, found, err := readSource(cmp.Or(body, "{}"))
@@ -144,7 +143,7 @@ func checkBody(body string) (string, error) {
 		return "", errors.New("the search is not UTF-8; save the log as UTF-8")
 	}
 	if mayBeSpaced(body) {
-		body = string(pretty.Ugly([]byte(body)))
+		body = gjson.Get(body, "@ugly").Raw
 	}
 	return body, nil
 }

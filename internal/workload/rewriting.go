@@ -1,6 +1,10 @@
 package workload
 
-import "strings"
+import (
+	"strings"
+
+	"esctl/internal/jsontree"
+)
 
 // rewriting is how a shard changed a search before it logged it. A shard drops the bounds of a date
 // range that holds all its documents, and turns one that holds none into match_none, so the lines
@@ -36,7 +40,7 @@ func (r rewriting) isLoose() bool { return r.lostRange || r.cut }
 func sameButForQuery(a, b string) bool { return withoutQuery(a) == withoutQuery(b) }
 
 func withoutQuery(body string) (sum uint64) {
-	for key, value := range members(body, "") {
+	for key, value := range jsontree.RawMembers(body, "") {
 		if key != "query" && key != "sub_searches" && key != "knn" {
 			sum = mix(mix(sum, hash(key)), hash(string(value)))
 		}

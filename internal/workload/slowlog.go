@@ -4,6 +4,8 @@ import (
 	"errors"
 	"strconv"
 	"strings"
+
+	"esctl/internal/jsontree"
 )
 
 // record is a slow log line's values, as text.
@@ -12,7 +14,7 @@ type record struct {
 	subject                      string // "[index][shard]"; a request-level line has none
 	took, tookMillis             string
 	totalShards, shards, indices string
-	source                       rawValue
+	source                       jsontree.Raw
 }
 
 // parsePlain reads "[time][level][logger] [node] [index][shard] took[...], ...".
@@ -85,7 +87,7 @@ func (r *record) readMessage(message string) error {
 			return errBroken
 		}
 	}
-	r.source = rawValue(tail[:end])
+	r.source = jsontree.Raw(tail[:end])
 	r.id, _, _ = bracketed(tail[end:], " id[")
 	return nil
 }
