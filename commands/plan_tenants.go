@@ -1,6 +1,7 @@
 package commands
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -202,6 +203,9 @@ func (a *app) readTenants(o planTenantsOptions) ([]tenants.Tenant, error) {
 		return nil, fmt.Errorf("there is no file %s; to measure an index, pass --by FIELD", o.source)
 	} else if err != nil {
 		return nil, err
+	}
+	if bytes.Count(data, []byte("\n")) >= manyRecords {
+		a.keepHeapTight()
 	}
 	o.hints.Mark = map[string]sizing.DecimalMark{"point": sizing.Point, "comma": sizing.Comma}[o.decimal]
 	list, err := tenants.Read(data, o.hints)

@@ -61,3 +61,13 @@ func (a *app) boundHeap() {
 	debug.SetGCPercent(400)
 	debug.SetMemoryLimit(softLimit)
 }
+
+// manyRecords is the size of input from which memory matters more than the time that collecting it takes.
+const manyRecords = 2_000_000
+
+// keepHeapTight is for a command that holds all its input in memory. By default the heap may grow to twice that.
+func (a *app) keepHeapTight() {
+	if a.getenv("GOGC") == "" {
+		debug.SetGCPercent(20)
+	}
+}

@@ -30,7 +30,7 @@ func openTerminal(t testing.TB, env []string, columns, rows int, command string)
 		t.Fatal(err)
 	}
 	term := terminal{t, filepath.Join(dir, "socket"), append(os.Environ(), env...)}
-	term.tmux("-f", os.DevNull, "new-session", "-d", "-x", strconv.Itoa(columns), "-y", strconv.Itoa(rows), "sh", "-c", command+`; echo "exit $?"; read line`)
+	term.tmux("-f", os.DevNull, "new-session", "-d", "-x", strconv.Itoa(columns), "-y", strconv.Itoa(rows), "sh", "-c", "trap : INT; "+command+`; echo "exit $?"; read line`)
 	t.Cleanup(func() {
 		term.tmux("kill-server")
 		os.RemoveAll(dir)

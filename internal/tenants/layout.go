@@ -45,7 +45,7 @@ type Rule struct {
 }
 
 // isLarge reports whether a tenant is that many times as large as an own index requires.
-func (r Rule) isLarge(t Tenant, times int64) bool {
+func (r Rule) isLarge(t *Tenant, times int64) bool {
 	return t.Bytes >= times*r.OwnAbove || t.Docs >= times*r.Limits.MaxDocs/2
 }
 
@@ -74,8 +74,8 @@ func Lay(tenants []Tenant, rule Rule, previous *Plan) (*Plan, error) {
 		plan: &Plan{Version: FormatVersion, Policy: rule.Policy, Tenants: len(tenants)},
 	}
 	var total amount
-	for _, tenant := range tenants {
-		if total.add(tenant, 1); total.bytes > sizing.MostBytes || total.docs > sizing.MostDocs {
+	for i := range tenants {
+		if total.add(&tenants[i], 1); total.bytes > sizing.MostBytes || total.docs > sizing.MostDocs {
 			return nil, fmt.Errorf("the tenants add up to more than the limit of %s or %s documents", words.Bytes(sizing.MostBytes), words.Number(sizing.MostDocs))
 		}
 	}
@@ -117,8 +117,10 @@ func (p *planner) assign(unplaced []Tenant) error {
 	pools := make([]*pool, p.plan.Pools)
 	for number := range pools {
 		pools[number] = p.index(Pool, number)
+		pools[number].members = slices.Grow(pools[number].members, len(unplaced)/len(pools)*33/32)
 	}
-	for _, tenant := range unplaced {
+	for i := range unplaced {
+		tenant := &unplaced[i]
 		if p.isLarge(tenant, 1) {
 			p.index(Own, slug(tenant.ID)).add(member{Tenant: tenant})
 			continue
@@ -132,15 +134,15 @@ func (p *planner) assign(unplaced []Tenant) error {
 	return nil
 }
 
-func (p *planner) newcomer(t Tenant) member {
+func (p *planner) newcomer(t *Tenant) member {
 	return newMember(t, !p.NoRouting && routable(t.ID), false)
 }
 
 // poolsFor is how many pools hold the small tenants in well-filled shards on every node.
 func (p *planner) poolsFor(tenants []Tenant) int {
 	var small amount
-	for _, tenant := range tenants {
-		if !p.isLarge(tenant, 1) {
+	for i := range tenants {
+		if tenant := &tenants[i]; !p.isLarge(tenant, 1) {
 			small.add(tenant, 1)
 		}
 	}
@@ -151,7 +153,7 @@ func (p *planner) poolsFor(tenants []Tenant) int {
 
 // size gives new indices their shards, and makes room in the existing ones.
 func (p *planner) size() {
-	var evicted []Tenant
+	var evicted []*Tenant
 	for _, x := range p.indices {
 		if x.Route != "" {
 			evicted = append(evicted, p.makeRoom(x)...)
@@ -180,6 +182,7 @@ func (p *planner) finish() {
 	for _, x := range p.indices {
 		p.plan.Indices = append(p.plan.Indices, x.finish(p.Limits))
 		p.recordMoves(x)
+		x.members = nil // the index now lists them
 	}
 	slices.SortStableFunc(p.plan.Indices, func(a, b *Index) int {
 		if a.Kind == Own && b.Kind == Own {

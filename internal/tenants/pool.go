@@ -10,9 +10,9 @@ import (
 // evenFactor is how far above their mean a shard still counts as even with the others.
 const evenFactor = 1.25
 
-// member is a tenant in an index. It holds a copy, as a pool's tenants lie far apart in memory.
+// member is a tenant in an index.
 type member struct {
-	Tenant
+	*Tenant
 	hash   int32
 	shard  int32
 	routed bool
@@ -20,14 +20,14 @@ type member struct {
 	settled bool
 }
 
-func newMember(t Tenant, routed, settled bool) member {
+func newMember(t *Tenant, routed, settled bool) member {
 	return member{Tenant: t, hash: sizing.RoutingHash(t.ID), routed: routed, settled: settled}
 }
 
 // amount is bytes and documents.
 type amount struct{ bytes, docs int64 }
 
-func (a *amount) add(t Tenant, sign int64) {
+func (a *amount) add(t *Tenant, sign int64) {
 	a.bytes += sign * t.Bytes
 	a.docs += sign * t.Docs
 }

@@ -59,6 +59,7 @@ type collector struct {
 	place     string             // what a row's position is called
 	usualMark sizing.DecimalMark // what the format suggests when no size shows it
 	tenants   []Tenant
+	ids       idStore
 	positions []int32
 	waiting   []waitingRow
 	totals    []int // the tenants that may be sums instead: those labelled so, and those with no id
@@ -92,7 +93,7 @@ func (c *collector) add(r row) error {
 		return c.fault(r.at, fmt.Errorf("tenant %q has no size", r.id))
 	}
 	r.unit = cmp.Or(c.hints.Unit, r.unit, 1)
-	tenant := Tenant{ID: r.id}
+	tenant := Tenant{ID: c.ids.keep(r.id)}
 	var err error
 	tenant.Bytes, err = sizing.ParseBytes(r.size, r.unit, cmp.Or(r.mark, c.hints.Mark))
 	if errors.Is(err, sizing.ErrAmbiguous) {
@@ -137,12 +138,9 @@ func (c *collector) finish() ([]Tenant, error) {
 	if err := c.restoreNumericIDs(); err != nil {
 		return nil, err
 	}
-	seen := make(map[string]int32, len(c.tenants))
-	for i, tenant := range c.tenants {
-		if first, twice := seen[tenant.ID]; twice {
-			return nil, c.fault(int(c.positions[i]), fmt.Errorf("tenant %q is already in %s %d; give each one total size", tenant.ID, c.place, first))
-		}
-		seen[tenant.ID] = c.positions[i]
+	if ids, at := newIDTable(c.tenants); at >= 0 {
+		id := c.tenants[at].ID
+		return nil, c.fault(int(c.positions[at]), fmt.Errorf("tenant %q is already in %s %d; give each one total size", id, c.place, c.positions[ids.place(id)]))
 	}
 	return c.tenants, nil
 }

@@ -18,23 +18,20 @@ func (p *planner) keep(previous *Plan, tenants []Tenant) (unplaced []Tenant, err
 	p.Pools = cmp.Or(p.Pools, previous.Pools)
 	changes := &Changes{Replicas: p.Replicas != previous.Replicas}
 	p.plan.Changes = changes
-	positions, kept := make(map[string]int32, len(tenants)), make([]bool, len(tenants))
-	for at, tenant := range tenants {
-		positions[tenant.ID] = int32(at)
-	}
+	ids, _ := newIDTable(tenants)
+	kept := make([]bool, len(tenants))
 	var before []*Index
 	for _, old := range previous.Indices {
 		x := &pool{Index: new(*old), members: make([]member, 0, len(old.Routed)+len(old.Spread))}
 		for id, routed := range old.Members() {
-			at, listed := positions[id]
-			switch {
-			case !listed:
+			switch at := ids.place(id); {
+			case at < 0:
 				changes.Removed = append(changes.Removed, id)
 			case kept[at]:
 				return nil, fmt.Errorf("the previous plan has tenant %q in two places", id)
 			default:
 				kept[at] = true
-				x.add(newMember(Tenant{id, tenants[at].Bytes, tenants[at].Docs}, routed, true))
+				x.add(newMember(&tenants[at], routed, true))
 			}
 		}
 		x.place()
@@ -60,7 +57,7 @@ func (p *planner) carryOver(old *Index, members []member) (leaving []Tenant) {
 	for _, m := range members {
 		if x.Kind != Own && p.isLarge(m.Tenant, outgrown) {
 			p.moving[m.ID] = Move{From: old.Name, Reason: "outgrew its pool"}
-			leaving = append(leaving, m.Tenant)
+			leaving = append(leaving, *m.Tenant)
 		} else {
 			x.add(m)
 		}
@@ -69,7 +66,7 @@ func (p *planner) carryOver(old *Index, members []member) (leaving []Tenant) {
 }
 
 // makeRoom brings an existing index within the limits, and returns the tenants that must leave it.
-func (p *planner) makeRoom(x *pool) (leaving []Tenant) {
+func (p *planner) makeRoom(x *pool) (leaving []*Tenant) {
 	load, name := x.load(p.Cluster.Nodes), indexName(x.Stem, x.Generation)
 	if x.Kind == Own {
 		if x.Primaries != p.ownPrimaries(load) {
@@ -122,7 +119,7 @@ func (p *planner) resize(x *pool, route sizing.Route, primaries int) {
 }
 
 // rehouse gives evicted tenants their own index, or one new pool for all of them.
-func (p *planner) rehouse(evicted []Tenant) {
+func (p *planner) rehouse(evicted []*Tenant) {
 	number := 1
 	for p.byStem[p.plan.stem(Overflow, number)] != nil {
 		number++

@@ -41,7 +41,8 @@ func (t *Trace) warming(size int, tops []int) *Warming {
 	after := func(top int) float64 {
 		keys := slices.Clone(popular[:top])
 		slices.Reverse(keys) // the most popular is loaded last, and so evicted last
-		return float64(lruHits(depths(append(keys, future...), t.distinct), size)) / float64(len(future))
+		keys = append(keys, future...)
+		return float64(lruHits(depths(keys, keys, t.distinct), size)) / float64(len(future))
 	}
 	warming := &Warming{Size: size, Requests: len(future), Cold: after(0)}
 	for _, top := range slices.Sorted(slices.Values(tops)) {
@@ -80,34 +81,36 @@ type Stickiness struct {
 	WithUser float64 `json:"share_with_user"`
 }
 
-func (t *Trace) stickiness(size, copies int) *Stickiness {
+func (t *Trace) stickiness(size int) *Stickiness {
 	if t.named == 0 {
 		return nil
 	}
-	result := &Stickiness{Copies: copies, Size: size, WithUser: t.ratio(t.named)}
-	result.Random, _ = t.spread(size, copies, false)
-	result.Sticky, result.Busiest = t.spread(size, copies, true)
+	result := &Stickiness{Copies: t.copies(), Size: size, WithUser: t.ratio(t.named)}
+	result.Random, _ = t.spread(size, false)
+	result.Sticky, result.Busiest = t.spread(size, true)
 	return result
 }
 
-func (t *Trace) spread(size, copies int, sticky bool) (hitRatio, busiestShare float64) {
+// spread simulates one copy at a time, so that only its requests are held.
+func (t *Trace) spread(size int, sticky bool) (hitRatio, busiestShare float64) {
 	random := rand.NewPCG(1, 1) // fixed, so that a log always gives the same result
-	shares := make([][]uint32, copies)
-	for i := range shares {
-		shares[i] = make([]uint32, 0, len(t.keys)/copies*21/20)
-	}
-	for i, key := range t.keys {
-		choice := t.users[i]
-		if !sticky || choice == noUser {
-			choice = uint32(random.Uint64())
+	chosen, counts := slices.Clone(t.homes), make([]int, t.copies())
+	for i, home := range chosen {
+		if !sticky || home == noUser {
+			chosen[i] = t.copyFor(random.Uint64())
 		}
-		chosen := uint64(choice) * uint64(copies) >> 32
-		shares[chosen] = append(shares[chosen], key)
+		counts[chosen[i]]++
 	}
-	hits, busiest := 0, 0
-	for _, keys := range shares {
-		hits += lruHits(depths(keys, t.distinct), size)
-		busiest = max(busiest, len(keys))
+	hits, busiest := 0, slices.Max(counts)
+	keys := make([]uint32, busiest)
+	for number := range counts {
+		keys = keys[:0]
+		for i, key := range t.keys {
+			if int(chosen[i]) == number {
+				keys = append(keys, key)
+			}
+		}
+		hits += lruHits(depths(keys, keys, t.distinct), size)
 	}
 	return t.ratio(hits), t.ratio(busiest)
 }

@@ -11,8 +11,8 @@ const never = math.MaxUint32
 
 // depths gives, for each request, the smallest LRU cache that would answer it: the number of distinct
 // keys since that key's last request, itself included. One pass thus serves every size (Mattson, 1970).
-func depths(keys []uint32, distinct int) []uint32 {
-	result := make([]uint32, len(keys))
+// It fills and returns result, which may be keys itself.
+func depths(result, keys []uint32, distinct int) []uint32 {
 	last := make([]uint32, distinct) // a key's latest request, counted from 1
 	repeated := newCounter(len(keys))
 	repeats := uint32(0)
@@ -107,8 +107,9 @@ func lifoHits(keys []uint32, distinct, size int) int {
 func (t *Trace) ttlHits(depths []uint32, size int, ttl time.Duration) (hits int) {
 	expiry := make([]int64, t.distinct)
 	life := ttl.Microseconds()
-	for i, key := range t.keys {
-		now, expires := t.times[i], expiry[key]
+	for i, now := range t.times.all() {
+		key := t.keys[i]
+		expires := expiry[key]
 		hit := oneIf(int(depths[i]) <= size) & oneIf(now < expires)
 		hits += hit
 		if hit == 0 {

@@ -20,10 +20,9 @@ const worthwhile = 0.05
 
 // Options choose what to simulate. Those left at zero follow from the trace.
 type Options struct {
-	Sizes  []int
-	TTL    time.Duration
-	Warm   []int
-	Copies int // clusters or replicas, each with a cache of its own
+	Sizes []int
+	TTL   time.Duration
+	Warm  []int
 }
 
 // Result is how caches would have done. Ratios run from 0 to 1, and sizes count entries.
@@ -76,10 +75,10 @@ func Run(t *Trace, log workload.Tally, options Options) (Result, error) {
 		Requests: len(t.keys), Distinct: t.distinct, Ceiling: t.ratio(len(t.keys) - t.distinct),
 		TTLs: []Expiry{}, Untimed: t.untimed, Biased: log.Slow+log.Sampled > 0, Log: log,
 	}
-	depths := depths(t.keys, t.distinct)
+	depths := depths(make([]uint32, len(t.keys)), t.keys, t.distinct)
 	size, ttl := t.enoughSize(depths), options.TTL
 	if t.untimed == 0 {
-		result.SpanSeconds = float64(t.times[len(t.times)-1]-t.times[0]) / 1e6
+		result.SpanSeconds = float64(t.times.span()) / 1e6
 		result.TTLs = t.expiries(depths, result.SpanSeconds)
 		ttl = cmp.Or(ttl, enoughTTL(result.TTLs, result.Ceiling))
 		result.TTLSeconds = ttl.Seconds()
@@ -92,7 +91,7 @@ func Run(t *Trace, log workload.Tally, options Options) (Result, error) {
 	result.Curve = make([]Point, len(sizes))
 
 	jobs := []func(){
-		func() { result.Stickiness = t.stickiness(size, max(options.Copies, 2)) },
+		func() { result.Stickiness = t.stickiness(size) },
 		func() { result.Warming = t.warming(size, options.Warm) },
 	}
 	for i, size := range sizes {

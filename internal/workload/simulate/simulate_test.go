@@ -124,12 +124,29 @@ func TestWarmingLearnsOnlyFromThePast(t *testing.T) {
 }
 
 func TestStickinessKeepsAUsersRepeatsTogether(t *testing.T) {
-	var trace Trace
+	trace := Trace{Copies: 4}
 	for i := range 8000 { // each user sends a search of their own, twice
 		trace.add(uint64(i/2), time.Time{}, fmt.Sprint("user", i/2))
 	}
-	result := run(t, &trace, Options{Copies: 4})
+	result := run(t, &trace, Options{})
 	if s := result.Stickiness; s.Sticky != 0.5 || math.Abs(s.Random-0.125) > 0.02 || s.Busiest > 0.3 || result.Curve[0].TTL != nil {
 		t.Errorf("%+v", s)
 	}
+}
+
+func TestATimelineGivesBackItsTimes(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		want := rapid.SliceOfN(rapid.Int64Range(-1<<33, 1<<33), 1, 20).Draw(t, "times")
+		var line timeline
+		for _, at := range want {
+			line.add(at)
+		}
+		var got []int64
+		for _, at := range line.all() {
+			got = append(got, at)
+		}
+		if !slices.Equal(got, want) || line.unsorted == slices.IsSorted(want) || line.span() != want[len(want)-1]-want[0] {
+			t.Fatalf("%v: %+v", got, line)
+		}
+	})
 }

@@ -4,6 +4,7 @@ package simulate
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -13,21 +14,30 @@ import (
 	"esctl/internal/workload"
 )
 
-// MaxRequests is the longest trace. Each request takes about 50 bytes.
+// MaxRequests is the longest trace. Each request takes about 25 bytes.
 const MaxRequests = 100_000_000
 
 // Trace is a log cut down to what a cache sees. The zero value is empty, and Add suits searchfile.Stream.
 type Trace struct {
+	Copies int // clusters or replicas, each with a cache of its own; at least 2 are simulated
+
 	numbers  map[uint64]uint32
 	keys     []uint32 // numbered in order of first appearance
-	times    []int64  // microseconds
-	users    []uint32 // hashed; noUser where the log names none
+	times    timeline
+	homes    []uint8 // the copy that each request's user sticks to; noUser where the log names none
 	distinct int
 	untimed  int
 	named    int // requests with a user
 }
 
-const noUser = 0
+const noUser = math.MaxUint8
+
+func (t *Trace) copies() int { return max(t.Copies, 2) }
+
+// copyFor spreads evenly distributed numbers over the copies.
+func (t *Trace) copyFor(choice uint64) uint8 {
+	return uint8(uint64(uint32(choice)) * uint64(t.copies()) >> 32)
+}
 
 // Add appends s.
 func (t *Trace) Add(s *workload.Search) error {
@@ -51,20 +61,18 @@ func (t *Trace) add(key uint64, at time.Time, user string) {
 	if at.IsZero() {
 		t.untimed++
 	}
-	hashed := uint32(noUser)
+	home := uint8(noUser)
 	if user != "" {
-		hashed = max(uint32(xxhash.Sum64String(user)), noUser+1)
+		home = t.copyFor(xxhash.Sum64String(user))
 		t.named++
 	}
-	if n := len(t.keys); n == cap(t.keys) { // append grows large slices by only a quarter, and copies them far more often
-		t.keys, t.times, t.users = slices.Grow(t.keys, n), slices.Grow(t.times, n), slices.Grow(t.users, n)
-	}
-	t.keys, t.times, t.users = append(t.keys, number), append(t.times, at.UnixMicro()), append(t.users, hashed)
+	t.keys, t.homes = appendDoubling(t.keys, number), appendDoubling(t.homes, home)
+	t.times.add(at.UnixMicro())
 }
 
 // sortByTime orders a log that was exported newest first, or that many threads wrote.
 func (t *Trace) sortByTime() {
-	if t.untimed > 0 || slices.IsSorted(t.times) {
+	if t.untimed > 0 || !t.times.unsorted {
 		return
 	}
 	type request struct {
@@ -72,7 +80,7 @@ func (t *Trace) sortByTime() {
 		place uint32
 	}
 	order := make([]request, len(t.keys))
-	for i, at := range t.times {
+	for i, at := range t.times.all() {
 		order[i] = request{at, uint32(i)}
 	}
 	slices.SortFunc(order, func(a, b request) int {
@@ -81,7 +89,8 @@ func (t *Trace) sortByTime() {
 		}
 		return cmp.Compare(a.place, b.place)
 	})
-	keys, users := make([]uint32, len(order)), make([]uint32, len(order))
+	t.times = timeline{steps: t.times.steps[:0]}
+	keys, homes := make([]uint32, len(order)), make([]uint8, len(order))
 	renumbered, next := make([]uint32, t.distinct), uint32(0)
 	for i, r := range order {
 		number := &renumbered[t.keys[r.place]]
@@ -89,7 +98,8 @@ func (t *Trace) sortByTime() {
 			next++
 			*number = next
 		}
-		keys[i], users[i], t.times[i] = *number-1, t.users[r.place], r.time
+		keys[i], homes[i] = *number-1, t.homes[r.place]
+		t.times.add(r.time)
 	}
-	t.keys, t.users = keys, users
+	t.keys, t.homes = keys, homes
 }
