@@ -1,21 +1,22 @@
 package commands
 
 import (
-	"cmp"
 	"context"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"esctl/internal/cluster"
 	"esctl/internal/migrate"
+	"esctl/internal/migrate/guard"
 	"esctl/internal/migrate/plan"
 	"esctl/internal/render"
 )
 
 func newMigrate(a *app) *cobra.Command {
 	cmd := group("migrate", "Move live indices to a new shape without losing a write",
-		newMigratePlan(a), newMigrateRun(a), newMigrateStatus(a), newMigrateVerify(a),
-		newMigrateCutover(a), newMigrateRollback(a), newMigrateAbort(a), newMigrateGuard(a),
+		newMigratePlan(a), newMigrateRun(a), newMigrateStatus(a), newMigrateList(a), newMigrateVerify(a),
+		newMigrateCutover(a), newMigrateRollback(a), newMigrateCleanup(a), newMigrateAbort(a), newMigrateUnblock(a), newMigrateGuard(a),
 		newMigrateRewrite(a), newMigrateCompare(a), newMigrateTransform(a))
 	cmd.Example = `  esctl migrate plan products --nest attrs --to catalogue --out plan.yaml
   esctl migrate run plan.yaml
@@ -25,48 +26,69 @@ func newMigrate(a *app) *cobra.Command {
 
 // migrationOptions are shared by the commands that carry a plan out.
 type migrationOptions struct {
+	migrate.Options
 	planPath string
 	format   render.Format
-	workers  int
-	maxRate  int
-	patience time.Duration
+}
+
+// openedMigration is what such a command works with.
+type openedMigration struct {
+	*migrate.Migration
+	client   *cluster.Client
+	progress *render.Progress
 }
 
 // migrationCommand makes cmd take a plan, and hands run the opened migration.
-func migrationCommand(a *app, cmd *cobra.Command, options *migrationOptions, run func(context.Context, *migrate.Migration, *render.Progress) error) *cobra.Command {
+func migrationCommand(a *app, cmd *cobra.Command, options *migrationOptions, run func(context.Context, openedMigration) error) *cobra.Command {
 	addOutputFlag(cmd, &options.format)
 	cmd.Args = arguments(1, 1)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		options.planPath = args[0]
 		p, err := plan.Load(options.planPath)
 		if err != nil {
 			return err
 		}
-		client, err := a.connect(cmd.Context())
-		if err != nil {
+		m := openedMigration{progress: render.NewProgress(a.stderr, a.now)}
+		defer m.progress.Clear()
+		if m.client, err = a.connect(cmd.Context()); err != nil {
 			return err
 		}
-		progress := render.NewProgress(a.stderr, a.now)
-		defer progress.Clear()
-		migration, err := migrate.Open(client, p, options.planPath, migrate.Options{
-			Workers: cmp.Or(options.workers, migrate.DefaultWorkers), Patience: cmp.Or(options.patience, migrate.DefaultPatience),
-			MaxRate: options.maxRate, Report: progress,
-			Guard: func() (func(), error) { return startGuard(client, options.planPath) },
-		})
-		if err != nil {
+		options.Report, options.Guard = m.progress, guard.Starter(m.client, p.Target.Index, options.Lease, "migrate", "guard")
+		if m.Migration, err = migrate.Open(cmd.Context(), migrate.On(m.client, options.Options), p, options.planPath); err != nil {
 			return err
 		}
-		defer migration.Close()
-		return run(cmd.Context(), migration, progress)
+		return run(cmd.Context(), m)
 	}
 	return cmd
 }
 
+// migrationEnv is for the commands that need no plan.
+func (a *app) migrationEnv(ctx context.Context, options migrate.Options) (migrate.Env, error) {
+	client, err := a.connect(ctx)
+	if err != nil {
+		return migrate.Env{}, err
+	}
+	options.Report = render.NewProgress(a.stderr, a.now)
+	return migrate.On(client, options), nil
+}
+
+// newMigrateGuard is how a cut-over or a rollback starts its guard.
+func newMigrateGuard(a *app) *cobra.Command {
+	return &cobra.Command{Use: "guard", Hidden: true, Args: arguments(0, 0), RunE: func(cmd *cobra.Command, _ []string) error {
+		return guard.Serve(cmd.Context(), a.stdin, migrate.Options{Report: render.NewProgress(a.stderr, a.now)})
+	}}
+}
+
 func (o *migrationOptions) addLoadFlags(cmd *cobra.Command) {
-	o.workers, o.patience = migrate.DefaultWorkers, migrate.DefaultPatience
-	addParsedFlag(cmd, &o.workers, "workers", "`number` of shards to read, and batches to write, at once", between(1, mostWorkers))
-	addParsedFlag(cmd, &o.maxRate, "max-rate", "the most `documents` a second (default no limit)", between(0, 1_000_000_000))
-	addParsedFlag(cmd, &o.patience, "patience", "`time` to keep retrying while the cluster fails", durationUpTo(longestWait))
+	o.Workers, o.Patience = migrate.DefaultWorkers, migrate.DefaultPatience
+	addParsedFlag(cmd, &o.Workers, "workers", "`number` of shards to read, and batches to write, at once", between(1, mostWorkers))
+	addParsedFlag(cmd, &o.MaxRate, "max-rate", "the most `documents` a second (default no limit)", between(0, 1_000_000_000))
+	addParsedFlag(cmd, &o.Patience, "patience", "`time` to keep retrying while the cluster fails", durationUpTo(longestWait))
+}
+
+func (o *migrationOptions) addLeaseFlag(cmd *cobra.Command) {
+	o.Lease = migrate.DefaultLease
+	addParsedFlag(cmd, &o.Lease, "lease", "let another esctl take over once this one has been silent for this `time`", durationUpTo(longestWait))
 }
 
 func addMaxBlockFlag(cmd *cobra.Command, maxBlock *time.Duration) {

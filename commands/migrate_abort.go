@@ -2,11 +2,9 @@ package commands
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/spf13/cobra"
 
-	"esctl/internal/migrate"
 	"esctl/internal/render"
 	"esctl/internal/view"
 )
@@ -17,18 +15,19 @@ func newMigrateAbort(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "abort PLAN",
 		Short: "Give a migration up, and leave the source as it was found",
-		Long: `Lift any write block that esctl left, and delete the target and the saved state. It deletes only
+		Long: `Lift any write block that esctl left, and delete the target and the journal. It deletes only
 what this migration made, and refuses once the target is serving.`,
 		Example: "  esctl migrate abort plan.yaml --yes",
 	}
 	addYesFlag(cmd, &yes)
-	return migrationCommand(a, cmd, &options, func(ctx context.Context, m *migrate.Migration, _ *render.Progress) error {
-		doomed, err := m.PreviewAbort()
+	options.addLeaseFlag(cmd)
+	return migrationCommand(a, cmd, &options, func(ctx context.Context, m openedMigration) error {
+		doomed, err := m.PreviewAbort(ctx)
 		if err != nil {
 			return err
 		}
-		if doomed != "" {
-			if err := a.confirm(ctx, yes, fmt.Sprintf("Delete %s and give the migration up?", doomed)); err != nil {
+		if question := view.AbortQuestion(doomed); question != "" {
+			if err := a.confirm(ctx, yes, question); err != nil {
 				return err
 			}
 		}

@@ -8,9 +8,28 @@ import (
 	"github.com/spf13/cobra"
 
 	"esctl/internal/migrate"
+	"esctl/internal/migrate/gate"
 	"esctl/internal/render"
 	"esctl/internal/view"
+	"esctl/internal/workload/cache"
 )
+
+// defaultCutoverWarmTop is lower than cache warm's, as each search is sent seven times.
+const defaultCutoverWarmTop = 50
+
+// cutoverWarming is --warm and its options.
+type cutoverWarming struct {
+	logs []string
+	cache.WarmOptions
+}
+
+func (w *cutoverWarming) addFlags(cmd *cobra.Command) {
+	// The request cache rarely outlives the last catch-up, so the caches that do are filled too.
+	w.WarmOptions = cache.WarmOptions{Top: defaultCutoverWarmTop, Rate: defaultWarmRate, Deep: true}
+	cmd.Flags().StringArrayVar(&w.logs, "warm", nil, "warm the target with the popular searches in this `log`, rewritten; repeat for more")
+	addParsedFlag(cmd, &w.Top, "warm-top", "warm with the `N` most frequent searches", between(1, mostWarmed))
+	addParsedFlag(cmd, &w.Rate, "warm-rate", "the most warming `requests` a second", parseSearchRate)
+}
 
 type migrateCutoverOptions struct {
 	migrationOptions
@@ -37,21 +56,19 @@ Past --max-block, on any error or on Ctrl-C, the block is lifted and the aliases
 	options.warming.addFlags(cmd)
 	addYesFlag(cmd, &options.yes)
 	options.addLoadFlags(cmd)
-	return migrationCommand(a, cmd, &options.migrationOptions, func(ctx context.Context, m *migrate.Migration, progress *render.Progress) error {
-		return runMigrateCutover(ctx, a, options, m, progress)
+	options.addLeaseFlag(cmd)
+	return migrationCommand(a, cmd, &options.migrationOptions, func(ctx context.Context, m openedMigration) error {
+		return runMigrateCutover(ctx, a, options, m)
 	})
 }
 
-func runMigrateCutover(ctx context.Context, a *app, options migrateCutoverOptions, m *migrate.Migration, progress *render.Progress) error {
+func runMigrateCutover(ctx context.Context, a *app, options migrateCutoverOptions, m openedMigration) error {
 	preview, err := m.PreviewCutover(ctx)
 	if err != nil {
 		return err
 	}
 	if !preview.AlreadyDone {
-		if err := gateOnSearches(ctx, a, m, options.planPath, &options.cutover, progress); err != nil {
-			return err
-		}
-		if err := options.warming.prepare(ctx, a, m, &options.cutover, progress); err != nil {
+		if options.cutover.Checks, err = options.checks(ctx, a, m); err != nil {
 			return err
 		}
 		if err := render.Print(a.stderr, render.Table, preview, view.BeforeCutover(m.Plan, options.cutover.MaxBlock)); err != nil {
@@ -62,17 +79,33 @@ func runMigrateCutover(ctx context.Context, a *app, options migrateCutoverOption
 		}
 	}
 	result, err := m.Cutover(ctx, options.cutover)
-	progress.Clear()
+	m.progress.Clear()
 	if verification, differs := errors.AsType[*migrate.Verification](err); differs {
-		progress.Note("There was no cut-over: %s has not moved, and writes are not blocked.", m.Plan.Alias)
+		m.progress.Note("There was no cut-over: %s has not moved, and writes are not blocked.", m.Plan.Alias)
 		return printVerification(a, options.migrationOptions, verification)
 	}
-	if stopped, differs := errors.AsType[searchesDisagree](err); differs {
-		progress.Note("There was no cut-over: %s has not moved, and writes are not blocked.", m.Plan.Alias)
+	if stopped, differs := errors.AsType[gate.Disagreement](err); differs {
+		m.progress.Note("There was no cut-over: %s has not moved, and writes are not blocked.", m.Plan.Alias)
 		return printComparison(a, options.format, stopped.Report)
 	}
 	if err != nil {
 		return err
 	}
 	return render.Print(a.stdout, options.format, result, view.Cutover(options.planPath))
+}
+
+// checks warm the target last of all, as a catch-up would undo some of that.
+func (o migrateCutoverOptions) checks(ctx context.Context, a *app, m openedMigration) (checks []migrate.Check, err error) {
+	if len(m.Plan.Queries) > 0 {
+		check, err := gate.Searches(ctx, m.client, m.Plan, o.planPath, defaultLoggedSearches, m.progress)
+		if err != nil {
+			return nil, err
+		}
+		checks = append(checks, check)
+	}
+	if len(o.warming.logs) == 0 {
+		return checks, nil
+	}
+	check, err := gate.Warm(ctx, m.client, m.Plan, o.warming.logs, a.stdin, o.warming.WarmOptions, m.progress)
+	return append(checks, check), err
 }

@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"esctl/internal/input"
+	"esctl/internal/migrate"
 	"esctl/internal/migrate/plan"
-	"esctl/internal/migrate/state"
 	"esctl/internal/render"
 	"esctl/internal/sizing"
 	"esctl/internal/view"
@@ -66,6 +66,7 @@ An attribute object becomes nested name/value entries. Without --nest, esctl loo
 	addParsedFlag(cmd, &request.Shards, "shards", "`number` of primary shards (default from the size)", between(1, sizing.MaxPrimaries))
 	addParsedFlag(cmd, &request.Replicas, "replicas", "`number` of replicas (default from the nodes and the source)", between(0, mostReplicas))
 	flags.StringVar(&request.Alias, "alias", "", "the `name` that will serve the target (default the source's)")
+	flags.BoolVar(&request.Adopt, "adopt", false, "the target exists, as when restored from a snapshot: make it match the source")
 	flags.StringVar(&request.Backup, "backup", "", "the `name` for a plain index's clone (default backup-SOURCE)")
 	flags.StringSliceVar(&request.LeaveAliases, "leave-alias", nil, "`aliases` that stay on the old indices")
 	flags.StringArrayVarP(&request.Queries, "query", "q", nil, "searches that the cut-over must find unchanged: `paths` of files or folders")
@@ -79,16 +80,7 @@ func runMigratePlan(ctx context.Context, a *app, options migratePlanOptions) err
 		return errors.New("name the index to create with --to")
 	}
 	if options.out == input.Stdin {
-		return errors.New("--out must name a file, because the migration's state is kept beside it")
-	}
-	store := state.For(options.out)
-	if saved, err := store.Load(); err != nil || saved.Phase != state.Planned {
-		return fmt.Errorf("%s belongs to a migration that has begun, whose state is in %s; abort it, or choose another --out", options.out, store.Dir)
-	}
-	if info, err := os.Stat(options.out); err == nil && info.Size() > 0 {
-		if _, err := plan.Load(options.out); err != nil {
-			return fmt.Errorf("%s exists, and is not a valid plan; delete it, or choose another --out", options.out)
-		}
+		return errors.New("--out must name a file, because a cache is kept beside it")
 	}
 	var err error
 	if options.request.Queries, err = plan.RelativeQueries(options.request.Queries, options.out); err != nil {
@@ -102,6 +94,9 @@ func runMigratePlan(ctx context.Context, a *app, options migratePlanOptions) err
 	if err != nil {
 		return err
 	}
+	if err := checkReplaceable(ctx, a, options.out); err != nil {
+		return err
+	}
 	options.request.Limits = preset.Shards
 	proposal, err := plan.Build(ctx, client, options.request)
 	if err != nil {
@@ -112,4 +107,27 @@ func runMigratePlan(ctx context.Context, a *app, options migratePlanOptions) err
 	}
 	proposal.File = options.out
 	return render.Print(a.stdout, options.format, proposal, view.Proposal)
+}
+
+// checkReplaceable refuses to overwrite anything but a plan that has not begun.
+func checkReplaceable(ctx context.Context, a *app, path string) error {
+	if info, err := os.Stat(path); err != nil || info.Size() == 0 {
+		return nil //nolint:nilerr // saving says what is wrong with the path
+	}
+	existing, err := plan.Load(path)
+	if err != nil {
+		return fmt.Errorf("%s exists, and is not a valid plan; delete it, or choose another --out", path)
+	}
+	env, err := a.migrationEnv(ctx, migrate.Options{})
+	if err != nil {
+		return err
+	}
+	m, err := migrate.Open(ctx, env, existing, path)
+	if err != nil {
+		return fmt.Errorf("%s may belong to a migration that has begun: %w\nDelete it, or choose another --out", path, err)
+	}
+	if m.Begun() {
+		return fmt.Errorf("%s belongs to a migration that has begun; abort it, or choose another --out", path)
+	}
+	return nil
 }

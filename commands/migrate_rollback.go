@@ -9,7 +9,6 @@ import (
 	"esctl/internal/migrate"
 	"esctl/internal/render"
 	"esctl/internal/view"
-	"esctl/internal/words"
 )
 
 func newMigrateRollback(a *app) *cobra.Command {
@@ -26,19 +25,18 @@ shape, then point the aliases at them again. If a write cannot be placed, it nam
 	}
 	addMaxBlockFlag(cmd, &rollback.MaxBlock)
 	cmd.Flags().StringVar(&rollback.Into, "into", "", "the old `index` for documents created since (default the write index)")
+	cmd.Flags().StringVar(&rollback.RestoreLosses, "restore-losses", "", "serve again the accepted losses that this `token` stands for")
 	addYesFlag(cmd, &yes)
 	options.addLoadFlags(cmd)
-	return migrationCommand(a, cmd, &options, func(ctx context.Context, m *migrate.Migration, progress *render.Progress) error {
+	options.addLeaseFlag(cmd)
+	return migrationCommand(a, cmd, &options, func(ctx context.Context, m openedMigration) error {
 		preview, err := m.PreviewRollback()
 		if err != nil {
 			return err
 		}
 		if !preview.AlreadyDone {
 			if m.Plan.Shape.Reshapes() {
-				progress.Note("From the swap on, readers and writers must use the old shape again.")
-			}
-			if preview.Lost > 0 {
-				progress.Note("The %s whose loss you accepted will be served again, unless the new index holds a newer version.", words.Count(preview.Lost, "document"))
+				m.progress.Note("From the swap on, readers and writers must use the old shape again.")
 			}
 			if err := a.confirm(ctx, yes, fmt.Sprintf("Point %s back at the old indices?", m.Plan.Alias)); err != nil {
 				return err
@@ -48,7 +46,7 @@ shape, then point the aliases at them again. If a write cannot be placed, it nam
 		if err != nil {
 			return err
 		}
-		progress.Clear()
+		m.progress.Clear()
 		return render.Print(a.stdout, options.format, result, view.Rollback(options.planPath))
 	})
 }

@@ -5,7 +5,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"esctl/internal/migrate"
 	"esctl/internal/render"
 	"esctl/internal/view"
 )
@@ -19,18 +18,20 @@ func newMigrateRun(a *app) *cobra.Command {
 		Long: `Check the cluster, create the target and copy the source, then catch up with the creates, updates
 and deletes made meanwhile. Readers and writers of the source notice nothing.
 
-It is safe to stop or kill: the same command carries on. It exits 1 if the target refuses documents.`,
+It is safe to stop or kill: the same command carries on, on any machine.
+After the cut-over it does nothing. It exits 1 if the target refuses documents.`,
 		Example: `  esctl migrate run plan.yaml
   esctl migrate run plan.yaml --follow --max-rate 2000`,
 	}
 	cmd.Flags().BoolVar(&follow, "follow", false, "keep the target in step until stopped, or until a cut-over takes over")
 	options.addLoadFlags(cmd)
-	return migrationCommand(a, cmd, &options, func(ctx context.Context, m *migrate.Migration, progress *render.Progress) error {
+	options.addLeaseFlag(cmd)
+	return migrationCommand(a, cmd, &options, func(ctx context.Context, m openedMigration) error {
 		result, err := m.Run(ctx, follow)
 		if err != nil {
 			return err
 		}
-		progress.Clear()
+		m.progress.Clear()
 		if err := render.Print(a.stdout, options.format, result, view.Copy(options.planPath)); err != nil || result.Rejected == 0 {
 			return err
 		}

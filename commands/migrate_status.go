@@ -5,7 +5,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"esctl/internal/migrate"
 	"esctl/internal/render"
 	"esctl/internal/view"
 )
@@ -17,7 +16,7 @@ func newMigrateStatus(a *app) *cobra.Command {
 		Short:   "Show a migration's phase, progress and lag",
 		Example: "  watch esctl migrate status plan.yaml",
 	}
-	return migrationCommand(a, cmd, &options, func(ctx context.Context, m *migrate.Migration, _ *render.Progress) error {
+	return migrationCommand(a, cmd, &options, func(ctx context.Context, m openedMigration) error {
 		status, err := m.Status(ctx)
 		if err != nil {
 			return err

@@ -23,12 +23,12 @@ writes to arrive instead of reporting them.`,
 		Example: "  esctl migrate verify plan.yaml",
 	}
 	options.addLoadFlags(cmd)
-	return migrationCommand(a, cmd, &options, func(ctx context.Context, m *migrate.Migration, progress *render.Progress) error {
+	return migrationCommand(a, cmd, &options, func(ctx context.Context, m openedMigration) error {
 		verification, err := m.Verify(ctx)
 		if err != nil {
 			return err
 		}
-		progress.Clear()
+		m.progress.Clear()
 		return printVerification(a, options, verification)
 	})
 }

@@ -74,7 +74,7 @@ func (c *Client) ExplainAllocation(ctx context.Context, shard Shard, primary boo
 // knows no handler, or takes the path for that of an index.
 func IsUnknownAPI(err error) bool {
 	reply, ok := errors.AsType[*Error](err)
-	return ok && (reply.Status == http.StatusMethodNotAllowed || reply.Type == "invalid_index_name_exception" || strings.Contains(reply.message, "no handler found"))
+	return ok && (reply.Status == http.StatusMethodNotAllowed || reply.Type == "invalid_index_name_exception" || strings.Contains(reply.Message, "no handler found"))
 }
 
 // IsMasterless reports whether a call failed because the cluster has no master.

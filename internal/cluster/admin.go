@@ -10,6 +10,7 @@ import (
 	"github.com/elastic/go-elasticsearch/v8/esapi"
 
 	"esctl/internal/jsontree"
+	"esctl/internal/stored"
 )
 
 type acknowledgement struct {
@@ -29,7 +30,7 @@ func (c *Client) change(ctx context.Context, request esapi.Request) error {
 }
 
 // LookUp returns the index of exactly this name, or nil.
-func (c *Client) LookUp(ctx context.Context, name string) (*Index, error) {
+func (c *Client) LookUp(ctx context.Context, name string) (*stored.Index, error) {
 	indices, err := c.Indices(ctx, name)
 	if index, found := indices[name]; found {
 		return &index, nil
@@ -47,21 +48,31 @@ func alreadyExists(err error) bool {
 	return ok && reply.Type == "resource_already_exists_exception"
 }
 
+func byName(links []stored.AliasLink) map[string]stored.Alias {
+	aliases := map[string]stored.Alias{}
+	for _, link := range links {
+		aliases[link.Name] = link.Alias
+	}
+	return aliases
+}
+
 // CreateIndex creates an index, unless one has the name.
-func (c *Client) CreateIndex(ctx context.Context, name string, settings Settings, mappings *jsontree.Node) error {
-	err := c.change(ctx, esapi.IndicesCreateRequest{Index: escape(name)[0], Body: jsonBody(object{"settings": settings, "mappings": mappings})})
+func (c *Client) CreateIndex(ctx context.Context, name string, settings stored.Settings, mappings *jsontree.Node, aliases ...stored.AliasLink) error {
+	err := c.change(ctx, esapi.IndicesCreateRequest{
+		Index: escape(name)[0], Body: jsonBody(object{"settings": settings, "mappings": mappings, "aliases": byName(aliases)}),
+	})
 	if alreadyExists(err) {
 		return nil
 	}
 	return err
 }
 
-// CloneIndex clones a write-blocked index, unless one has the new name. The clone gets mark as a
-// hidden alias, by which the caller can tell it from any other index.
-func (c *Client) CloneIndex(ctx context.Context, source, name, mark string, settings Settings) error {
+// CloneIndex clones a write-blocked index, unless one has the new name. The caller can tell the clone
+// from any other index by its aliases.
+func (c *Client) CloneIndex(ctx context.Context, source, name string, settings stored.Settings, aliases ...stored.AliasLink) error {
 	err := c.change(ctx, esapi.IndicesCloneRequest{
 		Index: escape(source)[0], Target: escape(name)[0], WaitForActiveShards: "1",
-		Body: jsonBody(object{"settings": settings, "aliases": object{mark: Alias{IsHidden: new(true)}}}),
+		Body: jsonBody(object{"settings": settings, "aliases": byName(aliases)}),
 	})
 	if alreadyExists(err) {
 		return nil

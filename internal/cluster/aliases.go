@@ -2,20 +2,31 @@ package cluster
 
 import (
 	"context"
-	"maps"
+	"errors"
 	"slices"
+	"strings"
+
+	"esctl/internal/engine"
+	"esctl/internal/stored"
 
 	"github.com/elastic/go-elasticsearch/v8/esapi"
 )
 
 // ChangeAliases applies change. An error does not mean that it was not applied.
-func (c *Client) ChangeAliases(ctx context.Context, change AliasChange) error {
+func (c *Client) ChangeAliases(ctx context.Context, change stored.AliasChange) error {
 	var actions []object
 	for _, index := range change.DeleteIndices {
 		actions = append(actions, object{"remove_index": object{"index": index}})
 	}
-	for _, link := range change.Remove {
-		actions = append(actions, object{"remove": object{"index": link.Index, "alias": link.Name}})
+	checks := c.Info.Engine.Since(engine.Elasticsearch, 7, 11) || c.Info.Engine.Since(engine.OpenSearch, 2, 12)
+	for i, link := range slices.Concat(change.Remove, change.Discard) {
+		remove := object{"index": link.Index, "alias": link.Name}
+		if checks && i < len(change.Remove) {
+			remove["must_exist"] = true
+		}
+		if !slices.Contains(change.DeleteIndices, link.Index) { // which takes its aliases with it
+			actions = append(actions, object{"remove": remove})
+		}
 	}
 	for _, link := range change.Add {
 		actions = append(actions, object{"add": link})
@@ -23,17 +34,23 @@ func (c *Client) ChangeAliases(ctx context.Context, change AliasChange) error {
 	return c.change(ctx, esapi.IndicesUpdateAliasesRequest{Body: jsonBody(object{"actions": actions})})
 }
 
-// AliasMembers lists the indices that a name stands for. A node may answer from a state that lags,
-// so it waits for one in which the index named deleted is gone.
-func (c *Client) AliasMembers(ctx context.Context, name, deleted string) (members []string, err error) {
-	once := c.WithRetry(Retry{})
-	err = c.Persist(ctx, func() error {
-		reply, err := call[map[string]struct{}](ctx, once, esapi.IndicesGetAliasRequest{Index: escape(name, deleted), IgnoreUnavailable: new(true)})
-		if _, lags := reply[deleted]; lags {
-			return transient("a node has not yet seen that %s is deleted", deleted)
+// IsAliasTaken reports whether a change failed because it would give an alias two write indices.
+func IsAliasTaken(err error) bool {
+	reply, ok := errors.AsType[*Error](err)
+	return ok && strings.Contains(reply.Message, "more than one write index")
+}
+
+// Aliases lists all aliases of the indices that names stand for. A name may be an alias or a pattern,
+// and may match nothing.
+func (c *Client) Aliases(ctx context.Context, names ...string) (stored.Aliases, error) {
+	all := stored.Aliases{}
+	return all, inBatches(names, func(escaped []string) error {
+		indices, err := call[map[string]stored.Index](ctx, c, esapi.IndicesGetAliasRequest{
+			Index: escaped, IgnoreUnavailable: new(true), ExpandWildcards: "all",
+		})
+		for name, index := range indices {
+			all[name] = index.Aliases
 		}
-		members = slices.Sorted(maps.Keys(reply))
 		return err
 	})
-	return members, err
 }

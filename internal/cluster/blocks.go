@@ -8,14 +8,22 @@ import (
 	"github.com/elastic/go-elasticsearch/v8/esapi"
 
 	"esctl/internal/jsontree"
+	"esctl/internal/stored"
 )
 
 // writeBlockID is the number by which the cluster state lists that block.
 const writeBlockID = "8"
 
+func aliasesOf(handles []stored.Handle) (aliases []string) {
+	for _, handle := range handles {
+		aliases = append(aliases, handle.Alias)
+	}
+	return aliases
+}
+
 // BlockWrites blocks writes to indices that are not blocked yet, and returns once no write is in
 // flight on any of them.
-func (c *Client) BlockWrites(ctx context.Context, indices ...string) error {
+func (c *Client) BlockWrites(ctx context.Context, indices ...stored.Handle) error {
 	once := c.WithRetry(Retry{})
 	tried := false
 	return c.Persist(ctx, func() error {
@@ -28,16 +36,16 @@ func (c *Client) BlockWrites(ctx context.Context, indices ...string) error {
 		}
 		tried = true
 		drained, err := once.addWriteBlock(ctx, indices)
-		for _, index := range indices {
-			if err == nil && !slices.Contains(drained, index) {
-				return transient("the cluster did not confirm the write block on %s", index)
+		for _, handle := range indices {
+			if err == nil && !slices.Contains(drained, handle.Index) {
+				return transient("the cluster did not confirm the write block on %s", handle.Index)
 			}
 		}
 		return err
 	})
 }
 
-func (c *Client) addWriteBlock(ctx context.Context, indices []string) (drained []string, err error) {
+func (c *Client) addWriteBlock(ctx context.Context, indices []stored.Handle) (drained []string, err error) {
 	type blocked struct {
 		acknowledgement
 		Indices []struct {
@@ -45,7 +53,7 @@ func (c *Client) addWriteBlock(ctx context.Context, indices []string) (drained [
 			Blocked bool   `json:"blocked"`
 		} `json:"indices"`
 	}
-	err = inBatches(indices, func(escaped []string) error {
+	err = inBatches(aliasesOf(indices), func(escaped []string) error {
 		reply, err := call[blocked](ctx, c, esapi.IndicesAddBlockRequest{Index: escaped, Block: "write"})
 		for _, index := range reply.Indices {
 			if index.Blocked {
@@ -59,7 +67,7 @@ func (c *Client) addWriteBlock(ctx context.Context, indices []string) (drained [
 
 // UnblockWrites lifts the write block from those indices that have it, and checks that it is gone.
 // The setting is left at value: nil or false.
-func (c *Client) UnblockWrites(ctx context.Context, value *jsontree.Node, indices ...string) error {
+func (c *Client) UnblockWrites(ctx context.Context, value *jsontree.Node, indices ...stored.Handle) error {
 	const attempts = 4
 	for attempt := 0; ; attempt++ {
 		blocked, err := c.writeBlocked(ctx, indices)
@@ -67,18 +75,18 @@ func (c *Client) UnblockWrites(ctx context.Context, value *jsontree.Node, indice
 		case err != nil || len(blocked) == 0:
 			return err
 		case attempt == attempts:
-			return errors.New("the write block on " + blocked[0] + " keeps coming back")
+			return errors.New("the write block on " + blocked[0].Index + " keeps coming back")
 		case attempt > 0:
 			// A block that is still being added does not answer to the setting until it is complete.
 			if _, err := c.addWriteBlock(ctx, blocked); err != nil {
 				return err
 			}
 		}
-		lift := Settings{WriteBlockSetting: value}
-		if err = c.PutSettings(ctx, lift, blocked...); err != nil && !IsTransient(err) {
+		lift := stored.Settings{stored.WriteBlockSetting: value}
+		if err = c.PutSettings(ctx, lift, aliasesOf(blocked)...); err != nil && !IsTransient(err) {
 			err = nil
-			for _, index := range blocked { // one that refuses must not keep the others blocked
-				if failed := c.PutSettings(ctx, lift, index); !IsNotFound(failed) {
+			for _, handle := range blocked { // one that refuses must not keep the others blocked
+				if failed := c.PutSettings(ctx, lift, handle.Alias); !IsNotFound(failed) {
 					err = errors.Join(err, failed)
 				}
 			}
@@ -89,15 +97,15 @@ func (c *Client) UnblockWrites(ctx context.Context, value *jsontree.Node, indice
 	}
 }
 
-func (c *Client) writeBlocked(ctx context.Context, indices []string) ([]string, error) {
+func (c *Client) writeBlocked(ctx context.Context, indices []stored.Handle) ([]stored.Handle, error) {
 	type state struct {
 		Blocks struct {
 			Indices map[string]map[string]struct{} `json:"indices"`
 		} `json:"blocks"`
 	}
 	reply, err := call[state](ctx, c, esapi.ClusterStateRequest{Metric: []string{"blocks"}})
-	return slices.DeleteFunc(slices.Clone(indices), func(index string) bool {
-		_, blocked := reply.Blocks.Indices[index][writeBlockID]
+	return slices.DeleteFunc(slices.Clone(indices), func(handle stored.Handle) bool {
+		_, blocked := reply.Blocks.Indices[handle.Index][writeBlockID]
 		return !blocked
 	}), err
 }

@@ -5,157 +5,178 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"regexp"
+	"slices"
 	"strconv"
 
 	"github.com/elastic/go-elasticsearch/v8/esapi"
 
 	"esctl/internal/jsontree"
+	"esctl/internal/stored"
 )
 
-// Batch is a list of writes to one index. Each is safe to repeat, and is applied in order with
-// others to the same document.
-type Batch struct {
-	body []byte
-	ends []int
-}
-
-// Len counts the writes.
-func (b *Batch) Len() int { return len(b.ends) }
-
-// Reset empties the batch and keeps its memory.
-func (b *Batch) Reset() { b.body, b.ends = b.body[:0], b.ends[:0] }
-
-// Put stores doc under its own id, routing and version, unless a higher version is there.
-// appendSource appends the body on one line.
-func (b *Batch) Put(doc Doc, appendSource func([]byte) []byte) {
-	b.open("index", doc)
-	b.body = strconv.AppendInt(append(b.body, `,"version_type":"external_gte","version":`...), doc.Version, 10)
-	b.body = append(appendSource(append(b.body, "}}\n"...)), '\n')
-	b.ends = append(b.ends, len(b.body))
-}
-
-// Delete removes doc, unless it has changed since it was read.
-func (b *Batch) Delete(doc Doc) {
-	b.open("delete", doc)
-	b.body = fmt.Appendf(b.body, `,"if_seq_no":%d,"if_primary_term":%d}}`+"\n", doc.SeqNo, doc.PrimaryTerm)
-	b.ends = append(b.ends, len(b.body))
-}
-
-// Clear removes whatever has doc's id and routing.
-func (b *Batch) Clear(doc Doc) {
-	b.open("delete", doc)
-	b.body = append(b.body, "}}\n"...)
-	b.ends = append(b.ends, len(b.body))
-}
-
-func (b *Batch) open(action string, doc Doc) {
-	b.body = append(append(append(b.body, `{"`...), action...), `":{"_id":`...)
-	b.body = jsontree.AppendString(b.body, doc.ID)
-	if doc.Routing != "" {
-		b.body = jsontree.AppendString(append(b.body, `,"routing":`...), doc.Routing)
-	}
-}
-
-// bodyOf is the request body for some of the writes.
-func (b *Batch) bodyOf(writes []int) []byte {
-	if len(writes) == b.Len() {
-		return b.body
-	}
-	var body []byte
-	for _, at := range writes {
-		start := 0
-		if at > 0 {
-			start = b.ends[at-1]
+// Bulk applies writes, those to one document in order, and returns an outcome for each. Writes that
+// fail for a passing reason are sent again, and a request that is too large is split. Ingest
+// pipelines are bypassed, except a final one. It never creates an index.
+func (c *Client) Bulk(ctx context.Context, to stored.Handle, writes []stored.Write) ([]stored.Outcome, error) {
+	items, err := c.bulk(ctx, to, writes)
+	outcomes := make([]stored.Outcome, len(items))
+	for i, item := range items {
+		outcomes[i] = stored.Outcome{Created: item.Status == http.StatusCreated, Outranked: item.Status == http.StatusConflict}
+		if item.refused() {
+			outcomes[i].Refusal = item.Error.String()
 		}
-		body = append(body, b.body[start:b.ends[at]]...)
 	}
-	return body
+	return outcomes, err
 }
 
-// Outcome is what became of one write.
-type Outcome struct {
+// probe is a delete that any document or tombstone outranks.
+const probe stored.Action = -1
+
+// Tombstones gives, by id, the versions at which the index remembers that documents were deleted.
+// No API lists them, but a conflict names one. The probe that causes it changes no document; where
+// the index remembers nothing, it leaves a tombstone of version 0.
+func (c *Client) Tombstones(ctx context.Context, index string, deleted []stored.Doc) (map[string]int64, error) {
+	writes := make([]stored.Write, len(deleted))
+	for i, doc := range deleted {
+		writes[i] = stored.Write{Action: probe, Doc: doc}
+	}
+	items, err := c.bulk(ctx, stored.Handle{Index: index, Alias: index}, writes)
+	if HasStatus(err, http.StatusForbidden) { // blocked, or read-only to this user
+		return nil, nil
+	}
+	versions, current := map[string]int64{}, regexp.MustCompile(`current version \[(\d+)\] is higher or equal to the one provided \[0\]$`)
+	for i, item := range items {
+		if item.Status != http.StatusConflict || item.Error == nil {
+			continue
+		}
+		if match := current.FindStringSubmatch(item.Error.Reason); match != nil {
+			versions[deleted[i].ID], _ = strconv.ParseInt(match[1], 10, 64)
+		}
+	}
+	return versions, err
+}
+
+type bulkItem struct {
 	Status int    `json:"status"`
 	Error  *Cause `json:"error"`
 }
 
-// Created reports whether the write made a document that was not there.
-func (o Outcome) Created() bool { return o.Status == http.StatusCreated }
-
-// Conflict reports whether the stored document's version stopped the write.
-func (o Outcome) Conflict() bool { return o.Status == http.StatusConflict }
-
-// Refused reports whether the index will never take this document.
-func (o Outcome) Refused() bool {
-	return o.Status == http.StatusBadRequest && o.Error != nil && o.Error.Type != "index_closed_exception" ||
-		o.Status == http.StatusRequestEntityTooLarge
+func (i bulkItem) refused() bool {
+	return i.Error != nil && (i.Status == http.StatusBadRequest && i.Error.Type != "index_closed_exception" || i.Status == http.StatusRequestEntityTooLarge)
 }
 
-// Bulk applies the batch and returns an outcome for each write. Writes that fail for a passing
-// reason are sent again, and a batch that is too large is split. Ingest pipelines are bypassed,
-// except a final one.
-func (c *Client) Bulk(ctx context.Context, index string, batch *Batch) ([]Outcome, error) {
-	all := make([]int, batch.Len())
+func (c *Client) bulk(ctx context.Context, to stored.Handle, writes []stored.Write) ([]bulkItem, error) {
+	request := bulkRequest{to: to, writes: writes, items: make([]bulkItem, len(writes))}
+	all := make([]int, len(writes))
 	for i := range all {
 		all[i] = i
 	}
-	outcomes := make([]Outcome, len(all))
-	return outcomes, c.bulk(ctx, index, batch, all, outcomes)
+	return request.items, request.complete(ctx, c, all)
 }
 
-func (c *Client) bulk(ctx context.Context, index string, batch *Batch, pending []int, outcomes []Outcome) error {
+type bulkRequest struct {
+	to     stored.Handle
+	writes []stored.Write
+	items  []bulkItem
+}
+
+func (r bulkRequest) complete(ctx context.Context, c *Client, pending []int) error {
 	if len(pending) == 0 {
 		return nil
 	}
 	once := c.WithRetry(Retry{})
 	err := c.Persist(ctx, func() (err error) {
-		pending, err = once.sendBulk(ctx, index, batch, pending, outcomes)
+		pending, err = r.send(ctx, once, pending)
 		return err
 	})
 	switch {
 	case !HasStatus(err, http.StatusRequestEntityTooLarge):
 		return err
 	case len(pending) == 1:
-		outcomes[pending[0]] = Outcome{http.StatusRequestEntityTooLarge, &Cause{Reason: "the document is larger than the cluster accepts in one request (413)"}}
+		r.items[pending[0]] = bulkItem{http.StatusRequestEntityTooLarge, &Cause{Reason: "the document is larger than the cluster accepts in one request (413)"}}
 		return nil
 	}
-	if err := c.bulk(ctx, index, batch, pending[:len(pending)/2], outcomes); err != nil {
+	if err := r.complete(ctx, c, pending[:len(pending)/2]); err != nil {
 		return err
 	}
-	return c.bulk(ctx, index, batch, pending[len(pending)/2:], outcomes)
+	return r.complete(ctx, c, pending[len(pending)/2:])
 }
 
-// sendBulk makes one request and returns the writes that are still to do.
-func (c *Client) sendBulk(ctx context.Context, index string, batch *Batch, writes []int, outcomes []Outcome) (pending []int, err error) {
+// send makes one request and returns the writes that are still to do.
+func (r bulkRequest) send(ctx context.Context, c *Client, chosen []int) (pending []int, err error) {
 	type bulkReply struct {
 		Items []struct {
-			Index  Outcome `json:"index"`
-			Delete Outcome `json:"delete"`
+			Index  bulkItem `json:"index"`
+			Delete bulkItem `json:"delete"`
 		} `json:"items"`
 	}
 	reply, err := call[bulkReply](ctx, c, esapi.BulkRequest{
-		Index: escape(index)[0], Body: bytes.NewReader(batch.bodyOf(writes)), Pipeline: "_none",
+		Index: escape(r.to.Alias)[0], Body: bytes.NewReader(r.body(chosen)), Pipeline: "_none", RequireAlias: new(true),
 		FilterPath: []string{"items.*.status", "items.*.error"},
 	})
 	if err != nil {
-		return writes, err
+		return chosen, err
 	}
-	if len(reply.Items) != len(writes) {
-		return writes, transient("the cluster answered for %d of %d writes", len(reply.Items), len(writes))
+	if len(reply.Items) < len(chosen) {
+		return chosen, transient("the cluster answered for %d of %d writes", len(reply.Items), len(chosen))
 	}
-	for i, item := range reply.Items {
-		outcome := item.Index
-		if outcome.Status == 0 {
-			outcome = item.Delete
+	for i, at := range chosen {
+		item := reply.Items[i].Index
+		if item.Status == 0 {
+			item = reply.Items[i].Delete
 		}
-		outcomes[writes[i]] = outcome
-		if outcome.Error == nil || outcome.Conflict() || outcome.Refused() {
+		if r.items[at] = item; item.Error == nil || item.Status == http.StatusConflict || item.refused() {
 			continue
 		}
-		pending = append(pending, writes[i])
-		err = &Error{outcome.Status, outcome.Error.Type, fmt.Sprintf("%s refuses writes (%d): %s", index, outcome.Status, outcome.Error)}
+		pending = append(pending, at)
+		err = &Error{item.Status, item.Error.Type, fmt.Sprintf("%s refuses writes (%d): %s", r.to.Index, item.Status, item.Error)}
 		if !IsTransient(err) {
 			break
 		}
 	}
 	return pending, err
+}
+
+func (r bulkRequest) body(chosen []int) []byte {
+	size := 0
+	for _, at := range chosen {
+		size += len(r.writes[at].Body) + len(r.writes[at].Doc.ID) + 80
+	}
+	body := make([]byte, 0, size)
+	for _, at := range chosen {
+		body = appendWrite(body, r.writes[at])
+	}
+	has := func(actions ...stored.Action) bool {
+		return slices.ContainsFunc(chosen, func(at int) bool { return slices.Contains(actions, r.writes[at].Action) })
+	}
+	// A delete with a version ignores require_alias, and creates a missing index unless the request
+	// also has an index action. This one cannot succeed.
+	if has(stored.Bury, probe) && !has(stored.Put) {
+		body = append(body, `{"index":{"_id":"esctl","if_seq_no":9007199254740991,"if_primary_term":1}}`+"\n{}\n"...)
+	}
+	return body
+}
+
+func appendWrite(body []byte, w stored.Write) []byte {
+	action := `{"delete":{"_id":`
+	if w.Action == stored.Put {
+		action = `{"index":{"_id":`
+	}
+	body = jsontree.AppendString(append(body, action...), w.Doc.ID)
+	if w.Doc.Routing != "" {
+		body = jsontree.AppendString(append(body, `,"routing":`...), w.Doc.Routing)
+	}
+	switch w.Action {
+	case stored.Put, stored.Bury:
+		body = strconv.AppendInt(append(body, `,"version_type":"external_gte","version":`...), w.Doc.Version, 10)
+	case stored.Delete:
+		body = fmt.Appendf(body, `,"if_seq_no":%d,"if_primary_term":%d`, w.Doc.SeqNo, w.Doc.PrimaryTerm)
+	case probe:
+		body = append(body, `,"version_type":"external","version":0`...)
+	}
+	if body = append(body, "}}\n"...); w.Action == stored.Put {
+		body = append(append(body, w.Body...), '\n')
+	}
+	return body
 }

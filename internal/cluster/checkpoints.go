@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/elastic/go-elasticsearch/v8/esapi"
 )
@@ -38,9 +39,10 @@ func (c *Client) Checkpoints(ctx context.Context, shards []Shard) (map[Shard]Che
 	return c.checkpoints(ctx, shards, "docs")
 }
 
-// SizedCheckpoints also fills in Bytes, which costs the server a look at the disk.
+// SizedCheckpoints also fills in Bytes, which costs the server a look at the disk. It is for checks
+// beforehand, so it waits only a moment.
 func (c *Client) SizedCheckpoints(ctx context.Context, shards []Shard) (map[Shard]Checkpoint, error) {
-	return c.checkpoints(ctx, shards, "docs", "store")
+	return c.WithRetry(Retry{Patience: min(c.retry.Patience, 5*time.Second)}).checkpoints(ctx, shards, "docs", "store")
 }
 
 func (c *Client) checkpoints(ctx context.Context, shards []Shard, metrics ...string) (map[Shard]Checkpoint, error) {
@@ -78,7 +80,7 @@ func (c *Client) addCheckpoints(ctx context.Context, escaped, metrics []string, 
 			number, _ := strconv.Atoi(key)
 			for _, s := range copies {
 				if s.Routing.Primary && s.Routing.State != "INITIALIZING" && s.SeqNo != nil {
-					points[Shard{index, number}] = Checkpoint{
+					points[Shard{Index: index, Number: number}] = Checkpoint{
 						Written: s.SeqNo.Max + 1, Safe: max(s.SeqNo.Global+1, 0), Term: s.Leases.Term,
 						History: s.Commit.UserData.History, Docs: s.Docs.Count, Bytes: s.Store.Bytes,
 					}

@@ -40,7 +40,7 @@ func (c *Client) shardSearch(shard Shard, body object) esapi.Request {
 func (c *Client) DocsBySeqNo(ctx context.Context, shard Shard, span Span, size int, withSource bool) (Hits, error) {
 	return c.hits(ctx, c.shardSearch(shard, object{
 		"query": spanQuery(span), "sort": "_seq_no", "size": size, "track_total_hits": false,
-		"_source": withSource, "version": withSource, "seq_no_primary_term": true,
+		"_source": withSource, "version": true, "seq_no_primary_term": true,
 	}), size)
 }
 

@@ -41,10 +41,10 @@ func (c Cause) String() string {
 type Error struct {
 	Status  int
 	Type    string // the engine's exception, such as index_not_found_exception
-	message string
+	Message string
 }
 
-func (e *Error) Error() string { return e.message }
+func (e *Error) Error() string { return e.Message }
 
 // HasStatus reports whether err is a reply with one of the statuses.
 func HasStatus(err error, statuses ...int) bool {
@@ -156,21 +156,21 @@ func (c *Client) responseError(n *node, request *http.Request, response *http.Re
 	call := fmt.Sprintf("%s %.80s", request.Method, request.URL.Path)
 	switch {
 	case e.Status == http.StatusUnauthorized:
-		e.message = fmt.Sprintf("%s refuses %s (401)", n.address, c.credentials)
+		e.Message = fmt.Sprintf("%s refuses %s (401)", n.address, c.credentials)
 	case e.Type == "" && strings.Contains(reason, amazonThrottling):
-		e.message, e.Status = fmt.Sprintf("%s was throttled (%d): %s", call, e.Status, reason), http.StatusTooManyRequests
+		e.Message, e.Status = fmt.Sprintf("%s was throttled (%d): %s", call, e.Status, reason), http.StatusTooManyRequests
 	case e.Status == http.StatusProxyAuthRequired:
-		e.message = "the proxy wants credentials (407); put them in its URL"
+		e.Message = "the proxy wants credentials (407); put them in its URL"
 	case e.Status == http.StatusForbidden:
-		e.message = fmt.Sprintf("%s is forbidden (403): %s", call, reason)
+		e.Message = fmt.Sprintf("%s is forbidden (403): %s", call, reason)
 	case e.Status < http.StatusBadRequest:
-		e.message = fmt.Sprintf("%s redirects (%d); give the cluster's own URL", n.address, e.Status)
+		e.Message = fmt.Sprintf("%s redirects (%d); give the cluster's own URL", n.address, e.Status)
 	case e.Type == "index_not_found_exception" && reply.Error.Index != "":
-		e.message = fmt.Sprintf("no index, alias or data stream is named %q", reply.Error.Index)
+		e.Message = fmt.Sprintf("no index, alias or data stream is named %q", reply.Error.Index)
 	case strings.Contains(string(body), "HTTPS") && e.Status == http.StatusBadRequest && e.Type == "":
-		e.message = n.address + " expects TLS; try https:// instead of http://"
+		e.Message = n.address + " expects TLS; try https:// instead of http://"
 	default:
-		e.message = fmt.Sprintf("%s failed (%d): %s", call, e.Status, reason)
+		e.Message = fmt.Sprintf("%s failed (%d): %s", call, e.Status, reason)
 	}
 	return e
 }

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/http/httptrace"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -217,11 +218,14 @@ func escape(names ...string) []string {
 }
 
 // inBatches calls send with as many of the names as fit in a URL, which the engines limit to 4 kB.
+// A list that excludes some names means something else in parts, so it is sent whole.
 func inBatches(names []string, send func(escaped []string) error) error {
 	const room = 3000
-	for rest := escape(names...); len(rest) > 0; {
+	rest := escape(names...)
+	whole := slices.ContainsFunc(rest, func(name string) bool { return strings.HasPrefix(name, "-") })
+	for len(rest) > 0 {
 		count, used := 0, 0
-		for ; count < len(rest) && used < room; count++ {
+		for ; count < len(rest) && (used < room || whole); count++ {
 			used += len(rest[count]) + 1
 		}
 		if err := send(rest[:count]); err != nil {

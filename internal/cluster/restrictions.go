@@ -121,5 +121,5 @@ var viewRefusal = regexp.MustCompile(`\bdls (or fieldmasking )?is activated|docu
 // isViewRefusal reports whether a request was refused because the user sees only a part of an index.
 func isViewRefusal(err error) bool {
 	reply, ok := errors.AsType[*Error](err)
-	return ok && viewRefusal.MatchString(strings.ToLower(reply.message))
+	return ok && viewRefusal.MatchString(strings.ToLower(reply.Message))
 }

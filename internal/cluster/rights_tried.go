@@ -193,7 +193,7 @@ func failedAsMeant(err error) bool {
 		"version_conflict_engine_exception", "document_missing_exception", "cluster_block_exception", "index_closed_exception":
 		return true
 	case "": // no such document
-		return reply.Status == http.StatusNotFound && strings.Contains(reply.message, `"_index"`)
+		return reply.Status == http.StatusNotFound && strings.Contains(reply.Message, `"_index"`)
 	}
-	return strings.Contains(reply.message, "esctl_probe") || isViewRefusal(err)
+	return strings.Contains(reply.Message, "esctl_probe") || isViewRefusal(err)
 }

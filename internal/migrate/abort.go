@@ -2,76 +2,101 @@ package migrate
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
 
-	"esctl/internal/migrate/state"
+	"esctl/internal/migrate/access"
+	"esctl/internal/migrate/journal"
+	"esctl/internal/migrate/swap"
+	"esctl/internal/stored"
 	"esctl/internal/words"
 )
 
-// Aborted is the result of Abort.
-type Aborted struct {
+// Removed is the result of Abort and Cleanup.
+type Removed struct {
 	Source  string   `json:"source"`
 	Deleted []string `json:"deleted"`
+	Alias   string   `json:"removed_alias,omitzero"`
+	Kept    string   `json:"kept,omitzero"`            // an adopted target
+	Lost    int      `json:"accepted_losses,omitzero"` // documents that only the deleted indices held
 }
 
-// PreviewAbort names the index that Abort would delete, if any, or says why it would refuse.
-func (m *Migration) PreviewAbort() (string, error) {
-	if m.state.Phase == state.CutOver && m.state.Freeze == nil && !m.state.Reopened {
-		return "", fmt.Errorf("%s is serving %s, so it is not deleted; to go back, use esctl migrate rollback", m.state.Target, m.Plan.Alias)
+// PreviewAbort says what Abort would remove, or why it would refuse. It changes nothing.
+func (m *Migration) PreviewAbort(ctx context.Context) (Removed, error) {
+	record, result := m.record(), Removed{Source: m.Plan.Source}
+	if record.Phase.HasCutOver() && record.Swap == nil {
+		return result, fmt.Errorf("%s is serving %s, so it is not deleted; to go back, use esctl migrate rollback", record.Target, m.Plan.Alias)
 	}
-	return m.state.Target, nil
+	if record.MadeAlias {
+		result.Alias = record.Alias
+	}
+	target, err := m.Cluster.LookUp(ctx, record.Target)
+	switch {
+	case err != nil || !m.owns(target):
+	case record.Adopted:
+		result.Kept = target.Name
+	case len(target.Aliases) > 0 && record.Swap == nil:
+		err = fmt.Errorf("%s is behind the alias %s, so it is serving or something may be using it; remove the alias first",
+			target.Name, words.List(slices.Sorted(maps.Keys(target.Aliases)), 3))
+	default:
+		result.Deleted = []string{target.Name}
+	}
+	return result, err
 }
 
-// Abort lifts any block, and deletes the target and the state. It deletes only an index that this
+// Abort lifts any block, and deletes the target and the journal. It deletes only an index that this
 // migration made and that no alias serves.
-func (m *Migration) Abort(ctx context.Context) (Aborted, error) {
-	result := Aborted{Source: m.Plan.Source}
-	if err := m.acquire(ctx, true); err != nil {
+func (m *Migration) Abort(ctx context.Context) (result Removed, err error) {
+	if result, err = m.PreviewAbort(ctx); err != nil {
 		return result, err
 	}
-	if _, err := m.PreviewAbort(); err != nil {
+	if !m.journal.Exists() && m.old == nil {
+		return result, m.folder.Destroy()
+	}
+	if err := m.permit(ctx, access.Abort); err != nil {
 		return result, err
 	}
-	if err := errors.Join(m.unblock(ctx, m.thawedBlocks()), m.deleteOldFences(ctx)); err != nil {
-		return result, err
-	}
-	deleted, err := m.deleteTarget(ctx)
+	err = m.hold(ctx, "abort", func(ctx context.Context, g *swap.Grant) (err error) {
+		result, err = m.tearDown(ctx, g)
+		return err
+	})
 	if err != nil {
 		return result, err
 	}
-	if deleted {
-		result.Deleted = append(result.Deleted, m.state.Target)
-	}
-	return result, m.store.Destroy()
+	return result, m.forget(ctx)
 }
 
-// discard undoes a preflight that failed.
-func (m *Migration) discard(ctx context.Context) error {
-	if _, err := m.deleteTarget(ctx); err != nil {
+func (m *Migration) tearDown(ctx context.Context, g *swap.Grant) (Removed, error) {
+	doomed, err := m.PreviewAbort(ctx)
+	if err != nil {
+		return doomed, err
+	}
+	if err := m.journal.Advance(ctx, journal.Aborting); err != nil {
+		return doomed, err
+	}
+	if doomed.Alias != "" {
+		members, err := m.Cluster.Aliases(ctx, doomed.Alias)
+		var change stored.AliasChange
+		for index := range members {
+			if _, old := m.record().Sources[index]; old {
+				change.Discard = append(change.Discard, stored.AliasLink{Index: index, Name: doomed.Alias})
+			}
+		}
+		if err == nil {
+			err = g.ChangeAliases(ctx, change)
+		}
+		if err != nil {
+			return doomed, err
+		}
+	}
+	return doomed, g.DeleteIndices(ctx, doomed.Deleted...)
+}
+
+// forget deletes the journal and the folder, once the last phase's work is done.
+func (m *Migration) forget(ctx context.Context) error {
+	if err := m.journal.Delete(ctx); err != nil {
 		return err
 	}
-	return m.store.Destroy()
-}
-
-func (m *Migration) deleteTarget(ctx context.Context) (deleted bool, err error) {
-	if m.follower != nil {
-		m.follower.tracker.close()
-		m.follower = nil
-	}
-	// The plan may name another target by now; the state knows the one that was made.
-	if m.state.Target == "" {
-		return false, nil
-	}
-	target, err := m.client.LookUp(ctx, m.state.Target)
-	if err != nil || !m.owns(target) {
-		return false, err
-	}
-	if len(target.Aliases) > 0 {
-		return false, fmt.Errorf("%s is behind the alias %s, so something may be using it; remove the alias first",
-			target.Name, words.List(slices.Sorted(maps.Keys(target.Aliases)), 3))
-	}
-	return true, m.client.DeleteIndex(ctx, target.Name)
+	return m.folder.Destroy()
 }

@@ -9,13 +9,13 @@ import (
 	"slices"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
-	"esctl/internal/cluster"
-	"esctl/internal/jsontree"
+	"esctl/internal/migrate/access"
+	"esctl/internal/migrate/folder"
+	"esctl/internal/migrate/journal"
 	"esctl/internal/migrate/plan"
-	"esctl/internal/migrate/state"
-	"esctl/internal/scan"
+	"esctl/internal/migrate/swap"
+	"esctl/internal/migrate/verify"
+	"esctl/internal/stored"
 	"esctl/internal/words"
 )
 
@@ -23,293 +23,301 @@ import (
 type CutoverOptions struct {
 	MaxBlock     time.Duration
 	AcceptLosses string // the token of the rejected documents
-	// BeforeBlock runs after the full verification. An error stops the cut-over.
-	BeforeBlock []func(context.Context) error
-	// WhileBlocked, if set, is the last check, when both sides hold the same. It must be quick.
+	Checks       []Check
+}
+
+// Check is something more that a cut-over does. An error stops it.
+type Check struct {
+	// BeforeBlock runs after the full verification. catchUp makes both sides hold, and show, every write so far.
+	BeforeBlock func(ctx context.Context, catchUp func(context.Context) error) error
+	// WhileBlocked, if set, runs when both sides hold the same. It must be quick.
 	WhileBlocked func(context.Context) error
 }
 
-// Swap is the result of a cut-over or a rollback.
-type Swap struct {
-	Alias          string   `json:"alias"`
-	Aliases        []string `json:"aliases"`
-	From           []string `json:"from"`
-	To             []string `json:"to"`
-	Docs           int64    `json:"documents"`
-	BlockedSeconds float64  `json:"blocked_seconds"`
-	Carried        int      `json:"carried,omitzero"` // documents that a rollback wrote back
-	Lost           int      `json:"accepted_losses,omitzero"`
-	AlreadyDone    bool     `json:"already_done,omitzero"`
-}
+var (
+	errNotCopied = errors.New("the copy is not complete; finish it with esctl migrate run")
+	errAborting  = errors.New("the migration is being aborted; finish that with esctl migrate abort")
+)
 
-func (m *Migration) describe(from, to []string, added []cluster.AliasLink) Swap {
-	result := Swap{Alias: m.Plan.Alias, From: from, To: to}
-	for _, link := range added {
-		result.Aliases = append(result.Aliases, link.Name)
+func (m *Migration) checkCopied() error {
+	switch m.record().Phase {
+	case journal.Planned, journal.Preflight, journal.Copying:
+		return errNotCopied
+	case journal.Aborting:
+		return errAborting
 	}
-	slices.Sort(result.Aliases)
-	result.Aliases = slices.Compact(result.Aliases)
-	return result
+	return m.checkPlan()
 }
 
 // PreviewCutover says what a cut-over would move, or why it cannot be made. It changes nothing.
 func (m *Migration) PreviewCutover(ctx context.Context) (Swap, error) {
-	if err := m.checkCopied(); err != nil || m.state.Phase == state.CutOver {
-		return Swap{AlreadyDone: true}, err
+	record, target := m.record(), []string{m.Plan.Target.Index}
+	if err := m.checkCopied(); err != nil {
+		return Swap{}, err
 	}
-	if m.state.Freeze != nil { // the aliases may be on either side
-		return m.describe(m.oldIndices(), []string{m.Plan.Target.Index}, []cluster.AliasLink{{Name: m.Plan.Alias}}), nil
+	if record.Phase.HasCutOver() {
+		last := cmp.Or(record.LastSwap, new(journal.Swap))
+		done := m.describe(m.oldIndices(), target, last.Added)
+		done.Lost, done.AlreadyDone = len(last.Lost), true
+		return done, nil
 	}
-	indices, err := m.client.RawIndices(ctx, m.Plan.Source)
+	if record.Swap != nil { // the aliases may move at any moment
+		return m.describe(m.oldIndices(), target, nil), nil
+	}
+	indices, err := m.Cluster.RawIndices(ctx, m.Plan.Source)
 	if err != nil {
 		return Swap{}, err
 	}
-	change, err := m.Plan.CheckAliases(ctx, m.client, indices)
-	return m.describe(slices.Sorted(maps.Keys(indices)), []string{m.Plan.Target.Index}, change.Add), err
+	change, err := m.Plan.CheckAliases(ctx, m.Cluster, indices)
+	preview := m.describe(slices.Sorted(maps.Keys(indices)), target, change.Add)
+	preview.Backup = m.backupOf(indices)
+	return preview, err
 }
 
-var errNotCopied = errors.New("the copy is not complete; finish it with esctl migrate run")
-
-func (m *Migration) checkCopied() error {
-	switch {
-	case !m.state.Phase.HasCopied():
-		return errNotCopied
-	case m.state.Phase == state.RolledBack:
-		return errors.New("the migration was rolled back; abort it, then plan it again")
+// backupOf names the clone that the sources need, if the alias is still the name of one of them.
+func (m *Migration) backupOf(sources map[string]stored.Index) string {
+	if _, plain := sources[m.Plan.Alias]; plain {
+		return m.Plan.Backup
 	}
-	return m.checkPlan()
+	return ""
 }
 
 // Cutover verifies everything, blocks writes, verifies the rest and moves the aliases. If documents
 // differ, the error is a *Verification.
 func (m *Migration) Cutover(ctx context.Context, options CutoverOptions) (Swap, error) {
-	if err := m.acquire(ctx, true); err != nil {
+	if record := m.record(); m.checkCopied() != nil || record.Phase.HasCutOver() && !record.Unsettled() {
+		return m.PreviewCutover(ctx)
+	}
+	if err := m.permit(ctx, access.Cutover); err != nil {
 		return Swap{}, err
 	}
-	if err := m.checkCopied(); err != nil {
+	c := &cutover{swapping: swapping{Migration: m}, options: options}
+	err := m.hold(ctx, "cutover", func(ctx context.Context, g *swap.Grant) (err error) {
+		if err := m.checkCopied(); err != nil || m.record().Phase.HasCutOver() {
+			return err
+		}
+		if c.forward, err = m.openForward(ctx, g, m.newEnds()); err != nil {
+			return err
+		}
+		defer c.forward.Close()
+		return c.forward.explain(c.run(ctx))
+	})
+	if err := c.outcome(ctx, err); err != nil {
 		return Swap{}, err
 	}
-	c := &cutover{Migration: m, options: options, suspects: suspects{}, checked: map[cluster.Shard]int64{}}
-	alreadyDone := m.state.Phase == state.CutOver
-	var blocked time.Duration
-	if !alreadyDone {
-		if err := c.verifyAll(ctx); err != nil {
-			return Swap{}, resumable(ctx, err)
-		}
-		var err error
-		blocked, err = m.freezeAndSwap(ctx, swap{
-			leaving: slices.Collect(maps.Values(m.follower.sources.indices)), arrives: m.Plan.Target.Index, next: state.CutOver,
-			backup: m.Plan.Backup, maxBlock: cmp.Or(options.MaxBlock, DefaultMaxBlock), approach: c.approach, remainder: c.remainder,
-		})
-		if err != nil {
-			return Swap{}, err
-		}
-	}
-	result := m.describe(m.oldIndices(), []string{m.Plan.Target.Index}, m.state.Cutover.Added)
-	result.Docs, result.Lost, result.BlockedSeconds, result.AlreadyDone = c.docs, len(m.state.Rejections), blocked.Seconds(), alreadyDone
-	return result, nil
+	result, err := m.PreviewCutover(ctx)
+	result.Docs, result.BlockedSeconds, result.AlreadyDone = c.docs, c.blocked.Seconds(), c.swap == nil
+	return result, err
 }
 
 // cutover holds what has been verified. An id is verified by the full comparison or, if either side
 // has written it since, by being read back from both.
 type cutover struct {
-	*Migration
+	swapping
 	options  CutoverOptions
-	suspects suspects
-	checked  map[cluster.Shard]int64 // how far each target shard's history has been verified
-	terms    map[cluster.Shard]int64 // of the source's primaries
-	docs     int64
+	forward  *forward
+	watch    *verify.Watch
+	suspects verify.Suspects
+	found    *differences
 }
 
-func (c *cutover) verifyAll(ctx context.Context) error {
-	f, err := c.prepare(ctx)
+func (c *cutover) run(ctx context.Context) (err error) {
+	f := c.forward
+	if err := c.prepare(ctx); err != nil {
+		return err
+	}
+	if err := c.verifyAll(ctx); err != nil {
+		return err
+	}
+	for _, check := range c.options.Checks {
+		if err := check.BeforeBlock(ctx, f.catchUpAndRefresh); err != nil {
+			return err
+		}
+	}
+	backup := c.backupOf(f.Source.Indices)
+	if backup != "" {
+		if err := plan.CheckUnused(ctx, c.Cluster, "backup", backup); err != nil {
+			return err
+		}
+	}
+	if c.swap, err = f.grant.Begin(ctx, journal.Swap{Next: journal.CutOver, Backup: backup}, f.Source.Names(), f.Target.Names(), c.Guard); err != nil {
+		return err
+	}
+	if err := c.approach(ctx, f.Source, func() (int64, error) { return c.round(ctx, false) }); err != nil {
+		return err
+	}
+	if err := c.checkObstacles(ctx); err != nil {
+		return err
+	}
+	return c.blockAndSwap(ctx, cmp.Or(c.options.MaxBlock, DefaultMaxBlock), c.remainder)
+}
+
+// prepare gives the target its replicas, as those are read too, and refuses early what would be refused late.
+func (c *cutover) prepare(ctx context.Context) error {
+	f := c.forward
+	replicated, err := c.finishLoading(ctx, f.grant)
 	if err != nil {
 		return err
 	}
-	s := survey{workDir: c.store.Path(state.WorkDir)}
-	c.terms = map[cluster.Shard]int64{}
-	for _, shard := range f.tracker.shards {
-		track := f.tracker.tracks[shard]
-		s.sources, c.terms[shard] = append(s.sources, scan.Range{Shard: shard, Span: cluster.Span{To: track.done}}), track.term
+	if !replicated {
+		return fmt.Errorf("the cluster cannot place all replicas of %s; add a node, or lower replicas in the plan", c.Plan.Target.Index)
 	}
-	if s.target, err = f.wholeShards(ctx, f.target.AllShards()); err != nil {
+	if f.Stale() {
+		return nil
+	}
+	if err := f.CatchUp(ctx); err != nil {
 		return err
 	}
-	for _, whole := range s.target {
-		c.checked[whole.Shard] = whole.To
+	return c.checkObstacles(ctx)
+}
+
+func (c *cutover) checkObstacles(ctx context.Context) error {
+	_, err := c.aliasChange(ctx)
+	return err
+}
+
+// aliasChange says how the aliases move, unless they cannot or a loss has not been accepted.
+func (c *cutover) aliasChange(ctx context.Context) (stored.AliasChange, error) {
+	if losses := sumUp(c.forward.Rejections()); losses.Rejected > 0 && losses.Token != c.options.AcceptLosses {
+		first := losses.FirstRejected[0]
+		return stored.AliasChange{}, fmt.Errorf("the target refuses %s, listed in %s\nThe first is %q: %s\n"+
+			"Mend or delete them in the source, or cut over without exactly these with --accept-losses %s",
+			words.Count(losses.Rejected, "document"), c.folder.Path(folder.RejectedFile), first.ID, first.Reason, losses.Token)
 	}
-	f.confirmed = map[string]int64{}
-	var differing []string
-	if c.docs, differing, err = f.compareAll(ctx, s); err != nil {
+	return c.Plan.CheckAliases(ctx, c.Cluster, c.forward.Source.Indices)
+}
+
+// verifyAll compares every document. Reconciling does that too, so it is not done twice.
+func (c *cutover) verifyAll(ctx context.Context) error {
+	f := c.forward
+	watch, before, err := verify.NewWatch(ctx, f.Target)
+	if err != nil {
 		return err
 	}
-	c.suspects.add(differing...)
-	for len(c.suspects) > 0 {
-		if _, err := c.round(ctx, false); err != nil {
+	c.watch, c.found, f.ReadBack = watch, c.newDifferences(), watch.Confirm
+	c.suspects = verify.Suspects{Link: f.Link, Differs: c.found.add, Restless: func(id string) { f.Doubt(id) }}
+	reconciled := f.Stale()
+	if reconciled {
+		err = f.reconcile(ctx, before)
+	} else {
+		err = c.survey(ctx, before)
+	}
+	// An id that is held twice must stop the cut-over before the block does.
+	if err == nil && (reconciled || len(f.Doubts()) > 0) {
+		err = f.CatchUp(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	c.docs = f.Live() - int64(len(f.Rejections()))
+	if err := c.found.close(c.docs); err != nil {
+		return err
+	}
+	if err := c.checkObstacles(ctx); err != nil {
+		return err
+	}
+	c.Pace.Note("Verified %s.", words.Count(c.docs, "document"))
+	return nil
+}
+
+func (c *cutover) survey(ctx context.Context, target verify.Extent) error {
+	survey, err := c.forward.Survey(ctx, target)
+	if err != nil {
+		return err
+	}
+	defer survey.Close()
+	for ids, err := range survey.Differing(verify.Batch) {
+		for c.suspects.Add(ids...); err == nil && c.suspects.Len() > 0; {
+			if _, err = c.forward.Round(ctx, false); err == nil {
+				err = c.recheck(ctx, false)
+			}
+		}
+		if err != nil {
 			return err
 		}
-	}
-	if f.doubts.len() > 0 { // an id that is held twice must stop the cut-over before the block does
-		if err := f.catchUpFully(ctx); err != nil {
-			return err
-		}
-	}
-	c.Migration.options.Report.Note("Verified %s.", words.Count(c.docs, "document"))
-	for _, check := range c.options.BeforeBlock {
-		if err := check(ctx); err != nil {
-			return err
-		}
-	}
-	if c.Plan.Backup != "" {
-		return plan.CheckUnused(ctx, c.client, "backup", c.Plan.Backup)
 	}
 	return nil
 }
 
-// prepare catches up, and refuses early what would be refused under the block.
-func (c *cutover) prepare(ctx context.Context) (*follower, error) {
-	f, err := c.follow(ctx)
-	if err != nil {
-		return nil, err
-	}
-	replicated, err := c.finishLoading(ctx)
-	if err != nil {
-		return nil, err
-	}
-	if !replicated {
-		return nil, fmt.Errorf("the cluster cannot place all replicas of %s; add a node, or lower replicas in the plan", f.target.Name)
-	}
-	if err := f.catchUpFully(ctx); err != nil {
-		return nil, err
-	}
-	if _, err := c.Plan.CheckAliases(ctx, c.client, f.sources.indices); err != nil {
-		return nil, err
-	}
-	return f, c.checkLosses(c.options.AcceptLosses)
-}
-
 // round catches up, and verifies all that either side has written since the last one.
 func (c *cutover) round(ctx context.Context, frozen bool) (operations int64, err error) {
-	f := c.follower
-	if operations, err = f.catchUp(ctx, frozen); err != nil {
+	if operations, err = c.forward.Round(ctx, frozen); err != nil {
 		return 0, err
 	}
-	if err := c.suspectForeignWrites(ctx); err != nil {
-		return 0, err
-	}
-	limit := strikes
-	if frozen {
-		limit = 1
-		c.suspects.add(f.doubts.sorted()...)
-	}
-	differences, err := c.suspects.recheck(ctx, f.comparer, limit, func(p pair) bool {
-		if len(p.sources) > 1 && !frozen {
-			f.doubts.add(p.id)
-		}
-		return f.isRefused(p) && len(p.targets) == 0 || f.doubts.has(p.id) && !frozen
-	})
-	if err != nil || len(differences) == 0 {
-		return operations, err
-	}
-	verification, err := c.verification(c.docs, differences)
-	if err != nil {
-		return 0, err
-	}
-	return 0, verification
+	return operations, c.checkWrites(ctx, frozen)
 }
 
-// suspectForeignWrites finds writes to the target that the follower has not read back: another
-// client's, or a request of its own that was given up on and arrived late.
-func (c *cutover) suspectForeignWrites(ctx context.Context) error {
-	f := c.follower
-	var foreign idSet
-	err := f.writtenSince(ctx, f.target.AllShards(), c.checked, func(doc cluster.Doc) {
-		if seqNo, found := f.confirmed[doc.ID]; !found || seqNo != doc.SeqNo {
-			foreign.add(doc.ID)
+// checkWrites compares what has been written to the target and not read back.
+func (c *cutover) checkWrites(ctx context.Context, frozen bool) error {
+	for behind := true; behind; behind = c.watch.Behind {
+		ids, err := c.watch.Unconfirmed(ctx)
+		if err != nil {
+			return err
 		}
-	})
-	c.suspects.add(foreign.sorted()...)
-	clear(f.confirmed)
-	return err
-}
-
-func (c *cutover) approach(ctx context.Context) error {
-	if c.Plan.Backup != "" { // or the clone would flush under the block
-		if err := c.client.Flush(ctx, c.Plan.Alias); err != nil {
+		c.suspects.Add(ids...)
+		if err := c.recheck(ctx, frozen); err != nil {
 			return err
 		}
 	}
-	if err := approachRounds(func() (int64, error) { return c.round(ctx, false) }); err != nil {
-		return err
-	}
-	if err := c.checkLosses(c.options.AcceptLosses); err != nil {
-		return err
-	}
-	// Most of the block is spent on a refresh, which costs less the more recent the one before it.
-	return c.client.Refresh(ctx, c.follower.sources.names()...)
+	return c.found.close(c.docs)
 }
 
-func (c *cutover) remainder(ctx context.Context) (change cluster.AliasChange, err error) {
-	f := c.follower
-	if _, err := c.round(ctx, true); err != nil {
-		return change, err
+// recheck excuses, until the block, an id that the replicator is still to read back.
+func (c *cutover) recheck(ctx context.Context, frozen bool) error {
+	f, strikes := c.forward, verify.Strikes
+	if frozen {
+		strikes = 1
+		c.suspects.Add(f.Doubts()...)
 	}
-	for shard, track := range f.tracker.tracks {
-		if term, verified := c.terms[shard]; !verified {
-			return change, fmt.Errorf("%s joined the source during the cut-over; run it again", shard.Index)
-		} else if term != track.term {
-			return change, fmt.Errorf("the primary of %s failed during the cut-over; run it again", shard)
+	c.suspects.Excused = func(p verify.Pair, v verify.Verdict) bool {
+		if !frozen && (v.Twice != "" || c.suspects.Len() > verify.Batch) {
+			f.Doubt(p.ID)
 		}
-		if f.sources.indices[shard.Index].Settings.Text(cluster.WriteBlockSetting) != "true" {
-			return change, fmt.Errorf("something lifted the write block on %s; run the cut-over again", shard.Index)
-		}
+		return f.Settled(p, v) || !frozen && f.InDoubt(p.ID)
 	}
-	if err := c.checkLosses(c.options.AcceptLosses); err != nil {
-		return change, err
-	}
-	if c.docs, err = f.checkCounts(ctx, len(c.state.Rejections)); err != nil {
-		return change, err
-	}
-	if check := c.options.WhileBlocked; check != nil {
-		if err := check(ctx); err != nil {
-			return change, err
-		}
-	}
-	if c.Plan.Backup != "" {
-		if err := c.makeBackup(ctx, f.sources.indices[c.Plan.Alias], c.docs+int64(len(c.state.Rejections))); err != nil {
-			return change, err
-		}
-	}
-	if pipeline := c.finalPipeline(); pipeline != "" {
-		if err := c.client.PutSettings(ctx, cluster.Settings{finalPipelineSetting: jsontree.NewString(pipeline)}, f.target.Name); err != nil {
-			return change, err
-		}
-	}
-	return c.Plan.CheckAliases(ctx, c.client, f.sources.indices)
+	return c.suspects.Recheck(ctx, strikes)
 }
 
-// checkCounts is the check that owes nothing to the ledgers. It also catches a delete in the target.
-func (c *comparer) checkCounts(ctx context.Context, lost int) (targetDocs int64, err error) {
+// remainder runs under the block.
+func (c *cutover) remainder(ctx context.Context) (change stored.AliasChange, err error) {
+	f, target := c.forward, c.Plan.Target.Index
+	if _, err := f.Round(ctx, true); err != nil {
+		return change, err
+	}
+	if pipeline := c.finalPipelineStep(c.finalPipeline()); pipeline != nil {
+		if err := f.grant.Change(ctx, c.finalPipelineStep(noPipeline), pipeline...); err != nil {
+			return change, err
+		}
+	}
+	if c.Pace.Retried.Load() {
+		if err := f.grant.Seal(ctx, target); err != nil {
+			return change, err
+		}
+	}
+	if err := cmp.Or(c.checkWrites(ctx, true), f.CheckSurveyed(), checkBlocked(f.Source)); err != nil {
+		return change, err
+	}
+	lost := f.Rejections()
 	var sourceDocs int64
-	var group errgroup.Group
-	group.Go(func() (err error) {
-		sourceDocs, err = c.client.CountDocs(ctx, c.sources.names()...)
-		return err
-	})
-	group.Go(func() (err error) {
-		targetDocs, err = c.client.CountDocs(ctx, c.target.Name)
-		return err
-	})
-	if err := group.Wait(); err != nil || sourceDocs == targetDocs+int64(lost) {
-		return targetDocs, err
+	if sourceDocs, c.docs, err = f.Counts(ctx); err != nil {
+		return change, err
 	}
-	return 0, fmt.Errorf("the source holds %s but %s holds %s; find the difference with esctl migrate verify",
-		words.Count(sourceDocs-int64(lost), "document"), c.target.Name, words.Number(targetDocs))
-}
-
-func (m *Migration) finalPipeline() string {
-	if pipeline := m.Plan.Target.FlatSettings().Text(finalPipelineSetting); pipeline != "_none" {
-		return pipeline
+	if wanted := sourceDocs - int64(len(lost)); wanted != c.docs { // which also catches a delete in the target
+		return change, fmt.Errorf("the source holds %s but %s holds %s; find the difference with esctl migrate verify",
+			words.Count(wanted, "document"), target, words.Number(c.docs))
 	}
-	return ""
+	for _, check := range c.options.Checks {
+		if check.WhileBlocked != nil {
+			if err := check.WhileBlocked(ctx); err != nil {
+				return change, err
+			}
+		}
+	}
+	c.swap.Old, c.swap.Lost, c.swap.TargetWrites = f.Progress().Sources, rejectedIDs(lost), c.watch.Checked.Sum()
+	if c.swap.Backup != "" {
+		if err := c.swap.MakeBackup(ctx, c.Plan.Alias, sourceDocs); err != nil {
+			return change, err
+		}
+	}
+	return c.aliasChange(ctx)
 }

@@ -1,148 +1,154 @@
 // Package migrate carries out a plan on a live cluster without losing a write. The invariants, and
-// why each step's order follows from them, are in docs/migration.md.
+// why each step's order follows from them, are in docs/migration-design.md.
 package migrate
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"os"
+	"maps"
+	"slices"
+	"strings"
 	"time"
 
-	"esctl/internal/cluster"
+	"esctl/internal/migrate/access"
+	"esctl/internal/migrate/folder"
+	"esctl/internal/migrate/journal"
 	"esctl/internal/migrate/plan"
-	"esctl/internal/migrate/state"
+	"esctl/internal/migrate/swap"
 )
 
-// Defaults for Options.
-const (
-	DefaultWorkers  = 4
-	DefaultPatience = 2 * time.Minute // enough for a node to restart
-	DefaultMaxBlock = 10 * time.Second
-)
-
-// Reporter hears how the work is going.
-type Reporter interface {
-	Advance(stage string, done, total int64)
-	Note(format string, args ...any)
-}
-
-// Options say how hard to work.
-type Options struct {
-	Workers  int
-	MaxRate  int           // documents a second; 0 for no limit
-	Patience time.Duration // how long to wait out a cluster that fails
-	Report   Reporter
-	// Guard, if set, starts something that calls Recover if this process dies before it calls dismiss.
-	Guard func() (dismiss func(), err error)
-}
-
-// Migration is one plan, its cluster and its saved state.
+// Migration is one plan on its cluster.
 type Migration struct {
+	Env
 	Plan *plan.Plan
 
-	client   *cluster.Client
-	store    *state.Store
-	state    *state.State
-	options  Options
-	throttle *throttle
-	known    *sources
-	follower *follower // opened by the first catch-up
-	sampled  bool      // this process began the copy
+	journal *journal.Journal
+	folder  *folder.Folder
+	old     *version1 // state that is not in a journal yet
 }
 
-// Open reads a migration's state. It changes nothing.
-func Open(client *cluster.Client, p *plan.Plan, planPath string, options Options) (*Migration, error) {
-	if p.Cluster.UUID != "" && p.Cluster.UUID != client.Info.UUID {
-		return nil, fmt.Errorf("the plan was made for the cluster %s (%s), but %s is %s (%s)",
-			p.Cluster.Name, p.Cluster.UUID, client.Address(), client.Info.Name, client.Info.UUID)
+// Open reads where a migration stands. It changes nothing.
+func Open(ctx context.Context, env Env, p *plan.Plan, planPath string) (*Migration, error) {
+	if p.Cluster.UUID != "" && p.Cluster.UUID != env.Info.UUID {
+		return nil, fmt.Errorf("the plan was made for the cluster %s (%s), but this is %s (%s)", p.Cluster.Name, p.Cluster.UUID, env.Info.Name, env.Info.UUID)
 	}
-	options.Workers = cmp.Or(options.Workers, DefaultWorkers)
-	m := &Migration{Plan: p, store: state.For(planPath), options: options, throttle: newThrottle(options)}
-	m.client = client.WithRetry(cluster.Retry{Patience: cmp.Or(options.Patience, DefaultPatience), Notify: m.throttle.noteFailure})
-	return m, m.load()
+	m := &Migration{Env: env, Plan: p, folder: folder.Beside(planPath)}
+	return m, m.load(ctx)
 }
 
-// Close frees the migration for other processes.
-func (m *Migration) Close() error {
-	if m.follower != nil {
-		m.follower.tracker.close()
+func (m *Migration) load(ctx context.Context) (err error) {
+	if m.journal, err = journal.Open(ctx, m.Cluster, m.Plan.Target.Index); err != nil {
+		return err
 	}
-	return m.store.Unlock()
+	if r := m.record(); r.Phase != journal.Planned {
+		if r.Source != m.Plan.Source || r.Alias != m.Plan.Alias {
+			return fmt.Errorf("%s is the target of another plan, which moves %s; choose another name, or undo the edit", r.Target, r.Source)
+		}
+		return nil
+	}
+	if m.old, err = readVersion1(m.folder); m.old != nil {
+		m.journal.Note(func(r *journal.Record) { m.old.fill(r, m.Plan) })
+	}
+	if err != nil || m.old != nil {
+		return err
+	}
+	// All that a migration leaves behind is its signature on a target that serves.
+	target, err := m.Cluster.LookUp(ctx, m.Plan.Target.Index)
+	if err != nil || target == nil || !m.serves(*target) {
+		return err
+	}
+	if !strings.HasPrefix(signatureOf(*target), m.signaturePrefix()) {
+		return m.servingError()
+	}
+	m.journal.Note(func(r *journal.Record) { r.Phase, r.PlanDigest = journal.CleanedUp, m.Plan.Digest() })
+	return nil
 }
 
-func (m *Migration) load() (err error) {
-	m.state, err = m.store.Load()
-	return err
-}
+func (m *Migration) record() journal.Record { return m.journal.Record() }
 
-func (m *Migration) save() error { return m.store.Save(m.state) }
+// Begun reports whether the plan has been run, and not aborted or cleaned up.
+func (m *Migration) Begun() bool {
+	phase := m.record().Phase
+	return phase != journal.Planned && phase != journal.CleanedUp
+}
 
 // checkPlan refuses a plan that no longer describes what has been copied.
 func (m *Migration) checkPlan() error {
-	if m.state.Phase != state.Planned && m.state.PlanDigest != m.Plan.Digest() {
+	if r := m.record(); r.Phase != journal.Planned && r.PlanDigest != m.Plan.Digest() {
 		return errors.New("the plan was changed after the migration began; undo the edit, or abort the migration and run it again")
 	}
 	return nil
 }
 
-// acquire takes the lock, asking a follower to step aside if takeOver, and cleans up after a
-// process that died.
-func (m *Migration) acquire(ctx context.Context, takeOver bool) error {
-	wait := 500 * time.Millisecond
-	switch {
-	case m.state.Freeze != nil || m.state.Reopened: // a guard may be cleaning up
-		wait = 15 * time.Second
-	case takeOver && m.state.Following && m.store.InUse():
-		m.options.Report.Note("Taking over from esctl migrate run --follow.")
-		if err := os.WriteFile(m.store.Path(state.HandoverFile), nil, 0o600); err != nil {
+// oldIndices are the indices that have been copied, under their present names.
+func (m *Migration) oldIndices() []string { return slices.Sorted(maps.Keys(m.record().Sources)) }
+
+// permit establishes that this user can see a command through, and undo it.
+func (m *Migration) permit(ctx context.Context, command access.Command) error {
+	p := m.Plan
+	names := access.Names{Sources: m.oldIndices(), Target: p.Target.Index, Alias: p.Alias, Aliases: p.Fields.Aliases, Backup: p.Backup}
+	if !m.record().Phase.HasCutOver() {
+		names.Source = p.Source
+	}
+	return m.Permit(ctx, access.For(command, names))
+}
+
+// hold runs work as the holder of the lease and of a folder. Every command but run takes over from a follower.
+func (m *Migration) hold(ctx context.Context, command string, work func(context.Context, *swap.Grant) error) error {
+	lease := m.newLease(command)
+	if m.folder.Lock(ctx, 100*time.Millisecond) {
+		lease.Folder = m.folder.Address()
+	}
+	defer func() { _ = m.folder.Unlock() }() // exiting does so too
+	if m.old != nil {
+		if err := m.upgrade(ctx); err != nil {
 			return err
 		}
-		wait = DefaultPatience
-	}
-	locked, err := m.store.Lock(ctx, wait)
-	if err != nil {
+	} else if err := m.journal.Create(ctx); err != nil {
 		return err
 	}
-	if !locked {
-		return errors.New("another esctl is working on this plan; wait for it, or stop it")
+	displaces := func(holder journal.Lease) bool {
+		if holder.Folder != "" && holder.Folder == lease.Folder || folder.Abandoned(holder.Folder) {
+			return true
+		}
+		if holder.Following && command != "run" {
+			m.Pace.Note("Taking over from esctl migrate run --follow.")
+			return true
+		}
+		return false
 	}
-	if err := m.load(); err != nil {
+	err := swap.Hold(ctx, m.Cluster, m.journal, lease, displaces, func(ctx context.Context, g *swap.Grant) error {
+		if lease.Folder == "" {
+			if err := m.awaitFolder(ctx); err != nil {
+				return err
+			}
+		}
+		err := work(ctx, g)
+		if err != nil && ctx.Err() != nil && !errors.Is(context.Cause(ctx), journal.ErrTakenOver) {
+			return errInterrupted
+		}
 		return err
+	})
+	if err != nil && ctx.Err() != nil && errors.Is(err, context.Cause(ctx)) {
+		return errInterrupted
 	}
-	m.state.Following = false
-	if err := errors.Join(m.store.Delete(state.HandoverFile), m.store.Delete(state.WorkDir), os.Mkdir(m.store.Path(state.WorkDir), 0o700)); err != nil {
-		return err
-	}
-	return m.undoUnfinished(ctx)
+	return err
 }
 
-// Recover undoes what a killed process left half done, and above all lifts its write block.
-func (m *Migration) Recover(ctx context.Context) error {
-	if m.state.Phase == state.Planned {
-		return nil
-	}
-	return m.acquire(ctx, false)
-}
+var errInterrupted = errors.New("interrupted; run the same command to carry on")
 
-func (m *Migration) undoUnfinished(ctx context.Context) error {
-	if m.state.Freeze != nil {
-		if _, err := m.thaw(ctx); err != nil {
+// awaitFolder gives a process that has just lost the lease time to leave the folder. If it is asleep,
+// or the folder is read-only, another will do.
+func (m *Migration) awaitFolder(ctx context.Context) (err error) {
+	if !m.folder.Lock(ctx, 3*time.Second) {
+		usual := m.folder.Dir
+		if m.folder, err = folder.Temporary(); err != nil {
 			return err
 		}
+		m.Pace.Note("%s cannot be used, so the cache is in %s.", usual, m.folder.Dir)
+		m.folder.Lock(ctx, time.Second)
 	}
-	if err := m.endRewind(ctx); err != nil {
-		return err
-	}
-	return m.refreezeSources(ctx)
-}
-
-func pause(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	case <-time.After(d):
-		return nil
-	}
+	address := m.folder.Address()
+	return m.journal.UpdateLease(ctx, func(lease *journal.Lease) { lease.Folder = address })
 }

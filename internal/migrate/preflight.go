@@ -2,139 +2,104 @@ package migrate
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
-	"time"
 
 	"esctl/internal/cluster"
-	"esctl/internal/migrate/state"
-	"esctl/internal/scan"
-	"esctl/internal/words"
+	"esctl/internal/migrate/access"
+	"esctl/internal/migrate/journal"
+	"esctl/internal/migrate/swap"
 )
 
-const (
-	// roomFactor allows for entries taking more room than fields, and for merges.
-	roomFactor = 2
-	// Past the high watermark the cluster moves shards away, and soon after blocks writes. Large
-	// disks need no more than this much free.
-	usableDisk  = 0.9
-	maxHeadroom = 150 << 30
-
-	trialShards = 10
-	trialDocs   = 20 // per shard
-)
-
-// preflight checks all that can be known beforehand, creates the target and tries a sample in it.
-// If that fails, it leaves nothing behind.
-func (m *Migration) preflight(ctx context.Context) error {
-	if m.state.Phase == state.Planned {
-		if err := m.checkCluster(ctx); err != nil {
-			return errors.Join(err, m.store.Destroy())
-		}
-		m.state.Phase, m.state.PlanDigest = state.Preflight, m.Plan.Digest()
-		m.state.Target, m.state.Owner = m.Plan.Target.Index, rand.Text()
-		if err := m.save(); err != nil {
-			return err
-		}
+// checkCluster checks all that can be known before anything is written, and counts the source's documents.
+func (m *Migration) checkCluster(ctx context.Context, e *ends) (docs int64, err error) {
+	if err := e.readSources(ctx); err != nil {
+		return 0, err
 	}
-	err := m.createTarget(ctx)
-	if err == nil {
-		err = m.trySample(ctx)
+	if _, err := m.Plan.CheckAliases(ctx, m.Cluster, e.Source.Indices); err != nil {
+		return 0, err
 	}
+	if err := m.Plan.CheckVacant(ctx, m.Cluster); err != nil {
+		return 0, err
+	}
+	points, err := m.Cluster.SizedCheckpoints(ctx, e.Source.Shards())
 	if err != nil {
-		if ctx.Err() != nil || cluster.IsTransient(err) {
-			return err
-		}
-		return errors.Join(err, m.discard(ctx))
-	}
-	m.state.Phase = state.Copying
-	return m.save()
-}
-
-func (m *Migration) checkCluster(ctx context.Context) error {
-	sources := m.sourcesNamed(m.Plan.Source)
-	if _, err := sources.reload(ctx); err != nil {
-		return err
-	}
-	if _, err := m.Plan.CheckAliases(ctx, m.client, sources.indices); err != nil {
-		return err
-	}
-	if err := m.Plan.CheckVacant(ctx, m.client); err != nil {
-		return err
-	}
-	points, err := m.client.WithRetry(cluster.Retry{Patience: 5 * time.Second}).SizedCheckpoints(ctx, sources.shards())
-	if err != nil {
-		return fmt.Errorf("the source is not healthy: %w", err)
+		return 0, fmt.Errorf("the source is not healthy: %w", err)
 	}
 	var bytes int64
 	for _, point := range points {
 		bytes += point.Bytes
 	}
-	disks, err := m.client.DiskUses(ctx)
+	if m.Plan.Adopt {
+		held, err := m.checkAdoptee(ctx, e)
+		if bytes = max(0, bytes-held); err != nil {
+			return 0, err
+		}
+	}
+	disks, err := m.Cluster.DiskUses(ctx)
 	if err != nil {
-		return fmt.Errorf("cannot check the disks: %w", err)
+		return 0, fmt.Errorf("cannot check the disks: %w", err)
 	}
 	if err := checkRoom(disks, bytes, m.Plan.Target.Shards, m.Plan.Target.Replicas); err != nil {
-		return err
+		return 0, err
 	}
-	m.state.Total, err = m.client.CountDocs(ctx, sources.names()...)
-	return err
+	return e.Source.Count(ctx)
 }
 
-// checkRoom counts how many of the target's shards the disks can take, since a shard cannot span two.
-func checkRoom(disks []cluster.DiskUse, sourceBytes int64, shards, replicas int) error {
-	perShard := max(roomFactor*sourceBytes/int64(shards), 1)
-	var nodes, fit int
-	var room int64
-	for _, disk := range disks {
-		if disk.Total > 0 {
-			free := max(0, disk.Free-min(int64(float64(disk.Total)*(1-usableDisk)), maxHeadroom))
-			nodes, room, fit = nodes+1, room+free, fit+int(min(free/perShard, int64(shards)))
-		}
-	}
-	if nodes == 0 {
-		return errors.New("cannot check the disks: the cluster reports none")
-	}
-	if copies := shards * min(1+replicas, nodes); fit < copies {
-		return fmt.Errorf("too little disk: the target may need %s for each of %s, and the nodes have %s below the high watermark; "+
-			"free some, or plan more shards or fewer replicas", words.Bytes(perShard), words.Count(copies, "shard copy"), words.Bytes(room))
-	}
-	return nil
-}
-
-// trySample copies the first few documents of some shards, and stops if most are refused.
-func (m *Migration) trySample(ctx context.Context) error {
-	f, err := m.follow(ctx)
-	if err != nil {
-		return err
-	}
-	if _, err := f.begin(ctx, false); err != nil {
-		return err
-	}
-	var sample []scan.Range
-	tried := int(f.tracker.live())
-	remaining := f.tracker.remaining()
-	for i := 0; i < len(remaining); i += len(remaining)/trialShards + 1 {
-		part := remaining[i]
-		hits, err := m.client.DocsBySeqNo(ctx, part.Shard, part.Span, min(trialDocs, f.reader.MaxDocs), false)
+// preflight makes the target and tries a sample in it. If that fails for good, it leaves nothing behind.
+func (r *run) preflight(ctx context.Context, g *swap.Grant) (*forward, error) {
+	p, fresh := r.Plan, r.record().Phase == journal.Planned
+	if fresh {
+		err := r.journal.Advance(ctx, journal.Preflight, func(record *journal.Record) {
+			record.Source, record.Alias, record.PlanDigest, record.Adopted = p.Source, p.Alias, p.Digest(), p.Adopt
+			record.Signature, record.Total = r.signaturePrefix()+journal.NewToken(), r.total
+		})
 		if err != nil {
-			return err
-		}
-		if len(hits.Docs) > 0 {
-			part.To = hits.Docs[len(hits.Docs)-1].SeqNo + 1
-			sample, tried = append(sample, part), tried+len(hits.Docs)
+			return nil, err
 		}
 	}
-	if _, err := f.copy(ctx, sample); err != nil {
-		return err
+	f, err := r.tryTarget(ctx, g, fresh && !p.Adopt)
+	if err == nil {
+		err = r.journal.Advance(ctx, journal.Copying)
 	}
-	if err := f.resolve(ctx); err != nil {
-		return err
+	if err == nil {
+		return f, nil
 	}
-	if refused := m.rejections(); len(refused) > 1 && 2*len(refused) > tried {
-		return fmt.Errorf("the target refuses %d of %d sample documents; change the plan. The first is %q: %s",
+	if f != nil {
+		f.Close()
+	}
+	if ctx.Err() != nil || cluster.IsTransient(err) {
+		return nil, err
+	}
+	_, failed := r.tearDown(ctx, g)
+	r.discarded = failed == nil
+	return nil, errors.Join(err, failed)
+}
+
+// tryTarget samples only a target that is known to be empty.
+func (r *run) tryTarget(ctx context.Context, g *swap.Grant, empty bool) (*forward, error) {
+	prepare := r.createTarget
+	if r.record().Adopted {
+		prepare = func(ctx context.Context) error { return r.adoptTarget(ctx, g) }
+	}
+	if err := prepare(ctx); err != nil {
+		return nil, err
+	}
+	// Not every cluster can say what a user will see of an index that does not exist yet.
+	if err := r.permit(ctx, access.Run); err != nil {
+		return nil, err
+	}
+	f, err := r.openForward(ctx, g, r.ends)
+	if err != nil || !empty {
+		return f, err
+	}
+	if err := f.Own(f.cache); err != nil {
+		return f, err
+	}
+	tried, err := f.Sample(ctx)
+	if refused := f.Rejections(); err == nil && len(refused) > 1 && 2*len(refused) > tried {
+		err = fmt.Errorf("the target refuses %d of %d sample documents; change the plan. The first is %q: %s",
 			len(refused), tried, refused[0].ID, refused[0].Reason)
 	}
-	return f.save()
+	return f, err
 }

@@ -6,13 +6,19 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"path/filepath"
 	"slices"
 	"time"
 
 	"esctl/internal/cluster"
-	"esctl/internal/migrate/state"
-	"esctl/internal/scan"
+	"esctl/internal/migrate/access"
+	"esctl/internal/migrate/folder"
+	"esctl/internal/migrate/journal"
+	"esctl/internal/migrate/replicate"
+	"esctl/internal/migrate/swap"
+	"esctl/internal/migrate/verify"
+	"esctl/internal/reshape"
+	"esctl/internal/stored"
+	"esctl/internal/words"
 )
 
 // RollbackOptions say what a rollback may cost, and where new documents go.
@@ -20,223 +26,292 @@ type RollbackOptions struct {
 	MaxBlock time.Duration
 	// Into is the old index for documents created since the cut-over. It defaults to the write index.
 	Into string
+	// RestoreLosses is the token of the accepted losses that may be served again.
+	RestoreLosses string
 }
+
+var errCleanedUp = errors.New("the migration has been cleaned up, so the old indices are gone")
 
 // PreviewRollback says what a rollback would move, or why it cannot be made. It changes nothing.
 func (m *Migration) PreviewRollback() (Swap, error) {
-	if m.state.Cutover == nil && m.state.Freeze == nil {
+	record := m.record()
+	last := cmp.Or(record.LastSwap, record.Swap) // one under way may yet land
+	switch {
+	case record.Phase == journal.CleaningUp || record.Phase == journal.CleanedUp:
+		return Swap{}, errCleanedUp
+	case record.Phase == journal.Aborting:
+		return Swap{}, errAborting
+	case last == nil:
 		return Swap{}, errors.New("there has been no cut-over to roll back; to give the migration up, use esctl migrate abort")
 	}
-	result := m.describe([]string{m.Plan.Target.Index}, m.oldIndices(), cmp.Or(m.state.Cutover, m.state.Freeze).Added)
-	result.AlreadyDone, result.Lost = m.state.Phase == state.RolledBack, len(m.state.Rejections)
+	result := m.describe([]string{m.Plan.Target.Index}, m.oldIndices(), last.Added)
+	result.AlreadyDone, result.Lost = record.Phase == journal.RolledBack, len(last.Lost)
 	return result, m.checkPlan()
 }
 
 // Rollback carries every write made since the cut-over back to the old indices, then points the
 // aliases at them again. It is a cut-over in the other direction.
 func (m *Migration) Rollback(ctx context.Context, options RollbackOptions) (Swap, error) {
-	if err := m.acquire(ctx, false); err != nil {
-		return Swap{}, err
-	}
 	result, err := m.PreviewRollback()
-	if err != nil || result.AlreadyDone {
+	if err != nil || result.AlreadyDone && !m.record().Unsettled() {
 		return result, err
 	}
-	r, err := m.newRollback(ctx, options.Into)
-	if err != nil {
+	if err := m.permit(ctx, access.Rollback); err != nil {
 		return result, err
 	}
-	defer r.tracker.close()
-
-	blocked, err := r.run(ctx, cmp.Or(options.MaxBlock, DefaultMaxBlock))
-	if err != nil {
-		return result, errors.Join(err, m.undoUnfinished(context.WithoutCancel(ctx)))
-	}
-	result.Docs, result.Carried, result.BlockedSeconds = r.docs, r.carrier.carried.len(), blocked.Seconds()
-	return result, nil
+	r := &rollback{swapping: swapping{Migration: m}, options: options}
+	err = m.hold(ctx, "rollback", func(ctx context.Context, g *swap.Grant) (err error) {
+		if result, err = m.PreviewRollback(); err != nil || result.AlreadyDone {
+			return err
+		}
+		if err := r.open(ctx, g); err != nil {
+			return err
+		}
+		defer r.back.Close()
+		if err = r.run(ctx); errors.Is(err, replicate.ErrTooManyRejections) {
+			err = cmp.Or(r.checkRejections(), err)
+		}
+		result.Carried, result.Lost = r.carrier.carried, r.restored
+		return err
+	})
+	result.Docs, result.BlockedSeconds = r.docs, r.blocked.Seconds()
+	return result, r.outcome(ctx, err)
 }
 
 type rollback struct {
-	*comparer
-	migration *Migration
-	tracker   *tracker // of the target, which is now the side that takes writes
-	carrier   *carrier
-	changed   idSet
-	docs      int64
+	swapping
+	options  RollbackOptions
+	cutover  *journal.Swap
+	ends     *ends
+	into     string
+	back     *replicate.Replicator
+	carrier  *carrier
+	restored int // accepted losses that only the old indices hold
 }
 
-func (m *Migration) newRollback(ctx context.Context, into string) (*rollback, error) {
-	c, err := m.newComparer(ctx, m.sourceExpression())
-	if cluster.IsNotFound(err) {
-		return nil, fmt.Errorf("cannot roll back without the old indices: %w", err)
-	}
-	if err != nil {
-		return nil, err
-	}
-	for name, index := range c.sources.indices {
-		if saved := m.state.Sources[name]; saved != nil && saved.UUID != index.UUID() {
-			return nil, fmt.Errorf("cannot roll back: %s has been replaced since the cut-over", name)
-		}
-	}
-	r := &rollback{comparer: c, migration: m, tracker: &tracker{client: m.client, reader: c.reader}}
-	if r.carrier, err = newCarrier(m, c, into); err != nil {
-		return nil, err
-	}
-	if _, err := r.aliasChange(c.target); err != nil {
-		return nil, err
-	}
-	for _, shard := range c.target.AllShards() {
-		path := filepath.Join(m.store.Path(state.WorkDir), fmt.Sprint(shard.Number, ".ledger"))
-		if err := r.tracker.add(shard, c.target.Shards(), path, 0, ""); err != nil {
-			return nil, err
-		}
-	}
-	return r, nil
-}
-
-func (r *rollback) run(ctx context.Context, maxBlock time.Duration) (blocked time.Duration, err error) {
-	m := r.migration
-	s := survey{workDir: m.store.Path(state.WorkDir), onTargetPage: r.track}
-	if s.sources, err = r.wholeShards(ctx, r.sources.shards()); err != nil {
-		return 0, err
-	}
-	if _, err := r.begin(ctx, false); err != nil {
-		return 0, err
-	}
-	s.target = r.tracker.remaining()
-	_, differing, err := r.compareAll(ctx, s)
-	if err != nil {
-		return 0, err
-	}
-	r.changed.addAll(differing)
-	if err := r.carrier.rehearse(ctx, &r.changed); err != nil {
-		return 0, err
-	}
-
-	m.state.Reopened = true
-	if err := m.save(); err != nil {
-		return 0, err
-	}
-	return m.freezeAndSwap(ctx, swap{
-		leaving: []cluster.Index{r.target}, arrives: m.oldIndices()[0], next: state.RolledBack, maxBlock: maxBlock,
-		approach: r.approach, remainder: r.remainder,
-	})
-}
-
-func (r *rollback) track(page scan.Page) error {
-	defer r.tracker.finish(page.Range)
-	return r.tracker.record(page)
-}
-
-func (r *rollback) begin(ctx context.Context, frozen bool) (operations int64, err error) {
-	points, err := r.client.Checkpoints(ctx, r.tracker.shards)
-	if err != nil {
-		return 0, err
-	}
-	stale, operations, err := r.tracker.aim(points, frozen)
-	if err != nil {
-		return 0, err
-	}
-	return operations, r.client.Refresh(ctx, stale...)
-}
-
-// round carries back whatever the target has taken since the last one.
-func (r *rollback) round(ctx context.Context, frozen bool) (operations int64, err error) {
-	if operations, err = r.begin(ctx, frozen); err != nil {
-		return 0, err
-	}
-	err = r.reader.Read(ctx, r.tracker.remaining(), false, func(page scan.Page) error {
-		for _, doc := range page.Docs {
-			r.changed.add(doc.ID)
-		}
-		return r.track(page)
-	})
-	if err == nil {
-		err = r.carrier.review(ctx, &r.changed)
-	}
-	for complete := false; err == nil && !complete; {
-		if complete, err = r.tracker.audit(ctx, doubtsPerPass, r.changed.add); err == nil {
-			err = cmp.Or(r.carrier.carry(ctx, &r.changed, r.tracker), r.tracker.forget())
-		}
-	}
-	if err == nil && frozen && r.changed.len() > 0 {
-		err = fmt.Errorf("%s still takes writes despite the block; run the rollback again", r.target.Name)
-	}
-	return operations, err
-}
-
-func (r *rollback) approach(ctx context.Context) error {
-	if err := r.migration.unblock(ctx, r.migration.frozenSources()); err != nil {
+// open makes the replicator from the target to the old indices.
+func (r *rollback) open(ctx context.Context, g *swap.Grant) (err error) {
+	r.cutover, r.ends = r.record().LastSwap, r.newEnds()
+	if err := r.ends.reload(ctx); cluster.IsNotFound(err) {
+		return fmt.Errorf("cannot roll back without the old indices: %w", err)
+	} else if err != nil {
 		return err
 	}
-	return approachRounds(func() (int64, error) { return r.round(ctx, false) })
+	if r.into, err = r.chooseInto(); err != nil {
+		return err
+	}
+	old := r.ends.Source
+	inverse := reshape.Unmerge{Merge: r.ends.merge, Into: r.into, Piped: func(index string) bool {
+		return cmp.Or(old.Indices[index].Settings.Text(finalPipelineSetting), noPipeline) != noPipeline
+	}}
+	r.carrier = newCarrier(g, r.journal, old)
+	scratch := folder.At(r.folder.Scratch())
+	if err := scratch.Create(); err != nil {
+		return err
+	}
+	r.back, err = replicate.Open(replicate.Config{
+		Link: r.ends.Reversed(inverse), Writer: r.carrier, Tombstones: r.Cluster.Tombstones, Folder: scratch, Reload: r.ends.reload,
+		BeforeResolving: r.review, Objection: r.carrier.objection,
+	}, "", nil)
+	if err == nil {
+		r.back.ReadBack = r.carrier.clear
+	}
+	return err
 }
 
-func (r *rollback) remainder(ctx context.Context) (change cluster.AliasChange, err error) {
-	if _, err := r.round(ctx, true); err != nil {
-		return change, err
+func (r *rollback) chooseInto() (string, error) {
+	into, old := r.options.Into, r.oldIndices()
+	if into != "" && !slices.Contains(old, into) {
+		return "", fmt.Errorf("--into %s is not one of the old indices, %s", into, words.List(old, 3))
 	}
-	if r.docs, err = r.checkCounts(ctx, len(r.carrier.lost)); err != nil {
-		return change, err
+	if len(old) == 1 {
+		return old[0], nil
 	}
-	target, err := r.migration.ownTarget(ctx)
+	for _, link := range r.cutover.Removed {
+		if link.Name == r.Plan.Alias && link.Writes() {
+			into = cmp.Or(into, link.Index)
+		}
+	}
+	return into, nil
+}
+
+func (r *rollback) run(ctx context.Context) (err error) {
+	if err := r.checkAliases(ctx); err != nil {
+		return err
+	}
+	whole, err := r.back.Target.Since(ctx, nil)
 	if err != nil {
+		return err
+	}
+	survey, err := r.back.Rebuild(ctx, nil, verify.Extent{Ranges: whole})
+	if err != nil {
+		return err
+	}
+	defer survey.Close()
+	if err := r.review(ctx); err != nil {
+		return err
+	}
+	if err := r.back.Rehearse(ctx, survey.Differing(verify.Batch)); err != nil {
+		return err
+	}
+	if err := r.checkRejections(); err != nil {
+		return err
+	}
+
+	if r.swap, err = r.carrier.Begin(ctx, journal.Swap{Next: journal.RolledBack}, r.back.Source.Names(), r.back.Target.Names(), r.Guard); err != nil {
+		return err
+	}
+	if err := r.reopen(ctx); err != nil {
+		return err
+	}
+	if _, err := r.back.Mend(ctx, survey.Differing(verify.Batch)); err != nil {
+		return err
+	}
+	if err := r.approach(ctx, r.back.Source, func() (int64, error) { return r.back.Round(ctx, false) }); err != nil {
+		return err
+	}
+	if err := cmp.Or(r.checkRejections(), r.checkAliases(ctx)); err != nil {
+		return err
+	}
+	return r.blockAndSwap(ctx, cmp.Or(r.options.MaxBlock, DefaultMaxBlock), r.remainder)
+}
+
+// reopen lifts the cut-over's block from the old indices. What else it changed is undone after the swap.
+func (r *rollback) reopen(ctx context.Context) error {
+	var lift, refreeze []journal.Step
+	for _, step := range r.cutover.Reopen {
+		if !step.Unblocks() {
+			r.swap.After = append(r.swap.After, step)
+			continue
+		}
+		lift = append(lift, step)
+		step.Value = "true"
+		refreeze = append(refreeze, step)
+	}
+	return r.carrier.Change(ctx, refreeze, lift...)
+}
+
+// review stops at a write that cannot be placed, and has those to the old indices looked at.
+func (r *rollback) review(ctx context.Context) error {
+	if err := r.checkRejections(); err != nil {
+		return err
+	}
+	return r.carrier.review(ctx, r.back.Doubt)
+}
+
+// checkRejections refuses to drop a write, or to bring back a document that may have been deleted.
+func (r *rollback) checkRejections() error {
+	var unplaced, lost []journal.Rejection
+	for _, rejection := range r.back.Rejections() {
+		if rejection.Reason == lostReason {
+			lost = append(lost, rejection)
+		} else {
+			unplaced = append(unplaced, rejection)
+		}
+	}
+	if len(unplaced) > 0 {
+		return r.refuse(unplaced, "cannot roll back without dropping the writes to %s, listed in %s", "")
+	}
+	// A delete of a document that the target never held leaves no trace, but it lengthens the history.
+	r.restored = len(lost)
+	if token := sumUp(lost).Token; len(lost) > 0 && token != r.options.RestoreLosses && r.back.Progress().Sources.Sum() != r.cutover.TargetWrites {
+		return r.refuse(lost, "the old indices still hold %s that the cut-over left behind, listed in %s",
+			"\nesctl cannot tell whether your writers have deleted them since. To serve exactly these again, pass --restore-losses "+token)
+	}
+	return r.folder.Delete(folder.UnplacedFile)
+}
+
+func (r *rollback) refuse(rejections []journal.Rejection, format, advice string) error {
+	message := fmt.Sprintf(format, words.Count(len(rejections), "document"), r.folder.Path(folder.UnplacedFile))
+	for _, rejection := range sumUp(rejections).FirstRejected {
+		message += fmt.Sprintf("\n  %q: %s", rejection.ID, rejection.Reason)
+	}
+	return errors.Join(errors.New(message+advice), folder.Save(r.folder, folder.UnplacedFile, rejections...))
+}
+
+// remainder runs under the block.
+func (r *rollback) remainder(ctx context.Context) (change stored.AliasChange, err error) {
+	if _, err := r.back.Round(ctx, true); err != nil {
 		return change, err
 	}
-	return r.aliasChange(target)
+	if r.Pace.Retried.Load() {
+		if err := r.carrier.Seal(ctx, r.back.Target.Names()...); err != nil {
+			return change, err
+		}
+		if _, err := r.back.Round(ctx, true); err != nil {
+			return change, fmt.Errorf("a write of the rollback's own arrived late; run it again: %w", err)
+		}
+	}
+	if err := cmp.Or(r.checkRejections(), r.back.CheckSurveyed(), checkBlocked(r.back.Source)); err != nil {
+		return change, err
+	}
+	if doubts := r.back.Doubts(); len(doubts) > 0 {
+		return change, fmt.Errorf("%q is still changing despite the block; run the rollback again", doubts[0])
+	}
+	var oldDocs int64
+	if r.docs, oldDocs, err = r.back.Counts(ctx); err != nil {
+		return change, err
+	}
+	if wanted := oldDocs - int64(r.restored); wanted != r.docs {
+		return change, fmt.Errorf("the source holds %s but %s holds %s; find the difference with esctl migrate verify",
+			words.Count(wanted, "document"), r.Plan.Target.Index, words.Number(r.docs))
+	}
+	r.swap.Old = r.record().Sources
+	return r.aliasChange()
+}
+
+// checkAliases also refuses an alias that has gained an index, whose documents would be left out.
+func (r *rollback) checkAliases(ctx context.Context) error {
+	joined, err := swap.Others(ctx, r.Cluster, r.Plan.Alias, append(slices.Clip(r.cutover.Others), r.Plan.Target.Index))
+	if err == nil && len(joined) > 0 {
+		return fmt.Errorf("cannot roll back: since the cut-over, %s has been rolled over or given another index, %s, whose writes would not be carried back; "+
+			"plan a new migration of %[1]s instead", r.Plan.Alias, words.List(joined, 3))
+	}
+	if err == nil {
+		_, err = r.aliasChange()
+	}
+	return err
 }
 
 // aliasChange undoes the cut-over's. An alias that it had to create goes to all the old indices.
-func (r *rollback) aliasChange(target cluster.Index) (change cluster.AliasChange, err error) {
-	m := r.migration
-	if _, serves := target.Aliases[m.Plan.Alias]; !serves {
-		return change, fmt.Errorf("%s no longer points at %s, so there is nothing to roll back", m.Plan.Alias, target.Name)
+func (r *rollback) aliasChange() (change stored.AliasChange, err error) {
+	p, target := r.Plan, r.ends.target()
+	if _, serves := target.Aliases[p.Alias]; !serves {
+		return change, fmt.Errorf("%s no longer points at %s, so there is nothing to roll back", p.Alias, target.Name)
 	}
 	for _, name := range slices.Sorted(maps.Keys(target.Aliases)) {
-		named := func(link cluster.AliasLink) bool { return link.Name == name }
-		if slices.Contains(m.Plan.LeaveAliases, name) && name != m.Plan.Alias {
+		named := func(link stored.AliasLink) bool { return link.Name == name }
+		if slices.Contains(p.LeaveAliases, name) && name != p.Alias {
 			continue
 		}
-		if !slices.ContainsFunc(m.state.Cutover.Added, named) {
+		if !slices.ContainsFunc(r.cutover.Added, named) {
 			return change, fmt.Errorf("the alias %s was added to %s after the cut-over, and would be left on a frozen index; "+
 				"remove it, or list it under leave_aliases in the plan", name, target.Name)
 		}
-		change.Remove = append(change.Remove, cluster.AliasLink{Index: target.Name, Name: name})
-		if !slices.ContainsFunc(m.state.Cutover.Removed, named) {
-			for _, index := range m.oldIndices() {
-				link := cluster.AliasLink{Index: index, Name: name}
-				if index == r.carrier.into {
-					link.IsWriteIndex = new(true)
-				}
-				change.Add = append(change.Add, link)
-			}
+		if added := r.cutover.Added[slices.IndexFunc(r.cutover.Added, named)]; added.Writes() && !target.Aliases[name].Writes() {
+			return change, fmt.Errorf("cannot roll back: since the cut-over, %s has been rolled over and no longer writes to %s; plan a new migration instead", name, target.Name)
 		}
-		for _, link := range m.state.Cutover.Removed {
-			if link.Index = cmp.Or(m.Plan.Backup, link.Index); named(link) {
-				change.Add = append(change.Add, link)
-			}
-		}
+		change.Remove = append(change.Remove, stored.AliasLink{Index: target.Name, Name: name})
+		change.Add = append(change.Add, r.oldLinks(name)...)
 	}
 	return change, nil
 }
 
-// frozenSources are the old indices that the cut-over blocked, with the setting's earlier values.
-func (m *Migration) frozenSources() map[string]string {
-	blocked := m.state.Cutover.Blocked
-	if previous, found := blocked[m.Plan.Alias]; found && m.Plan.Backup != "" {
-		return map[string]string{m.Plan.Backup: previous}
+func (r *rollback) oldLinks(alias string) (links []stored.AliasLink) {
+	for _, link := range r.cutover.Removed {
+		if link.Index = cmp.Or(r.cutover.Backup, link.Index); link.Name == alias {
+			links = append(links, link)
+		}
 	}
-	return blocked
-}
-
-// refreezeSources blocks the old indices again after a rollback that did not finish.
-func (m *Migration) refreezeSources(ctx context.Context) error {
-	if !m.state.Reopened {
-		return nil
+	if links != nil {
+		return links
 	}
-	if err := m.client.BlockWrites(ctx, slices.Sorted(maps.Keys(m.frozenSources()))...); err != nil {
-		return err
+	for _, index := range r.oldIndices() {
+		link := stored.AliasLink{Index: index, Name: alias}
+		if index == r.into {
+			link.IsWriteIndex = new(true)
+		}
+		links = append(links, link)
 	}
-	m.state.Reopened = false
-	return m.save()
+	return links
 }

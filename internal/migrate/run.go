@@ -1,14 +1,15 @@
 package migrate
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
-	"esctl/internal/migrate/state"
-	"esctl/internal/words"
+	"esctl/internal/migrate/access"
+	"esctl/internal/migrate/journal"
+	"esctl/internal/migrate/pace"
+	"esctl/internal/migrate/swap"
+	"esctl/internal/migrate/verify"
 )
 
 // followInterval is the rest between rounds. Each round refreshes the sources that took writes.
@@ -22,121 +23,145 @@ type Copy struct {
 	Seconds    float64 `json:"seconds"`
 	Replicated bool    `json:"replicated"`
 	HandedOver bool    `json:"handed_over,omitzero"`
+	// AlreadyDone says that the target is serving, so nothing was written.
+	AlreadyDone bool `json:"already_done,omitzero"`
 	Losses
 }
 
 // Run copies the source, or carries on copying it, then catches up with the writes made meanwhile.
-// With follow it keeps doing so until ctx ends or a cut-over takes over.
+// With follow it keeps doing so until ctx ends or another command takes over.
 func (m *Migration) Run(ctx context.Context, follow bool) (Copy, error) {
 	started := time.Now()
-	f, err := m.startRun(ctx)
-	if err != nil {
-		return Copy{}, resumable(ctx, err)
+	r := &run{Migration: m, result: Copy{Target: m.Plan.Target.Index}}
+	if record := m.record(); record.Phase.HasCutOver() && !record.Unsettled() {
+		r.result.AlreadyDone = true
+		return r.result, m.checkPlan()
 	}
-	before := f.written.Load()
-	if m.sampled {
-		before = 0
+	if err := r.check(ctx); err != nil {
+		return Copy{}, err
 	}
-	result := Copy{Target: m.Plan.Target.Index}
-	if result.Replicated, err = m.copyAll(ctx, f); err != nil {
-		return result, resumable(ctx, err)
-	}
-	if follow {
-		if result.HandedOver, err = m.keepFollowing(ctx, f); err != nil {
-			return result, err
+	err := m.hold(ctx, "run", func(ctx context.Context, g *swap.Grant) error {
+		if r.result.AlreadyDone = m.record().Phase.HasCutOver(); r.result.AlreadyDone {
+			return m.checkPlan()
 		}
+		f, err := r.start(ctx, g)
+		if err != nil {
+			return err
+		}
+		defer f.Close()
+		defer r.sumUp(f)
+		if err := r.copy(ctx, f); err != nil || !follow {
+			return f.explain(err)
+		}
+		return f.explain(r.follow(ctx, f))
+	})
+	switch {
+	case r.discarded:
+		err = errors.Join(err, m.forget(ctx))
+	case r.following && errors.Is(err, journal.ErrTakenOver):
+		r.result.HandedOver, err = true, nil
 	}
-	result.Losses = m.losses()
-	result.Docs, result.Written = f.tracker.live()-int64(result.Rejected), f.written.Load()-before
-	result.Seconds = time.Since(started).Seconds()
-	return result, nil
+	r.result.Seconds = time.Since(started).Seconds()
+	return r.result, err
 }
 
-func resumable(ctx context.Context, err error) error {
-	if ctx.Err() != nil {
-		return errors.New("interrupted; run the same command to carry on")
+type run struct {
+	*Migration
+	ends   *ends
+	total  int64 // documents in the source, if this run checked it
+	result Copy
+
+	following, discarded bool
+}
+
+// check refuses what can be refused before anything is written.
+func (r *run) check(ctx context.Context) (err error) {
+	if r.record().Phase == journal.Aborting { // and was cut short
+		if _, err := r.Abort(ctx); err != nil {
+			return err
+		}
+		if err := r.load(ctx); err != nil {
+			return err
+		}
+	}
+	if err := r.checkPlan(); err != nil {
+		return err
+	}
+	if err := r.permit(ctx, access.Run); err != nil || r.record().Phase != journal.Planned {
+		return err
+	}
+	r.ends = r.newEnds()
+	r.total, err = r.checkCluster(ctx, r.ends)
+	return err
+}
+
+// start opens the replicator, after the preflight if that is still to do.
+func (r *run) start(ctx context.Context, g *swap.Grant) (*forward, error) {
+	if err := r.checkPlan(); err != nil {
+		return nil, err
+	}
+	if r.ends == nil {
+		r.ends = r.newEnds()
+	}
+	switch r.record().Phase {
+	case journal.Planned, journal.Preflight:
+		return r.preflight(ctx, g)
+	case journal.Aborting:
+		return nil, errAborting
+	}
+	return r.openForward(ctx, g, r.ends)
+}
+
+func (r *run) copy(ctx context.Context, f *forward) (err error) {
+	record := r.record()
+	if record.Phase == journal.Copying {
+		f.Loading = max(record.Total, 1)
+	}
+	if f.Stale() {
+		whole, err := f.Target.Since(ctx, nil)
+		if err != nil {
+			return err
+		}
+		if err := f.reconcile(ctx, verify.Extent{Ranges: whole}); err != nil {
+			return err
+		}
+	}
+	if record.Phase == journal.Copying {
+		if _, err := f.Round(ctx, false); err != nil {
+			return err
+		}
+		if err := r.journal.Advance(ctx, journal.Copied); err != nil {
+			return err
+		}
+	}
+	f.Loading = 0
+	if r.result.Replicated, err = r.finishLoading(ctx, f.grant); err != nil {
+		return err
+	}
+	if err := f.repairListed(ctx); err != nil {
+		return err
+	}
+	return f.catchUpAndRefresh(ctx)
+}
+
+func (r *run) follow(ctx context.Context, f *forward) error {
+	r.following = true
+	err := r.journal.UpdateLease(ctx, func(lease *journal.Lease) { lease.Following = true })
+	if err == nil {
+		r.Pace.Note("%s is in step, and is kept so. Cut over from another terminal, or stop with Ctrl-C.", r.result.Target)
+	}
+	for err == nil {
+		if err = pace.Sleep(ctx, followInterval); err == nil {
+			_, err = f.Round(ctx, false)
+		}
+	}
+	if ctx.Err() != nil && !errors.Is(context.Cause(ctx), journal.ErrTakenOver) {
+		return nil // stopping is how following ends
 	}
 	return err
 }
 
-func (m *Migration) startRun(ctx context.Context) (*follower, error) {
-	if err := m.acquire(ctx, false); err != nil {
-		return nil, err
-	}
-	if err := m.checkPlan(); err != nil {
-		return nil, err
-	}
-	switch m.state.Phase {
-	case state.CutOver:
-		return nil, fmt.Errorf("%s has been cut over to %s, so there is nothing to copy", m.Plan.Alias, m.Plan.Target.Index)
-	case state.RolledBack:
-		return nil, errors.New("the migration was rolled back; abort it, then plan it again")
-	case state.Planned, state.Preflight:
-		m.sampled = true
-		if err := m.preflight(ctx); err != nil {
-			return nil, err
-		}
-	}
-	return m.follow(ctx)
-}
-
-func (m *Migration) copyAll(ctx context.Context, f *follower) (replicated bool, err error) {
-	if m.state.Phase == state.Copying {
-		if _, err := f.catchUp(ctx, false); err != nil {
-			return false, err
-		}
-		m.state.Phase = state.Copied
-		if err := f.save(); err != nil {
-			return false, err
-		}
-	}
-	if replicated, err = m.finishLoading(ctx); err != nil {
-		return false, err
-	}
-	differences, err := state.LoadLines[Difference](m.store, state.DifferencesFile)
-	if err != nil {
-		return false, err
-	}
-	for _, difference := range differences {
-		f.doubts.add(difference.ID)
-	}
-	if len(differences) > 0 {
-		m.options.Report.Note("Repairing %s that differed at the last verification.", words.Count(len(differences), "document"))
-	}
-	if err := f.catchUpFully(ctx); err != nil {
-		return false, err
-	}
-	return replicated, cmp.Or(m.store.Delete(state.DifferencesFile), m.client.Refresh(ctx, f.target.Name))
-}
-
-func (m *Migration) keepFollowing(ctx context.Context, f *follower) (handedOver bool, err error) {
-	m.state.Following = true
-	if err := m.save(); err != nil {
-		return false, err
-	}
-	m.options.Report.Note("%s is in step, and is kept so. Cut over from another terminal, or stop with Ctrl-C.", f.target.Name)
-	for err == nil && !handedOver {
-		if err = pause(ctx, followInterval); err == nil {
-			_, err = f.catchUp(ctx, false)
-		}
-		handedOver = m.store.Has(state.HandoverFile)
-	}
-	if ctx.Err() != nil {
-		err = nil // stopping is how following ends
-	}
-	m.state.Following = false
-	return handedOver, errors.Join(err, m.save())
-}
-
-// CatchUp brings the target up to date with every write acknowledged so far, and makes that
-// searchable. It is for the checks in CutoverOptions.BeforeBlock.
-func (m *Migration) CatchUp(ctx context.Context) error {
-	f, err := m.follow(ctx)
-	if err != nil {
-		return err
-	}
-	if err := f.catchUpFully(ctx); err != nil {
-		return err
-	}
-	return m.client.Refresh(ctx, f.target.Name)
+func (r *run) sumUp(f *forward) {
+	r.result.Losses = r.losses(sumUp(f.Rejections()))
+	r.result.Docs, r.result.Written = f.Live()-int64(r.result.Rejected), f.Progress().Written
 }

@@ -1,56 +1,91 @@
 package migrate
 
 import (
+	"cmp"
 	"context"
 
-	"esctl/internal/migrate/state"
+	"esctl/internal/migrate/folder"
+	"esctl/internal/migrate/journal"
+	"esctl/internal/stored"
 )
 
 // Status is where a migration stands.
 type Status struct {
-	Source    string      `json:"source"`
-	Target    string      `json:"target"`
-	Alias     string      `json:"alias"`
-	Phase     state.Phase `json:"phase"`
-	Running   bool        `json:"running"` // a process is working on it
-	Following bool        `json:"following"`
-	// Swapping says that a cut-over or rollback is in its last step, so writes may be blocked.
-	Swapping bool  `json:"swapping"`
-	Copied   int64 `json:"copied"`
-	Total    int64 `json:"total"`
+	Source    string        `json:"source"`
+	Target    string        `json:"target"`
+	Alias     string        `json:"alias"`
+	Phase     journal.Phase `json:"phase"`
+	Running   bool          `json:"running"`         // a process is working on it
+	Holder    string        `json:"holder,omitzero"` // which one
+	Following bool          `json:"following"`
+	// Swapping says that a cut-over or rollback is in its last steps, so writes to Blocked may be refused.
+	Swapping bool     `json:"swapping"`
+	Blocked  []string `json:"blocked,omitzero"`
+	Copied   int64    `json:"copied"`
+	Total    int64    `json:"total"`
 	// Lag counts the source's creates, updates and deletes that have not been applied.
 	Lag int64 `json:"lag"`
 	Losses
 }
 
-// Status reads the saved state and the source's checkpoints. It takes no lock.
-func (m *Migration) Status(ctx context.Context) (Status, error) {
+// summarize says what the record alone does.
+func summarize(r journal.Record) Status {
 	s := Status{
-		Source: m.Plan.Source, Target: m.Plan.Target.Index, Alias: m.Plan.Alias, Phase: m.state.Phase, Running: m.store.InUse(),
-		Swapping: m.state.Freeze != nil, Copied: m.state.Copied, Total: m.state.Total, Losses: m.losses(),
+		Source: r.Source, Target: r.Target, Alias: r.Alias, Phase: r.Phase, Swapping: r.Swap != nil, Blocked: r.Blocked(),
+		Copied: r.Copied, Total: r.Total, Losses: Losses{Losses: r.Losses},
 	}
-	s.Following = s.Running && m.state.Following
-	if s.Swapping || s.Phase != state.Copying && s.Phase != state.Copied {
+	if s.Running = r.Lease.Fresh() && !folder.Abandoned(r.Lease.Folder); s.Running {
+		s.Holder, s.Following = r.Lease.Command+", as "+r.Lease.Process, r.Lease.Following
+	}
+	return s
+}
+
+func lag(points map[stored.Shard]stored.Checkpoint, positions journal.Sources) (operations int64) {
+	for shard, point := range points {
+		operations += max(0, point.Written-positions.At(shard).Copied)
+	}
+	return operations
+}
+
+// Status reads the journal and the source's checkpoints. It takes no lease.
+func (m *Migration) Status(ctx context.Context) (Status, error) {
+	record := m.record()
+	s := summarize(record)
+	s.Source, s.Alias, s.Losses = m.Plan.Source, m.Plan.Alias, m.losses(record.Losses)
+	if s.Swapping || s.Phase != journal.Copying && s.Phase != journal.Copied {
 		return s, nil
 	}
 	target, err := m.ownTarget(ctx)
 	if err != nil {
 		return s, err
 	}
-	indices, err := m.client.RawIndices(ctx, m.Plan.Source)
+	if m.serves(target) { // as it may have been since the record was read
+		if err := m.load(ctx); err != nil || !m.record().Phase.HasCutOver() {
+			return s, cmp.Or(err, m.servingError())
+		}
+		return m.Status(ctx)
+	}
+	source := m.newEnds().Source
+	if source.Indices, err = m.Cluster.RawIndices(ctx, m.Plan.Source); err != nil {
+		return s, err
+	}
+	points, err := source.Checkpoints(ctx, source.Shards())
 	if err != nil {
 		return s, err
 	}
-	current := sources{indices: indices}
-	points, err := m.client.Checkpoints(ctx, current.shards())
-	if err != nil {
-		return s, err
-	}
-	for shard, point := range points {
-		s.Lag += max(0, point.Written-m.copiedOf(shard))
-	}
-	if s.Total, err = m.client.CountDocs(ctx, current.names()...); err == nil && s.Phase == state.Copied {
-		s.Copied, err = m.client.CountDocs(ctx, target.Name)
+	s.Lag = lag(points, record.Sources)
+	if s.Total, err = source.Count(ctx); err == nil && s.Phase == journal.Copied {
+		s.Copied, err = m.Cluster.CountDocs(ctx, target.Name)
 	}
 	return s, err
+}
+
+// List shows all of a cluster's migrations, as far as their journals say.
+func List(ctx context.Context, env Env) ([]Status, error) {
+	records, err := journal.List(ctx, env.Cluster)
+	all := []Status{}
+	for _, record := range records {
+		all = append(all, summarize(record))
+	}
+	return all, err
 }

@@ -2,36 +2,30 @@ package migrate
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
 
-	"esctl/internal/cluster"
-	"esctl/internal/migrate/state"
+	"esctl/internal/migrate/access"
+	"esctl/internal/migrate/folder"
+	"esctl/internal/migrate/journal"
+	"esctl/internal/migrate/pace"
+	"esctl/internal/migrate/verify"
+	"esctl/internal/scan"
 	"esctl/internal/words"
 )
 
-// strikes is how often an id must differ, unchanged on both sides and with a catch-up in between,
-// before it counts as a difference and not as a write on its way.
-const strikes = 3
-
-// Difference is an id on which the target does not mirror the sources.
-type Difference struct {
-	ID     string `json:"id"`
-	Reason string `json:"reason"`
-}
-
 // Verification is the result of comparing every document.
 type Verification struct {
-	Source          string       `json:"source"`
-	Target          string       `json:"target"`
-	Phase           state.Phase  `json:"phase"`
-	Docs            int64        `json:"documents"`
-	Differing       int          `json:"differing"`
-	Differences     []Difference `json:"differences"` // the first few
-	DifferencesFile string       `json:"differences_file,omitzero"`
+	Source          string              `json:"source"`
+	Target          string              `json:"target"`
+	Phase           journal.Phase       `json:"phase"`
+	Docs            int64               `json:"documents"`
+	Differing       int                 `json:"differing"`
+	Differences     []verify.Difference `json:"differences"` // the first few
+	DifferencesFile string              `json:"differences_file,omitzero"`
 	// Changing counts documents that were being rewritten faster than they could be compared.
 	Changing int `json:"changing"`
 	// Behind counts the source's operations that had not been applied when the comparison began.
@@ -43,168 +37,145 @@ func (v *Verification) Error() string {
 	return fmt.Sprintf("%s differs from %s in %s", v.Target, v.Source, words.Count(v.Differing, "document"))
 }
 
-func (m *Migration) verification(docs int64, differences []Difference) (*Verification, error) {
-	slices.SortFunc(differences, func(a, b Difference) int { return strings.Compare(a.ID, b.ID) })
-	v := &Verification{
-		Source: m.Plan.Source, Target: m.Plan.Target.Index, Phase: m.state.Phase, Docs: docs,
-		Differing: len(differences), Differences: differences[:min(len(differences), shownDocs)],
-	}
-	if len(differences) > 0 {
-		v.DifferencesFile = m.store.Path(state.DifferencesFile)
-	}
-	return v, state.SaveLines(m.store, state.DifferencesFile, differences)
+// differences fills in a verification. All are listed in a file, which the next run repairs from.
+type differences struct {
+	*Verification
+	list    *folder.List[verify.Difference]
+	path    string
+	refused map[string]string // by id, the target's reason
 }
 
-// suspects are ids that differed when last read, which on a live source is usually only lag.
-type suspects map[string]suspicion
-
-type suspicion struct {
-	fingerprint string
-	strikes     int
-}
-
-func (s suspects) add(ids ...string) {
-	for _, id := range ids {
-		s[strings.Clone(id)] = s[id]
+func (m *Migration) newDifferences() *differences {
+	return &differences{
+		Verification: &Verification{Source: m.Plan.Source, Target: m.Plan.Target.Index, Phase: m.record().Phase},
+		list:         folder.NewList[verify.Difference](m.folder, folder.DifferencesFile), path: m.folder.Path(folder.DifferencesFile),
 	}
 }
 
-// recheck compares the suspects again. It clears those that agree or are excused, and returns those
-// that have now differed limit times.
-func (s suspects) recheck(ctx context.Context, c *comparer, limit int, excused func(pair) bool) (differences []Difference, err error) {
-	err = c.lookUp(ctx, slices.Sorted(maps.Keys(s)), func(pairs []pair) error {
-		for _, p := range pairs {
-			fault := c.fault(p)
-			if fault == "" || excused != nil && excused(p) {
-				delete(s, p.id)
-				continue
-			}
-			current := suspicion{p.fingerprint(), 1}
-			if earlier := s[p.id]; earlier.fingerprint == current.fingerprint {
-				current.strikes += earlier.strikes
-			}
-			if s[p.id] = current; current.strikes >= limit {
-				differences = append(differences, Difference{p.id, fault})
-				delete(s, p.id)
-			}
-		}
-		return nil
-	})
-	return differences, err
+func (d *differences) add(found verify.Difference) error {
+	if reason, refused := d.refused[found.ID]; refused {
+		found.Reason = "refused by the target: " + reason
+	}
+	at, _ := slices.BinarySearchFunc(d.Differences, found, func(a, b verify.Difference) int { return strings.Compare(a.ID, b.ID) })
+	d.Differences = slices.Insert(d.Differences, at, found)
+	d.Differences, d.Differing, d.DifferencesFile = d.Differences[:min(len(d.Differences), shownDocs)], d.Differing+1, d.path
+	return d.list.Add(found)
+}
+
+// close puts the list in place, and returns the verification as an error if anything differs.
+func (d *differences) close(docs int64) error {
+	d.Docs = docs
+	if err := d.list.Close(); err != nil || d.Differing == 0 {
+		return err
+	}
+	return d.Verification
 }
 
 // Verify compares every document's id, routing, version and content. It writes nothing to the
-// cluster and takes no lock, so it can run beside a follower.
+// cluster and takes no lease, so it can run beside a follower.
 func (m *Migration) Verify(ctx context.Context) (*Verification, error) {
-	if err := m.checkPlan(); err != nil {
+	if err := m.checkCopied(); err != nil {
 		return nil, err
 	}
-	if !m.state.Phase.HasCopied() {
-		return nil, errNotCopied
+	record := m.record()
+	if record.Phase == journal.CleaningUp || record.Phase == journal.CleanedUp {
+		return nil, errCleanedUp
 	}
-	c, err := m.newComparer(ctx, m.sourceExpression())
+	e := m.newEnds()
+	if err := m.permit(ctx, access.Verify); err != nil {
+		return nil, err
+	}
+	if err := e.reload(ctx); err != nil {
+		return nil, err
+	}
+	survey, source, err := m.surveyAll(ctx, e)
 	if err != nil {
 		return nil, err
 	}
-	s := survey{workDir: m.store.Dir}
-	if s.sources, err = c.wholeShards(ctx, c.sources.shards()); err != nil {
-		return nil, err
+	defer survey.Close()
+
+	found := m.newDifferences()
+	found.refused = m.refusals()
+	for _, whole := range source {
+		if record.LastSwap == nil {
+			found.Behind += max(0, whole.To-record.Sources.At(whole.Shard).Copied)
+		}
 	}
-	if s.target, err = c.wholeShards(ctx, c.target.AllShards()); err != nil {
-		return nil, err
+	suspects := verify.Suspects{Link: e.Link, Differs: found.add, Restless: func(string) { found.Changing++ }}
+	for ids, err := range survey.Differing(verify.Batch) {
+		for suspects.Add(ids...); err == nil && suspects.Len() > 0; {
+			err = m.sift(ctx, e, &suspects)
+		}
+		if err != nil {
+			return nil, err
+		}
 	}
-	var behind int64
-	for _, whole := range s.sources {
-		behind += max(0, whole.To-m.copiedOf(whole.Shard))
+	if err := found.close(survey.Docs); !errors.Is(err, found.Verification) {
+		return found.Verification, err
 	}
-	docs, differing, err := c.compareAll(ctx, s)
+	return found.Verification, nil
+}
+
+func (m *Migration) surveyAll(ctx context.Context, e *ends) (survey verify.Survey, source []scan.Range, err error) {
+	if m.folder.Create() != nil {
+		if m.folder, err = folder.Temporary(); err != nil {
+			return survey, nil, err
+		}
+	}
+	if source, err = e.Source.Since(ctx, nil); err != nil {
+		return survey, nil, err
+	}
+	target, err := e.Target.Since(ctx, nil)
 	if err != nil {
-		return nil, err
+		return survey, nil, err
 	}
-	open := suspects{}
-	open.add(differing...)
-	differences, err := m.sift(ctx, c, open)
-	if err != nil {
-		return nil, err
+	survey, err = e.Survey(ctx, verify.Extent{Ranges: source}, verify.Extent{Ranges: target}, m.folder.Dir)
+	return survey, source, err
+}
+
+// refusals gives the reasons for the rejections that this machine knows of.
+func (m *Migration) refusals() map[string]string {
+	losses, reasons := m.record().Losses, map[string]string{}
+	for _, rejection := range losses.FirstRejected {
+		reasons[rejection.ID] = rejection.Reason
 	}
-	v, err := m.verification(docs, differences)
-	if v.Changing = len(open); m.state.Cutover == nil {
-		v.Behind = behind
+	for rejection, err := range folder.Read[journal.Rejection](m.folder, folder.RejectedFile) {
+		if err == nil && losses.Rejected > shownDocs {
+			reasons[rejection.ID] = rejection.Reason
+		}
 	}
-	return v, err
+	return reasons
 }
 
 // sift tells differences from lag, by waiting for a follower if there is one.
-func (m *Migration) sift(ctx context.Context, c *comparer, open suspects) (differences []Difference, err error) {
-	for round := 0; len(open) > 0 && round < 2*strikes; round++ {
-		following, err := m.awaitFollower(ctx, c.sources.shards())
-		if err != nil {
-			return nil, err
-		}
-		if _, err := c.sources.reload(ctx); err != nil {
-			return nil, err
-		}
-		if err := m.client.Refresh(ctx, append(c.sources.names(), c.target.Name)...); err != nil {
-			return nil, err
-		}
-		limit := 1
-		if following {
-			limit = strikes
-		}
-		found, err := open.recheck(ctx, c, limit, nil)
-		if err != nil {
-			return nil, err
-		}
-		differences = append(differences, found...)
-	}
-	for i, d := range differences {
-		if rejection, found := m.state.Rejections[d.ID]; found {
-			differences[i].Reason = "refused by the target: " + rejection.Reason
-		}
-	}
-	return differences, nil
-}
-
-// awaitFollower waits until a follower in another process has applied the writes made so far.
-func (m *Migration) awaitFollower(ctx context.Context, shards []cluster.Shard) (following bool, err error) {
-	points, err := m.client.Checkpoints(ctx, shards)
+func (m *Migration) sift(ctx context.Context, e *ends, suspects *verify.Suspects) error {
+	following, err := m.awaitFollower(ctx, e)
 	if err != nil {
-		return false, err
+		return err
 	}
-	for {
-		if err := m.load(); err != nil || !m.state.Following || !m.store.InUse() {
-			return false, err
+	if err := e.reload(ctx); err != nil {
+		return err
+	}
+	if err := m.Cluster.Refresh(ctx, slices.Concat(e.Source.Names(), e.Target.Names())...); err != nil {
+		return err
+	}
+	if following {
+		return suspects.Recheck(ctx, verify.Strikes)
+	}
+	return suspects.Recheck(ctx, 1)
+}
+
+// awaitFollower waits until a follower, on any machine, has applied the writes made so far.
+func (m *Migration) awaitFollower(ctx context.Context, e *ends) (following bool, err error) {
+	points, err := e.Source.Checkpoints(ctx, e.Source.Shards())
+	for err == nil && m.old == nil {
+		if err = m.journal.Reload(ctx); err != nil || !summarize(m.record()).Following {
+			break
 		}
-		caughtUp := !slices.ContainsFunc(shards, func(shard cluster.Shard) bool { return m.copiedOf(shard) < points[shard].Written })
-		if err := pause(ctx, 200*time.Millisecond); err != nil || caughtUp {
-			return true, err
+		if lag(points, m.record().Sources) == 0 {
+			return true, nil
 		}
+		err = pace.Sleep(ctx, 200*time.Millisecond)
 	}
-}
-
-func (m *Migration) copiedOf(shard cluster.Shard) int64 {
-	source := m.state.Sources[shard.Index]
-	if m.Plan.Backup != "" && shard.Index == m.Plan.Backup { // a clone keeps the sequence numbers
-		source = m.state.Sources[m.Plan.Alias]
-	}
-	if source == nil || shard.Number >= len(source.Shards) {
-		return 0
-	}
-	return source.Shards[shard.Number].Copied
-}
-
-// oldIndices are where the source's documents are after the cut-over.
-func (m *Migration) oldIndices() []string {
-	if m.Plan.Backup != "" {
-		return []string{m.Plan.Backup}
-	}
-	return slices.Sorted(maps.Keys(m.state.Sources))
-}
-
-// sourceExpression names the sources, whose alias is the target's after the cut-over.
-func (m *Migration) sourceExpression() string {
-	if m.state.Cutover != nil {
-		return strings.Join(m.oldIndices(), ",")
-	}
-	return m.Plan.Source
+	return false, err
 }

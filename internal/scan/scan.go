@@ -8,6 +8,7 @@ import (
 
 	"esctl/internal/cluster"
 	"esctl/internal/parallel"
+	"esctl/internal/stored"
 )
 
 const (
@@ -19,23 +20,29 @@ const (
 
 // Reader reads shards. Use one for many reads: it learns how large the documents are.
 type Reader struct {
-	Client  *cluster.Client
-	Workers int // shards read at once
-	MaxDocs int // per page; at most the indices' result window
+	Client  *cluster.Client // for Snapshot
+	Workers int             // shards read at once
+	MaxDocs int             // per page; at most the indices' result window
 
 	docBytes atomic.Int64
 }
 
+// History reads a shard's live documents in the order they were written.
+type History interface {
+	// DocsBySeqNo returns the first size documents of a span, or stored.ErrPageTooLarge.
+	DocsBySeqNo(ctx context.Context, shard stored.Shard, span stored.Span, size int, withSource bool) (stored.Hits, error)
+}
+
 // Range is part of a shard's history.
 type Range struct {
-	Shard cluster.Shard
-	cluster.Span
+	Shard stored.Shard
+	stored.Span
 }
 
 // Page is all the live documents of a range, in the order they were written.
 type Page struct {
 	Range
-	Docs []cluster.Doc
+	Docs []stored.Doc
 }
 
 // PageDocs is how many documents fit in a page.
@@ -47,7 +54,7 @@ func (r *Reader) PageDocs() int {
 }
 
 // learn sizes the next pages by this one's documents.
-func (r *Reader) learn(hits cluster.Hits) {
+func (r *Reader) learn(hits stored.Hits) {
 	if len(hits.Docs) > 0 {
 		r.docBytes.Store(int64(len(hits.Raw) / len(hits.Docs)))
 	}
@@ -59,7 +66,7 @@ func (r *Reader) learn(hits cluster.Hits) {
 // It pages by sequence number and holds no search context, so nothing can expire, any request is
 // safe to repeat, and a read can resume after any page. It is not a snapshot: a document that
 // changes meanwhile leaves its range for a later one.
-func (r *Reader) Read(ctx context.Context, ranges []Range, withSource bool, visit func(Page) error) error {
+func (r *Reader) Read(ctx context.Context, from History, ranges []Range, withSource bool, visit func(Page) error) error {
 	var operations int64
 	for _, whole := range ranges {
 		operations += whole.To - whole.From
@@ -69,11 +76,11 @@ func (r *Reader) Read(ctx context.Context, ranges []Range, withSource bool, visi
 		workers = max(workers, idleWorkers)
 	}
 	return parallel.Each(ctx, ranges, workers, func(ctx context.Context, whole Range) error {
-		return r.readRange(ctx, whole, withSource, visit)
+		return r.readRange(ctx, from, whole, withSource, visit)
 	})
 }
 
-func (r *Reader) readRange(ctx context.Context, rest Range, withSource bool, visit func(Page) error) error {
+func (r *Reader) readRange(ctx context.Context, from History, rest Range, withSource bool, visit func(Page) error) error {
 	// Asking for all that is left would make the server visit it for every page. The window holds
 	// about one page, and widens where updates and deletes have left few documents alive.
 	spread, ceiling := int64(1), r.MaxDocs
@@ -82,11 +89,11 @@ func (r *Reader) readRange(ctx context.Context, rest Range, withSource bool, vis
 		if withSource {
 			size = min(size, r.PageDocs())
 		}
-		window := cluster.Span{From: rest.From, To: min(rest.To, rest.From+spread*int64(size))}
+		window := stored.Span{From: rest.From, To: min(rest.To, rest.From+spread*int64(size))}
 		size = int(min(int64(size), window.To-window.From))
 
-		hits, err := r.Client.DocsBySeqNo(ctx, rest.Shard, window, size, withSource)
-		if errors.Is(err, cluster.ErrPageTooLarge) {
+		hits, err := from.DocsBySeqNo(ctx, rest.Shard, window, size, withSource)
+		if errors.Is(err, stored.ErrPageTooLarge) {
 			ceiling = max(1, size/8)
 			continue
 		}

@@ -1,7 +1,10 @@
 // Package stored describes what a cluster stores, as plain values, so that pure packages need no HTTP client.
 package stored
 
-import "errors"
+import (
+	"errors"
+	"strings"
+)
 
 // Doc is a stored document. Its strings share the memory of the page that it came in, so a caller
 // that keeps one for long should clone it.
@@ -14,6 +17,20 @@ type Doc struct {
 	PrimaryTerm int64
 	Sort        string // the JSON that search_after takes
 	Source      string // as it was written, except that comments are blanked; "" if not asked for
+}
+
+// Revision names one write of a document.
+type Revision struct {
+	Index, ID string
+	SeqNo     int64
+}
+
+// Revision names the write that made the document. It shares the document's memory.
+func (d Doc) Revision() Revision { return Revision{d.Index, d.ID, d.SeqNo} }
+
+// Clone returns a revision that is fit to keep.
+func (r Revision) Clone() Revision {
+	return Revision{strings.Clone(r.Index), strings.Clone(r.ID), r.SeqNo}
 }
 
 // Hits is one reply to a search that reads documents.

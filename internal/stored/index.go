@@ -32,6 +32,12 @@ func (s Settings) Int(name string, fallback int) int {
 	return fallback
 }
 
+// ParseMapping fills in Mappings.
+func (i *Index) ParseMapping() (err error) {
+	i.Mappings, err = jsontree.Parse(i.RawMapping)
+	return err
+}
+
 // UUID tells an index from an earlier one of the same name.
 func (i Index) UUID() string { return i.Settings.Text("index.uuid") }
 
@@ -52,3 +58,14 @@ func (i Index) ResultWindow() int { return i.Settings.Int("index.max_result_wind
 
 // WriteBlockSetting is the setting that stands for the write block.
 const WriteBlockSetting = "index.blocks.write"
+
+// SettingValue turns a setting that was read as text back into a value; "" means that it was not set.
+func SettingValue(text string) *jsontree.Node {
+	if text == "" {
+		return nil
+	}
+	return jsontree.NewString(text)
+}
+
+// WriteBlocked reports whether the index has the write block.
+func (i Index) WriteBlocked() bool { return i.Settings.Text(WriteBlockSetting) == "true" }

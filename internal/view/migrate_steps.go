@@ -4,8 +4,8 @@ import (
 	"time"
 
 	"esctl/internal/migrate"
+	"esctl/internal/migrate/journal"
 	"esctl/internal/migrate/plan"
-	"esctl/internal/migrate/state"
 	"esctl/internal/render"
 	"esctl/internal/words"
 )
@@ -13,13 +13,17 @@ import (
 // Copy shows how a run ended, and what to do next.
 func Copy(planPath string) func(*render.Page, migrate.Copy) {
 	return func(page *render.Page, c migrate.Copy) {
+		if c.AlreadyDone {
+			page.Verdict(render.Good, "%s is serving: it has been cut over, so nothing was copied.", c.Target)
+			return
+		}
 		if c.Rejected > 0 {
 			page.Verdict(render.Bad, "%s holds %s, but refuses %s.", c.Target, words.Count(c.Docs, "document"), words.Number(c.Rejected))
 		} else {
 			page.Verdict(render.Good, "%s has caught up, and holds %s.", c.Target, words.Count(c.Docs, "document"))
 		}
 		page.Text("This run wrote %s in %s.", words.Number(c.Written), spellSeconds(c.Seconds))
-		if !c.Replicated {
+		if !c.Replicated && !c.HandedOver {
 			page.Text("The cluster cannot place all its replicas. Add a node, or lower replicas in the plan, before the cut-over.")
 		}
 		switch {
@@ -39,7 +43,10 @@ func losses(page *render.Page, l migrate.Losses, planPath string) {
 	for _, r := range l.FirstRejected {
 		page.Bullets(r.ID + " in " + r.Index + ": " + r.Reason)
 	}
-	page.Text("All are listed in %s. Mend or delete them in the source and run again, or give up exactly these:", l.RejectedFile)
+	if l.RejectedFile != "" {
+		page.Text("All are listed in %s.", l.RejectedFile)
+	}
+	page.Text("Mend or delete them in the source and run again, or give up exactly these:")
 	page.Code(migrateCommand("cutover", planPath, "--accept-losses", l.Token))
 }
 
@@ -48,7 +55,13 @@ func MigrationStatus(planPath string) func(*render.Page, migrate.Status) {
 	return func(page *render.Page, s migrate.Status) {
 		tone, verdict, next := statusVerdict(s)
 		page.Verdict(tone, "%s", verdict)
-		if s.Phase == state.Copying || s.Phase == state.Copied {
+		if s.Running {
+			page.Text("At work: %s.", s.Holder)
+		} else if len(s.Blocked) > 0 {
+			page.Text("To let writers back in at once:")
+			page.Code(words.Command("esctl", "migrate", "unblock", s.Target))
+		}
+		if s.Phase == journal.Copying || s.Phase == journal.Copied {
 			page.Table([]render.Column{render.Left("phase"), render.Right("copied"), render.Right("source"), render.Right("writes behind"), render.Right("refused")},
 				[][]string{{string(s.Phase), words.Number(s.Copied), words.Number(s.Total), words.Number(s.Lag), words.Number(s.Rejected)}})
 			if s.Rejected > 0 {
@@ -64,23 +77,31 @@ func MigrationStatus(planPath string) func(*render.Page, migrate.Status) {
 
 func statusVerdict(s migrate.Status) (tone render.Tone, verdict, next string) {
 	swapCommand := "cutover"
-	if s.Phase == state.CutOver {
+	if s.Phase == journal.CutOver {
 		swapCommand = "rollback"
 	}
 	switch {
 	case s.Swapping && s.Running:
 		return render.Caution, "The aliases are about to move.", ""
+	case len(s.Blocked) > 0:
+		return render.Bad, "A " + swapCommand + " was killed in its last steps. Writes may be blocked.", swapCommand
 	case s.Swapping:
-		return render.Bad, "A " + swapCommand + " was killed in its last step. Writes may be blocked.", swapCommand
-	case s.Phase == state.Planned:
+		return render.Caution, "A " + swapCommand + " was cut short. The aliases have not moved, and writes are not blocked.", swapCommand
+	case s.Phase == journal.Aborting:
+		return render.Caution, "The migration is being aborted.", "abort"
+	case s.Phase == journal.CleaningUp:
+		return render.Caution, "Cut over, and the old indices are being deleted.", "cleanup"
+	case s.Phase == journal.CleanedUp:
+		return render.Good, "Finished: " + s.Alias + " is served by " + s.Target + ", and the old indices are gone.", ""
+	case s.Phase == journal.Planned:
 		return render.Neutral, "Planned. Nothing has been copied.", "run"
-	case s.Phase == state.CutOver:
+	case s.Phase == journal.CutOver:
 		return render.Good, "Cut over: " + s.Alias + " is served by " + s.Target + ".", ""
-	case s.Phase == state.RolledBack:
+	case s.Phase == journal.RolledBack:
 		return render.Neutral, "Rolled back: " + s.Alias + " is served by the old indices.", "abort"
-	case s.Phase != state.Copied && s.Running:
+	case s.Phase != journal.Copied && s.Running:
 		return render.Neutral, "Copying " + s.Source + " to " + s.Target + ".", ""
-	case s.Phase != state.Copied:
+	case s.Phase != journal.Copied:
 		return render.Caution, "The copy to " + s.Target + " has stopped part-way.", "run"
 	case s.Following:
 		return render.Good, s.Target + " is following " + s.Source + ", " + words.Count(s.Lag, "write") + " behind.", "cutover"
@@ -111,7 +132,7 @@ func Verification(planPath string) func(*render.Page, *migrate.Verification) {
 		}
 		page.Table([]render.Column{render.Left("id"), render.Left("difference")}, rows)
 		page.Text("All are listed in %s.", v.DifferencesFile)
-		if v.Phase == state.CutOver || v.Phase == state.RolledBack {
+		if v.Phase == journal.CutOver || v.Phase == journal.RolledBack {
 			page.Text("The aliases have moved since the copy, so every write made since shows as a difference.")
 			return
 		}
@@ -130,8 +151,8 @@ func BeforeCutover(p *plan.Plan, maxBlock time.Duration) func(*render.Page, migr
 		page.Bullets(
 			"verify every document, then refuse writes for a moment, at most "+words.Duration(maxBlock)+";",
 			"point "+words.List(s.Aliases, 5)+" at "+p.Target.Index+";")
-		if p.Backup != "" {
-			page.Bullets("delete the index " + p.Alias + ", after cloning it to " + p.Backup + ". A search in flight at that instant may fail.")
+		if s.Backup != "" {
+			page.Bullets("delete the index " + p.Alias + ", after cloning it to " + s.Backup + ". A search in flight at that instant may fail.")
 		} else {
 			page.Bullets("leave " + words.List(s.From, 2) + " write-blocked, so writers must name the alias.")
 		}
@@ -157,8 +178,13 @@ func Cutover(planPath string) func(*render.Page, migrate.Swap) {
 		if s.Lost > 0 {
 			page.Text("As accepted, it lacks %s that the old indices hold.", words.Count(s.Lost, "document"))
 		}
-		page.Text("The old data stays in %s, write-blocked, until you delete it. Until then you can go back:", words.List(s.From, 2))
+		if len(s.From) == 0 {
+			return
+		}
+		page.Text("The old data stays in %s, write-blocked, so you can go back:", words.List(s.From, 2))
 		page.Code(migrateCommand("rollback", planPath))
+		page.Text("When you no longer need that, delete it:")
+		page.Code(migrateCommand("cleanup", planPath))
 	}
 }
 
@@ -169,18 +195,14 @@ func Rollback(planPath string) func(*render.Page, migrate.Swap) {
 			page.Verdict(render.Good, "%s has already been rolled back.", s.Alias)
 		} else {
 			page.Verdict(render.Good, "%s points at %s again: %s carried back, writes blocked for %s.",
-				s.Alias, words.List(s.To, 2), words.Count(s.Carried, "changed document"), spellSeconds(s.BlockedSeconds))
+				s.Alias, words.List(s.To, 2), words.Count(s.Carried, "write"), spellSeconds(s.BlockedSeconds))
 		}
-		page.Text("%s stays, write-blocked. To delete it:", s.From[0])
+		if s.Lost > 0 {
+			page.Text("The %s that the cut-over left behind are served again.", words.Count(s.Lost, "document"))
+		}
+		page.Text("%s stays, write-blocked. To try again, which copies only what has changed:", s.From[0])
+		page.Code(migrateCommand("cutover", planPath))
+		page.Text("To delete it:")
 		page.Code(migrateCommand("abort", planPath))
 	}
-}
-
-// Aborted shows what was removed.
-func Aborted(page *render.Page, a migrate.Aborted) {
-	if len(a.Deleted) == 0 {
-		page.Verdict(render.Good, "Aborted. This migration had no index to delete.")
-		return
-	}
-	page.Verdict(render.Good, "Aborted: %s is deleted, and %s takes writes as before.", words.List(a.Deleted, 3), a.Source)
 }

@@ -118,6 +118,12 @@ func (s Server) Remove(prefix string) {
 	for _, name := range listed.Get("#.index").Array() {
 		names = append(names, url.PathEscape(name.String()))
 	}
+	journals, _ := s.Do("GET", "/.esctl.journal.*/_alias?expand_wildcards=all", "")
+	for journal := range journals.Map() {
+		if record, _ := s.Do("GET", "/"+journal+"/_doc/record?_source_includes=target", ""); strings.HasPrefix(record.Get("_source.target").Str, prefix) {
+			remove("/" + journal)
+		}
+	}
 	for batch := range slices.Chunk(names, 50) {
 		remove("/" + strings.Join(batch, ","))
 	}

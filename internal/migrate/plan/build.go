@@ -23,6 +23,7 @@ type Request struct {
 	Alias        string
 	Backup       string // the name of a plain index's clone
 	LeaveAliases []string
+	Adopt        bool     // the target exists already
 	Queries      []string // relative to the plan
 	Nest         []string // attribute objects, or arrays of objects
 	NoNest       bool     // do not look for an attribute object
@@ -74,7 +75,7 @@ func Build(ctx context.Context, client *cluster.Client, request Request) (*Propo
 	}
 	p := &Plan{
 		Version: Version, Cluster: Cluster{client.Info.Name, client.Info.UUID}, Source: request.Source,
-		LeaveAliases: request.LeaveAliases, Queries: request.Queries, Target: Target{Index: request.Target},
+		LeaveAliases: request.LeaveAliases, Adopt: request.Adopt, Queries: request.Queries, Target: Target{Index: request.Target},
 	}
 	b := builder{Proposal: &Proposal{Plan: p, Indices: sortedNames(sources)}, client: client, request: request, sources: sources}
 	for _, step := range []func(context.Context) error{b.checkSources, b.chooseAlias, b.chooseShape, b.defineTarget, b.size, b.review} {
@@ -214,6 +215,15 @@ func (b *builder) size(ctx context.Context) error {
 	if b.request.Replicas >= 0 {
 		target.Replicas = b.request.Replicas
 		b.Reasons = append(b.Reasons, fmt.Sprintf("Set to %s by --replicas.", words.Count(target.Replicas, "replica")))
+	}
+	if b.request.Adopt {
+		adoptee, err := b.Plan.Adoptee(ctx, b.client)
+		if err != nil {
+			return err
+		}
+		target.Shards = adoptee.Shards()
+		b.Reasons = []string{fmt.Sprintf("%s exists, and has that many.", target.Index)}
+		b.note("%s is adopted: its documents that differ from the source's are overwritten, and those that the source lacks are deleted.", target.Index)
 	}
 	b.After = Layout{Indices: 1, Shards: target.Shards, Fields: countLeaves(target.Mappings), Bytes: load.Bytes}
 	return nil

@@ -17,6 +17,7 @@ import (
 	"esctl/internal/input"
 	"esctl/internal/jsontree"
 	"esctl/internal/reshape"
+	"esctl/internal/words"
 )
 
 // Version is the format of the plans that this release writes.
@@ -25,7 +26,11 @@ const Version = 1
 // OwnerKey is where in the target's _meta a migration signs the index that it made.
 const OwnerKey = "esctl_migration"
 
-const maxPlanBytes = 32 << 20
+// A plan for a million attributes is within both limits. Parsing takes some hundreds of bytes for each value.
+const (
+	maxPlanBytes  = 32 << 20
+	maxPlanValues = 1_500_000
+)
 
 // Plan is a migration as the user reads and edits it.
 type Plan struct {
@@ -35,6 +40,7 @@ type Plan struct {
 	Alias        string       `yaml:"alias" json:"alias"`
 	Backup       string       `yaml:"backup,omitempty" json:"backup,omitzero"`
 	LeaveAliases []string     `yaml:"leave_aliases,omitempty" json:"leave_aliases,omitzero"`
+	Adopt        bool         `yaml:"adopt,omitempty" json:"adopt,omitzero"`
 	Queries      []string     `yaml:"queries" json:"queries"`
 	Target       Target       `yaml:"target" json:"target"`
 	Shape        reshape.Spec `yaml:"shape" json:"shape"`
@@ -63,6 +69,7 @@ var comments = map[string]string{
 	"alias":         "The name that serves the target after the cut-over.",
 	"backup":        "The source is a plain index whose name becomes the alias. It is cloned to this name first.",
 	"leave_aliases": "Aliases that stay on the old indices. All others move to the target.",
+	"adopt":         "The target exists already. Whatever it holds is made to match the source.",
 	"queries":       "Searches that must give the same answers before the cut-over: files or folders, relative to this plan.",
 	"target":        "The new index. To leave a field out, list it under shape.drop; fields missing here are added back.",
 	"shape":         "How documents change. Each slot takes the attributes that the source maps as shown.",
@@ -114,7 +121,7 @@ func inlineSmallMaps(node *yaml.Node) {
 // Load reads a plan, and refuses one that is incomplete or has keys it does not know.
 func Load(path string) (*Plan, error) {
 	if path == input.Stdin {
-		return nil, errors.New("a plan must be a file, because the migration's state is kept beside it")
+		return nil, errors.New("a plan must be a file, because a cache is kept beside it")
 	}
 	data, err := input.Read(path, nil, maxPlanBytes)
 	if err != nil {
@@ -128,6 +135,13 @@ func Load(path string) (*Plan, error) {
 }
 
 func parse(data []byte) (*Plan, error) {
+	values := 0
+	for _, separator := range []string{",", ":", "[", "{", "- ", "-\n", "-\r", "?"} { // one comes with each
+		values += bytes.Count(data, []byte(separator))
+	}
+	if values > maxPlanValues {
+		return nil, fmt.Errorf("it has more than the limit of %s values", words.Number(maxPlanValues))
+	}
 	var header struct{ Version int }
 	if err := yaml.Unmarshal(data, &header); err != nil {
 		return nil, notAPlan(err)

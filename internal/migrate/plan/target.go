@@ -9,18 +9,29 @@ import (
 	"esctl/internal/cluster"
 	"esctl/internal/mapping"
 	"esctl/internal/reshape"
+	"esctl/internal/stored"
 	"esctl/internal/words"
 )
 
+// Catalog is the cluster in which a plan's names are checked.
+type Catalog interface {
+	RawIndices(ctx context.Context, target ...string) (map[string]stored.Index, error)
+	TemplateEffects(ctx context.Context, name string, matches func(pattern string) bool) ([]cluster.TemplateEffect, error)
+}
+
 // CheckVacant refuses a target or backup whose name is taken, or that a template would interfere with.
-func (p *Plan) CheckVacant(ctx context.Context, client *cluster.Client) error {
-	if err := CheckUnused(ctx, client, "target", p.Target.Index); err != nil {
-		return err
-	}
+func (p *Plan) CheckVacant(ctx context.Context, client Catalog) error {
 	if p.Backup != "" {
 		if err := CheckUnused(ctx, client, "backup", p.Backup); err != nil {
 			return err
 		}
+	}
+	if p.Adopt {
+		_, err := p.Adoptee(ctx, client)
+		return err
+	}
+	if err := CheckUnused(ctx, client, "target", p.Target.Index); err != nil {
+		return err
 	}
 	effects, err := client.TemplateEffects(ctx, p.Target.Index, func(pattern string) bool { return mapping.Match(pattern, p.Target.Index) })
 	if err != nil {
@@ -41,7 +52,7 @@ func (p *Plan) CheckVacant(ctx context.Context, client *cluster.Client) error {
 }
 
 // CheckUnused refuses a name that an index, alias or data stream has.
-func CheckUnused(ctx context.Context, client *cluster.Client, role, name string) error {
+func CheckUnused(ctx context.Context, client Catalog, role, name string) error {
 	indices, err := client.RawIndices(ctx, name)
 	switch index, isIndex := indices[name]; {
 	case cluster.IsNotFound(err):
@@ -51,13 +62,32 @@ func CheckUnused(ctx context.Context, client *cluster.Client, role, name string)
 	case !isIndex || len(index.Aliases) > 0:
 		return fmt.Errorf("the %s %s already exists and is in use; choose another name", role, name)
 	}
-	return fmt.Errorf("the %s %s already exists, and esctl writes only to an index that it has made; choose another name", role, name)
+	if role == "target" {
+		return fmt.Errorf("the target %s already exists; choose another name or, to make it a copy of the source, plan with --adopt", name)
+	}
+	return fmt.Errorf("the %s %s already exists; choose another name", role, name)
+}
+
+// Adoptee reads the existing index that the plan adopts as its target, and refuses one that is behind an alias.
+func (p *Plan) Adoptee(ctx context.Context, client Catalog) (stored.Index, error) {
+	name := p.Target.Index
+	indices, err := client.RawIndices(ctx, name)
+	index, isIndex := indices[name]
+	switch {
+	case cluster.IsNotFound(err) || err == nil && !isIndex:
+		return index, fmt.Errorf("there is no index %s to adopt", name)
+	case err != nil:
+		return index, err
+	case len(index.Aliases) > 0:
+		return index, fmt.Errorf("%s is serving %s, so it cannot be adopted", name, words.List(slices.Sorted(maps.Keys(index.Aliases)), 3))
+	}
+	return index, index.ParseMapping()
 }
 
 // CheckAliases is AliasChange, and also refuses an alias that has come to mean something else.
-func (p *Plan) CheckAliases(ctx context.Context, client *cluster.Client, sources map[string]cluster.Index) (cluster.AliasChange, error) {
+func (p *Plan) CheckAliases(ctx context.Context, client Catalog, sources map[string]cluster.Index) (cluster.AliasChange, error) {
 	_, plain := sources[p.Alias]
-	if p.Backup != "" && !plain {
+	if _, rolledBack := sources[p.Backup]; p.Backup != "" && !plain && !rolledBack {
 		return cluster.AliasChange{}, fmt.Errorf("%s is no longer the plain index that was planned for; make a new plan", p.Alias)
 	}
 	change, err := p.AliasChange(sources)

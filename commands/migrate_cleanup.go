@@ -1,0 +1,38 @@
+package commands
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"esctl/internal/render"
+	"esctl/internal/view"
+)
+
+func newMigrateCleanup(a *app) *cobra.Command {
+	var options migrationOptions
+	var yes bool
+	cmd := &cobra.Command{
+		Use:   "cleanup PLAN",
+		Short: "Delete the old indices once you no longer need to go back",
+		Long: `End a migration that has been cut over: delete the old indices or the backup, and the journal.
+It refuses if an old index has an alias, takes writes, or has been written to since the cut-over.`,
+		Example: "  esctl migrate cleanup plan.yaml",
+	}
+	addYesFlag(cmd, &yes)
+	options.addLeaseFlag(cmd)
+	return migrationCommand(a, cmd, &options, func(ctx context.Context, m openedMigration) error {
+		doomed, err := m.PreviewCleanup(ctx)
+		if err != nil {
+			return err
+		}
+		if err := a.confirm(ctx, yes || !m.Begun(), view.CleanupQuestion(doomed)); err != nil {
+			return err
+		}
+		result, err := m.Cleanup(ctx)
+		if err != nil {
+			return err
+		}
+		return render.Print(a.stdout, options.format, result, view.CleanedUp)
+	})
+}

@@ -1,0 +1,38 @@
+package commands
+
+import (
+	"github.com/spf13/cobra"
+
+	"esctl/internal/migrate"
+	"esctl/internal/render"
+	"esctl/internal/view"
+)
+
+func newMigrateUnblock(a *app) *cobra.Command {
+	var options migrationOptions
+	cmd := &cobra.Command{
+		Use:   "unblock NAME",
+		Short: "Lift a write block that a killed cut-over or rollback left",
+		Long: `Undo what a killed cut-over or rollback left half done, and so let writers back in. It needs no
+plan: NAME is the blocked index, its alias, or the migration's target.
+
+It lifts only a block that esctl set, never the one on indices that the aliases have left, and it
+refuses while the process that set it is alive.`,
+		Example: "  esctl migrate unblock products",
+		Args:    arguments(1, 1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			env, err := a.migrationEnv(cmd.Context(), options.Options)
+			if err != nil {
+				return err
+			}
+			result, err := migrate.Unblock(cmd.Context(), env, args[0])
+			if err != nil {
+				return err
+			}
+			return render.Print(a.stdout, options.format, result, view.Unblocked)
+		},
+	}
+	options.addLeaseFlag(cmd)
+	addOutputFlag(cmd, &options.format)
+	return cmd
+}

@@ -1,0 +1,99 @@
+package migrate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"esctl/internal/migrate/access"
+	"esctl/internal/migrate/journal"
+	"esctl/internal/migrate/swap"
+	"esctl/internal/migrate/verify"
+	"esctl/internal/stored"
+	"esctl/internal/words"
+)
+
+// PreviewCleanup says what Cleanup would delete, or why it would refuse. It changes nothing.
+func (m *Migration) PreviewCleanup(ctx context.Context) (Removed, error) {
+	record, result := m.record(), Removed{Source: m.Plan.Source}
+	switch {
+	case record.Phase == journal.CleanedUp:
+		return result, nil
+	case !record.Phase.HasCutOver():
+		return result, errors.New("the old indices are serving, so there is nothing to clean up; cut over first, or give up with esctl migrate abort")
+	}
+	old, err := m.remainingOldIndices(ctx)
+	if err != nil || len(old.Indices) == 0 {
+		return result, err
+	}
+	result.Deleted, result.Lost = old.Names(), len(record.LastSwap.Lost)
+	if serving, err := swap.Others(ctx, m.Cluster, m.Plan.Alias, old.Names()); err != nil {
+		return result, err
+	} else if len(serving) == 0 {
+		return result, fmt.Errorf("%s leads to no new index, so the old ones may be the last copy and are not deleted", m.Plan.Alias)
+	}
+	for _, name := range old.Names() {
+		if aliases := old.Indices[name].Aliases; len(aliases) > 0 {
+			return result, fmt.Errorf("%s is behind the alias %s, so something may be using it; remove the alias first",
+				name, words.List(slices.Sorted(maps.Keys(aliases)), 3))
+		}
+	}
+	reviewer := newCarrier(nil, m.journal, old)
+	if err := reviewer.review(ctx, func(...string) {}); err != nil {
+		return result, err
+	}
+	if strays := slices.Sorted(maps.Keys(reviewer.strays)); len(strays) > 0 {
+		return result, fmt.Errorf("%s of the old indices, such as %q, were written after the cut-over and are nowhere else; "+
+			"move or delete them, then clean up again", words.Count(len(strays), "document"), strays[0])
+	}
+	for _, name := range old.Names() {
+		if !old.Indices[name].WriteBlocked() {
+			return result, fmt.Errorf("%s takes writes again, so something may be using it; block it, or delete it yourself", name)
+		}
+	}
+	return result, nil
+}
+
+// remainingOldIndices leaves out those that have been deleted, and any that has only taken the name of one.
+func (m *Migration) remainingOldIndices(ctx context.Context) (*verify.Side, error) {
+	old := &verify.Side{Cluster: m.Cluster}
+	existing, err := m.Cluster.Aliases(ctx, m.oldIndices()...)
+	if err != nil || len(existing) == 0 {
+		return old, err
+	}
+	indices, err := m.Cluster.RawIndices(ctx, slices.Sorted(maps.Keys(existing))...)
+	maps.DeleteFunc(indices, func(name string, index stored.Index) bool {
+		saved, found := m.record().Sources[name]
+		return !found || saved.UUID != "" && saved.UUID != index.UUID()
+	})
+	old.Define(indices, m.Pace)
+	return old, err
+}
+
+// Cleanup ends a migration that has been cut over. It deletes the old indices or the backup, and the journal.
+func (m *Migration) Cleanup(ctx context.Context) (result Removed, err error) {
+	if result, err = m.PreviewCleanup(ctx); err != nil {
+		return result, err
+	}
+	if m.record().Phase == journal.CleanedUp {
+		return result, m.folder.Destroy()
+	}
+	if err := m.permit(ctx, access.Cleanup); err != nil {
+		return result, err
+	}
+	err = m.hold(ctx, "cleanup", func(ctx context.Context, g *swap.Grant) (err error) {
+		if result, err = m.PreviewCleanup(ctx); err != nil {
+			return err
+		}
+		if err := m.journal.Advance(ctx, journal.CleaningUp); err != nil {
+			return err
+		}
+		return g.DeleteIndices(ctx, result.Deleted...)
+	})
+	if err != nil {
+		return result, err
+	}
+	return result, m.forget(ctx)
+}

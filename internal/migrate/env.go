@@ -1,0 +1,76 @@
+package migrate
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"time"
+
+	"esctl/internal/cluster"
+	"esctl/internal/migrate/access"
+	"esctl/internal/migrate/journal"
+	"esctl/internal/migrate/pace"
+	"esctl/internal/migrate/plan"
+	"esctl/internal/migrate/swap"
+	"esctl/internal/migrate/verify"
+	"esctl/internal/stored"
+)
+
+// Defaults for Options.
+const (
+	DefaultWorkers  = 4
+	DefaultPatience = 2 * time.Minute // enough for a node to restart
+	DefaultMaxBlock = 10 * time.Second
+	DefaultLease    = 15 * time.Second
+)
+
+// Options say how hard to work.
+type Options struct {
+	Workers  int
+	MaxRate  int           // documents a second; 0 for no limit
+	Patience time.Duration // how long to wait out a cluster that fails
+	Lease    time.Duration // how long this process may be silent before another takes over
+	Report   pace.Reporter
+	Guard    swap.Guard // optional
+}
+
+// Cluster is all that a migration asks of one. The parts say what they rely on.
+type Cluster interface {
+	verify.Cluster
+	swap.Cluster
+	plan.Catalog
+	LookUp(ctx context.Context, name string) (*stored.Index, error)
+	StateID(ctx context.Context) (string, error)
+	Tombstones(ctx context.Context, index string, deleted []stored.Doc) (map[string]int64, error)
+	SizedCheckpoints(ctx context.Context, shards []stored.Shard) (map[stored.Shard]stored.Checkpoint, error)
+	DiskUses(ctx context.Context) ([]cluster.DiskUse, error)
+	AwaitHealth(ctx context.Context, index, status string, wait time.Duration) (cluster.IndexHealth, error)
+	Flush(ctx context.Context, indices ...string) error
+}
+
+// Env is what a migration works with.
+type Env struct {
+	Cluster Cluster
+	Info    cluster.Info
+	Pace    *pace.Pace
+	Lease   time.Duration
+	Guard   swap.Guard
+	// Permit refuses if the user does not meet the needs.
+	Permit func(context.Context, []access.Need) error
+}
+
+// On is the environment of a real cluster.
+func On(client *cluster.Client, options Options) Env {
+	p := pace.New(cmp.Or(options.Workers, DefaultWorkers), options.MaxRate, options.Report)
+	client = client.WithRetry(cluster.Retry{Patience: cmp.Or(options.Patience, DefaultPatience), Notify: p.NoteFailure})
+	return Env{
+		Cluster: client, Info: client.Info, Pace: p, Lease: cmp.Or(options.Lease, DefaultLease), Guard: options.Guard,
+		Permit: func(ctx context.Context, needs []access.Need) error { return access.Check(ctx, client, needs) },
+	}
+}
+
+func (e Env) newLease(command string) journal.Lease {
+	host, _ := os.Hostname()
+	return journal.Lease{Command: command, Process: fmt.Sprintf("process %d on %s", os.Getpid(), host), Seconds: e.Lease.Seconds()}
+}

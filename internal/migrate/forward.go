@@ -1,0 +1,179 @@
+package migrate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+
+	"esctl/internal/migrate/folder"
+	"esctl/internal/migrate/journal"
+	"esctl/internal/migrate/replicate"
+	"esctl/internal/migrate/swap"
+	"esctl/internal/migrate/verify"
+	"esctl/internal/words"
+)
+
+// forward is the replicator from the sources to the target, in the hands of the lease's holder.
+type forward struct {
+	*replicate.Replicator
+	m      *Migration
+	ends   *ends
+	grant  *swap.Grant
+	cache  string              // the token of this process's cache
+	listed []journal.Rejection // in the user's list
+}
+
+// openForward starts where the last process left off, on whichever machine. After a rollback it first
+// makes the target take writes again.
+func (m *Migration) openForward(ctx context.Context, g *swap.Grant, e *ends) (*forward, error) {
+	f := &forward{m: m, ends: e, grant: g, cache: journal.NewToken()}
+	target, err := m.ownTarget(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if m.serves(target) {
+		return nil, m.servingError()
+	}
+	if err := g.Open(ctx, target.Name); err != nil {
+		return nil, err
+	}
+	if m.record().Phase == journal.RolledBack {
+		if err := f.reopenTarget(ctx); err != nil {
+			return nil, err
+		}
+	}
+	if err := f.reload(ctx); err != nil {
+		return nil, err
+	}
+	record := m.record()
+	f.Replicator, err = replicate.Open(replicate.Config{
+		Link: e.Link, Writer: g, Tombstones: m.Cluster.Tombstones, Folder: m.folder, Reload: f.reload, Saved: f.publish,
+	}, record.Cache, record.Sources)
+	if err != nil {
+		return nil, err
+	}
+	// No other cache will know what this process writes.
+	if err = m.journal.Update(ctx, func(r *journal.Record) { r.Cache = f.cache }); err == nil && !f.Stale() {
+		err = f.Own(f.cache)
+	}
+	if err != nil {
+		f.Close()
+		return nil, err
+	}
+	return f, nil
+}
+
+func (f *forward) reopenTarget(ctx context.Context) error {
+	err := f.m.journal.Advance(ctx, journal.Copied, func(r *journal.Record) {
+		r.Undo, r.LastSwap = slices.Concat(r.LastSwap.Reopen, f.m.finalPipelineStep(noPipeline)), nil
+	})
+	if err != nil {
+		return err
+	}
+	return f.grant.Undo(ctx)
+}
+
+// reload gives the target the fields that the sources have gained, before any document needs them.
+func (f *forward) reload(ctx context.Context) error {
+	if err := f.ends.reload(ctx); err != nil {
+		return err
+	}
+	if f.m.serves(f.ends.target()) {
+		return f.m.servingError()
+	}
+	if !f.ends.remapped {
+		return nil
+	}
+	missing, err := f.ends.missingFields()
+	if err == nil && missing != nil {
+		err = f.grant.PutMapping(ctx, f.ends.target().Name, missing)
+	}
+	f.ends.remapped = err != nil
+	return err
+}
+
+// publish hands the progress to the journal, and lists the rejections for the user.
+func (f *forward) publish(progress replicate.Progress) error {
+	rejections := f.Rejections()
+	f.m.journal.Note(func(r *journal.Record) {
+		r.Sources, r.Copied, r.Losses = progress.Sources, min(progress.Copied, r.Total), sumUp(rejections)
+	})
+	if f.listed != nil && slices.Equal(f.listed, rejections) {
+		return nil
+	}
+	f.listed = append([]journal.Rejection{}, rejections...)
+	return folder.Save(f.m.folder, folder.RejectedFile, rejections...)
+}
+
+// reconcile makes a stale replicator's ledgers anew from the two sides, and mends what differs. A lost
+// disk, another machine, an adopted target and a second cut-over after a rollback are all this case.
+func (f *forward) reconcile(ctx context.Context, target verify.Extent) error {
+	record := f.m.record()
+	if record.Adopted && record.Phase != journal.Copied {
+		record.Sources = nil // nothing says what the target has
+	}
+	if len(target.Ranges) > 0 {
+		f.Pace.Note("This machine has no cache of what %s holds, so both sides are read.", record.Target)
+	}
+	survey, err := f.Rebuild(ctx, record.Sources, target)
+	if err != nil {
+		return err
+	}
+	defer survey.Close()
+	mended, err := f.Mend(ctx, survey.Differing(verify.Batch))
+	if err != nil {
+		return err
+	}
+	if mended > 0 {
+		f.Pace.Note("Brought %s up to date.", words.Count(mended, "document"))
+	}
+	return f.Own(f.cache)
+}
+
+// repairListed mends the differences that the last verification listed.
+func (f *forward) repairListed(ctx context.Context) error {
+	repaired, err := f.Mend(ctx, idsOf(folder.Read[verify.Difference](f.m.folder, folder.DifferencesFile)))
+	if err != nil {
+		return err
+	}
+	if repaired > 0 {
+		f.Pace.Note("Repaired %s that differed at the last verification.", words.Count(repaired, "document"))
+	}
+	return f.m.folder.Delete(folder.DifferencesFile)
+}
+
+func idsOf(differences iter.Seq2[verify.Difference, error]) iter.Seq2[[]string, error] {
+	return func(yield func([]string, error) bool) {
+		var ids []string
+		for difference, err := range differences {
+			if ids = append(ids, difference.ID); err != nil || len(ids) == verify.Batch {
+				if !yield(ids, err) {
+					return
+				}
+				ids = nil
+			}
+		}
+		if len(ids) > 0 {
+			yield(ids, nil)
+		}
+	}
+}
+
+// explain adds the way forward to a failure of the replicator.
+func (f *forward) explain(err error) error {
+	if !errors.Is(err, replicate.ErrTooManyRejections) {
+		return err
+	}
+	return errors.Join(fmt.Errorf("the target has refused more than %s, listed in %s; mend its mapping and run again, or abort and change the plan",
+		words.Count(replicate.MaxRejections, "document"), f.m.folder.Path(folder.RejectedFile)), f.publish(f.Progress()))
+}
+
+// catchUpAndRefresh brings the target up to date with every write acknowledged so far, and makes that searchable.
+func (f *forward) catchUpAndRefresh(ctx context.Context) error {
+	if err := f.CatchUp(ctx); err != nil {
+		return err
+	}
+	return f.Target.Refresh(ctx, f.Target.Names()...)
+}

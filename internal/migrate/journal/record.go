@@ -1,0 +1,187 @@
+package journal
+
+import (
+	"slices"
+	"time"
+
+	"esctl/internal/stored"
+)
+
+// Version is the format of the records that this release writes. Version 1 was a file beside the plan.
+const Version = 2
+
+// Record is all that must be known to see, continue or undo a migration. Copies of a record share
+// its maps and slices, so those are replaced and never changed.
+type Record struct {
+	Version    int    `json:"version"`
+	Phase      Phase  `json:"phase"`
+	Source     string `json:"source"`
+	Alias      string `json:"alias"`
+	Target     string `json:"target"`
+	PlanDigest string `json:"plan_digest"`
+	// Signature is written into the target's _meta, and proves that this migration made it.
+	Signature  string `json:"signature"`
+	TargetUUID string `json:"target_uuid,omitzero"`
+	Adopted    bool   `json:"adopted,omitzero"`    // the target was there before
+	MadeAlias  bool   `json:"made_alias,omitzero"` // the alias was not
+
+	Sources Sources `json:"sources"`
+	Copied  int64   `json:"copied"`
+	Total   int64   `json:"total"`
+	Losses  Losses  `json:"losses"`
+	// Cache names the one local cache that has seen every write to the target.
+	Cache string `json:"cache,omitzero"`
+	// Carried has a checksum of each write that a rollback has lately made to the old indices.
+	Carried []byte `json:"carried,omitzero"`
+
+	Lease *Lease `json:"lease,omitzero"`
+	// Unrevoked are the tokens of leases whose requests could still take effect.
+	Unrevoked []string `json:"unrevoked,omitzero"`
+	// Undo puts back what has been changed for the moment. A step is recorded before the change is made.
+	Undo     []Step `json:"undo,omitzero"`
+	Swap     *Swap  `json:"swap,omitzero"` // under way
+	LastSwap *Swap  `json:"last_swap,omitzero"`
+}
+
+// Sources are the indices that are copied, by name.
+type Sources map[string]Source
+
+// Source is one of them.
+type Source struct {
+	UUID   string     `json:"uuid"`
+	Shards []Position `json:"shards"`
+}
+
+// Cloned describes the source's clone, which keeps the sequence numbers but starts a history of its own.
+func (s Source) Cloned(uuid string) Source {
+	clone := Source{UUID: uuid}
+	for _, position := range s.Shards {
+		clone.Shards = append(clone.Shards, Position{Copied: position.Copied})
+	}
+	return clone
+}
+
+// Position is the progress on one shard.
+type Position struct {
+	// Copied is the sequence number below which every live document is in the target, or in doubt.
+	Copied  int64  `json:"copied"`
+	History string `json:"history"`
+}
+
+// At is a shard's position, which is zero if nothing is known of it.
+func (s Sources) At(shard stored.Shard) Position {
+	if shards := s[shard.Index].Shards; shard.Number < len(shards) {
+		return shards[shard.Number]
+	}
+	return Position{}
+}
+
+// Sum counts the operations below the positions.
+func (s Sources) Sum() (operations int64) {
+	for _, source := range s {
+		for _, position := range source.Shards {
+			operations += position.Copied
+		}
+	}
+	return operations
+}
+
+// Positions describes indices, and asks at for each shard's position.
+func Positions(indices map[string]stored.Index, at func(stored.Shard) Position) Sources {
+	sources := Sources{}
+	for name, index := range indices {
+		source := Source{UUID: index.UUID()}
+		for _, shard := range index.AllShards() {
+			source.Shards = append(source.Shards, at(shard))
+		}
+		sources[name] = source
+	}
+	return sources
+}
+
+// Rejection is a document that cannot be copied.
+type Rejection struct {
+	Index  string `json:"index"`
+	ID     string `json:"id"`
+	Reason string `json:"reason"`
+}
+
+// Losses sum up the rejections.
+type Losses struct {
+	Rejected      int         `json:"rejected"`
+	FirstRejected []Rejection `json:"first_rejected,omitzero"`
+	// Token names exactly this set of ids, so that accepting it accepts no other.
+	Token string `json:"losses_token,omitzero"`
+}
+
+// Lease is one process's turn at the migration.
+type Lease struct {
+	Token   string `json:"token"`
+	Command string `json:"command"`
+	Process string `json:"process"` // for people: its id and host
+	// Folder is the host and path of the folder that the process has locked.
+	Folder    string    `json:"folder,omitzero"`
+	Following bool      `json:"following,omitzero"`
+	Brief     bool      `json:"brief,omitzero"` // it is worth waiting for
+	Seconds   float64   `json:"seconds"`        // how long it lasts unless renewed
+	Renewed   time.Time `json:"renewed"`
+}
+
+func (l Lease) duration() time.Duration { return time.Duration(l.Seconds * float64(time.Second)) }
+
+// Fresh reports whether the lease has been renewed in time, as far as the two machines' clocks agree.
+func (l *Lease) Fresh() bool { return l != nil && time.Since(l.Renewed) < l.duration() }
+
+// Step gives a setting of some indices a value. "" unsets it.
+type Step struct {
+	Indices []string `json:"indices"`
+	Setting string   `json:"setting"`
+	Value   string   `json:"value"`
+}
+
+// Unblocks reports whether the step lifts a write block.
+func (s Step) Unblocks() bool { return s.Setting == stored.WriteBlockSetting && s.Value != "true" }
+
+// Swap is one move of the aliases: a cut-over or a rollback.
+type Swap struct {
+	ID     string `json:"id"`
+	Next   Phase  `json:"next"`
+	Backup string `json:"backup,omitzero"` // the clone that it makes
+
+	// The rest is filled in just before the aliases move.
+	Removed []stored.AliasLink `json:"removed,omitzero"`
+	Added   []stored.AliasLink `json:"added,omitzero"`
+	// Others are the indices that share the alias and are no part of the migration.
+	Others []string `json:"others,omitzero"`
+	// Reopen makes the indices that the aliases leave usable again.
+	Reopen []Step `json:"reopen,omitzero"`
+	// After is what is left to do once they have moved.
+	After []Step `json:"after,omitzero"`
+	// Old are the old indices under their names from then on, at the ends of their histories.
+	Old Sources `json:"old,omitzero"`
+	// Lost are the ids whose loss was accepted, and TargetWrites is the length of the target's history.
+	Lost         []string `json:"lost,omitzero"`
+	TargetWrites int64    `json:"target_writes,omitzero"`
+}
+
+// Land records that the swap under way has moved the aliases.
+func (r *Record) Land() {
+	swap := r.Swap
+	existed := slices.ContainsFunc(swap.Removed, func(link stored.AliasLink) bool { return link.Name == r.Alias })
+	r.MadeAlias = r.MadeAlias || !existed && swap.Backup == ""
+	r.Phase, r.Sources, r.Undo, r.LastSwap = swap.Next, swap.Old, swap.After, swap
+	r.Swap, r.Cache, r.Carried = nil, "", nil
+}
+
+// Blocked lists the indices that a swap under way may have blocked.
+func (r Record) Blocked() (indices []string) {
+	for _, step := range r.Undo {
+		if step.Unblocks() && r.Swap != nil {
+			indices = append(indices, step.Indices...)
+		}
+	}
+	return indices
+}
+
+// Unsettled reports whether anything is left to undo.
+func (r Record) Unsettled() bool { return len(r.Unrevoked)+len(r.Undo) > 0 || r.Swap != nil }

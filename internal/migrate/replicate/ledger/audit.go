@@ -1,0 +1,117 @@
+package ledger
+
+import (
+	"maps"
+	"math/bits"
+	"slices"
+
+	"esctl/internal/stored"
+)
+
+const (
+	bucketsPerCensus = 256
+	spansPerCensus   = 16   // so that each step narrows the search at least 16 times
+	listedWhole      = 1024 // this few numbers are asked for one by one
+)
+
+// Census counts the shard's live documents within spans, by the start of each interval that has any.
+type Census func(spans []stored.Span, interval int64) (map[int64]int64, error)
+
+// Discrepancies are the ways in which a shard and its ledger differ.
+type Discrepancies struct {
+	Gone    []Entry // updated or deleted since they were recorded
+	Unknown []int64 // alive, but not recorded; in order
+	More    bool    // the audit stopped at its limit
+}
+
+// Audit compares the ledger with the shard below the number through, and stops once it has found
+// about limit discrepancies. It counts coarsely first and looks closer only where the counts differ,
+// so all but the first count depend on the number of changes and not on the size of the shard.
+func (l *Ledger) Audit(census Census, through int64, limit int) (Discrepancies, error) {
+	a := audit{ledger: l, census: census, limit: limit}
+	if through == 0 {
+		return a.found, nil
+	}
+	err := a.narrow([]stored.Span{{From: 0, To: through}})
+	return a.found, err
+}
+
+type audit struct {
+	ledger *Ledger
+	census Census
+	limit  int
+	found  Discrepancies
+}
+
+func (a *audit) narrow(spans []stored.Span) error {
+	if len(a.found.Gone)+len(a.found.Unknown) >= a.limit {
+		a.found.More = true
+		return nil
+	}
+	var numbers int64
+	for _, span := range spans {
+		numbers += span.To - span.From
+	}
+	if numbers <= listedWhole {
+		return a.list(spans)
+	}
+	interval := int64(1) << bits.Len64(uint64((numbers-1)/bucketsPerCensus))
+	surplus, err := a.census(spans, interval)
+	if err != nil {
+		return err
+	}
+	if err := a.ledger.subtract(surplus, spans, interval); err != nil {
+		return err
+	}
+	var differing []stored.Span
+	for _, span := range spans {
+		for from := span.From / interval * interval; from < span.To; from += interval {
+			if surplus[from] != 0 {
+				differing = append(differing, stored.Span{From: max(from, span.From), To: min(from+interval, span.To)})
+			}
+		}
+	}
+	for group := range slices.Chunk(differing, max(spansPerCensus, int(min(listedWhole/interval, 64)))) {
+		if err := a.narrow(group); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (a *audit) list(spans []stored.Span) error {
+	alive, err := a.census(spans, 1)
+	if err != nil {
+		return err
+	}
+	for _, span := range spans {
+		err := a.ledger.each(span, func(seqNo, offset int64, id []byte) {
+			if alive[seqNo] == 0 {
+				a.found.Gone = append(a.found.Gone, Entry{seqNo, string(id), offset})
+			}
+			delete(alive, seqNo)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	a.found.Unknown = append(a.found.Unknown, slices.Sorted(maps.Keys(alive))...)
+	return nil
+}
+
+// subtract takes the ledger's entries within spans off counts, from memory where the buckets allow.
+func (l *Ledger) subtract(counts map[int64]int64, spans []stored.Span, interval int64) error {
+	for _, span := range spans {
+		if interval >= l.width && span.From%l.width == 0 {
+			for ; span.From < l.next && (span.From+l.width <= span.To || l.next <= span.To); span.From += l.width {
+				counts[span.From/interval*interval] -= l.buckets[span.From/l.width].live
+			}
+		}
+		if span.From < min(span.To, l.next) {
+			if err := l.each(span, func(seqNo, _ int64, _ []byte) { counts[seqNo/interval*interval]-- }); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,72 @@
+package swap
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"esctl/internal/jsontree"
+	"esctl/internal/migrate/journal"
+	"esctl/internal/stored"
+	"esctl/internal/words"
+)
+
+const hiddenSetting = "index.hidden"
+
+// backupMark is the alias that proves, until the swap, that an index is this swap's clone.
+func (s *Swap) backupMark() stored.AliasLink {
+	return stored.HelperLink(s.Backup, s.grant.backupMarks(s.Backup)+s.ID, false)
+}
+
+// backupMarks is how the marks of all this migration's swaps begin.
+func (g *Grant) backupMarks(backup string) string {
+	return stored.HelperName(backup, "backup."+g.journal.ID()+".")
+}
+
+// MakeBackup clones the plain index that the swap deletes, and proves that the clone holds all its
+// docs. The clone is hidden, so that no reader's pattern finds it, and takes the index's place in the record.
+func (s *Swap) MakeBackup(ctx context.Context, name string, docs int64) error {
+	c, source, mark := s.grant.cluster, s.leaving[name], s.backupMark()
+	settings := stored.Settings{hiddenSetting: jsontree.NewBool(true)}
+	for _, kept := range []string{"index.number_of_replicas", "index.auto_expand_replicas"} {
+		if value := source.Settings[kept]; value != nil {
+			settings[kept] = value
+		}
+	}
+	if err := c.CloneIndex(ctx, name, s.Backup, settings, mark); err != nil {
+		return fmt.Errorf("cannot make the backup: %w", err)
+	}
+	marked, err := c.RawIndices(ctx, s.Backup)
+	if err != nil {
+		return err
+	}
+	if own, err := c.Aliases(ctx, mark.Name); err != nil {
+		return err
+	} else if own[s.Backup] == nil {
+		return fmt.Errorf("another index has taken the backup's name, %s", s.Backup)
+	}
+	cloned, err := c.CountDocs(ctx, s.Backup)
+	if err == nil && cloned != docs {
+		return fmt.Errorf("the backup %s holds %s, not %s", s.Backup, words.Count(cloned, "document"), words.Number(docs))
+	}
+	backup := source
+	backup.Name = s.Backup
+	s.Reopen = slices.Concat(Restoring(stored.WriteBlockSetting, backup), Restoring(hiddenSetting, backup))
+	s.Old = journal.Sources{s.Backup: s.Old[name].Cloned(marked[s.Backup].UUID())}
+	return err
+}
+
+// dropBackup deletes a clone that no swap made use of, but never the only copy of the source.
+func (g *Grant) dropBackup(ctx context.Context, source, backup string) error {
+	aliases, err := g.cluster.Aliases(ctx, source, backup)
+	if _, exists := aliases[source]; err != nil || !exists {
+		return err
+	}
+	for name := range aliases[backup] {
+		if strings.HasPrefix(name, g.backupMarks(backup)) {
+			return g.DeleteIndices(ctx, backup)
+		}
+	}
+	return nil
+}

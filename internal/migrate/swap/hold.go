@@ -1,0 +1,111 @@
+package swap
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"esctl/internal/migrate/journal"
+	"esctl/internal/stored"
+)
+
+// Hold takes the journal's lease, cleans up after the last holder, and runs work. However that ends,
+// it then cleans up after work in the same way, and gives up the lease.
+func Hold(ctx context.Context, c Cluster, j *journal.Journal, lease journal.Lease, displaces func(journal.Lease) bool,
+	work func(context.Context, *Grant) error,
+) error {
+	ctx, err := j.Acquire(ctx, lease, displaces)
+	if err != nil {
+		return err
+	}
+	g := newGrant(c, j, working)
+	if err = recoverFromOthers(ctx, c, j); err == nil {
+		err = work(ctx, g)
+	}
+	ctx = context.WithoutCancel(ctx)
+	failed := g.conclude(ctx)
+	released := j.Release(ctx)
+	switch {
+	case errors.Is(released, journal.ErrTakenOver) && (err != nil || failed != nil):
+		return journal.ErrTakenOver // which explains whatever else went wrong
+	case failed != nil && len(j.Record().Blocked()) > 0:
+		return fmt.Errorf("%w\nWRITES MAY STILL BE BLOCKED. When the cluster answers, run: esctl migrate unblock %s", errors.Join(err, failed), j.Record().Target)
+	case failed != nil:
+		return errors.Join(err, fmt.Errorf("cannot clean up; the next command on this plan will: %w", failed))
+	}
+	if g.swap != nil {
+		g.swap.dismissGuard()
+	}
+	if err != nil && g.swap != nil && !g.swap.Landed() {
+		return fmt.Errorf("%w\nWrites are not blocked, and %s has not moved", err, j.Record().Alias)
+	}
+	if errors.Is(released, journal.ErrTakenOver) {
+		return nil // after the work was done
+	}
+	return errors.Join(err, released)
+}
+
+// recoverFromOthers revokes every earlier lease that may have been in use, and undoes what it left.
+func recoverFromOthers(ctx context.Context, c Cluster, j *journal.Journal) error {
+	var tokens []string
+	for _, token := range j.Record().Unrevoked {
+		if token != j.Token() {
+			tokens = append(tokens, token+recovering, token+working, token+concluding)
+		}
+	}
+	if err := newGrant(c, j, recovering).settle(ctx, tokens); err != nil {
+		return err
+	}
+	j.Note(func(r *journal.Record) { r.Unrevoked = []string{j.Token()} })
+	return nil
+}
+
+// conclude ends the working grant, and undoes what it left.
+func (g *Grant) conclude(ctx context.Context) error {
+	record := g.journal.Record()
+	if len(record.Unrevoked) > 1 { // recovering failed, so an earlier holder may still act
+		return errors.New("an earlier lease has not been revoked")
+	}
+	// With no swap sent, none can land, so writers need not wait for the rest, nor depend on it.
+	if g.swap != nil && !g.swap.sent {
+		_ = g.apply(ctx, slices.DeleteFunc(slices.Clone(record.Undo), func(s journal.Step) bool { return !s.Unblocks() })) // settle does it again
+	}
+	var tokens []string
+	if g.anchor != "" {
+		tokens = []string{g.token}
+	}
+	if err := newGrant(g.cluster, g.journal, concluding).settle(ctx, tokens); err != nil {
+		return err
+	}
+	g.journal.Note(func(r *journal.Record) { r.Unrevoked = nil })
+	return nil
+}
+
+// settle revokes grants, after which the swap under way has landed or never will. Only then is it safe
+// to apply the undo log, which lets writers back in.
+func (g *Grant) settle(ctx context.Context, tokens []string) error {
+	if record := g.journal.Record(); len(tokens)+len(record.Undo) == 0 && record.Swap == nil {
+		return nil
+	}
+	aliases, err := revoke(ctx, g.cluster, g.journal, tokens...)
+	if err != nil {
+		return err
+	}
+	g.journal.Observe(aliases)
+	record := g.journal.Record()
+	if len(record.Undo) == 0 && record.Swap == nil {
+		return nil
+	}
+	if err := g.undo(ctx, stored.AliasChange{Discard: claimsIn(aliases, g.journal)}); err != nil {
+		return err
+	}
+	if record.Swap != nil && record.Swap.Backup != "" {
+		if err := g.dropBackup(ctx, record.Alias, record.Swap.Backup); err != nil {
+			return err
+		}
+	}
+	g.journal.Note(func(r *journal.Record) { r.Swap = nil })
+	_, err = revoke(ctx, g.cluster, g.journal, g.token)
+	return err
+}

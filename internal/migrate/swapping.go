@@ -1,0 +1,106 @@
+package migrate
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"esctl/internal/engine"
+	"esctl/internal/migrate/journal"
+	"esctl/internal/migrate/swap"
+	"esctl/internal/migrate/verify"
+	"esctl/internal/stored"
+)
+
+// Swap is the result of a cut-over or a rollback.
+type Swap struct {
+	Alias          string   `json:"alias"`
+	Aliases        []string `json:"aliases"`
+	From           []string `json:"from"`
+	To             []string `json:"to"`
+	Docs           int64    `json:"documents"`
+	BlockedSeconds float64  `json:"blocked_seconds"`
+	Carried        int      `json:"carried,omitzero"` // writes that a rollback carried back
+	Lost           int      `json:"accepted_losses,omitzero"`
+	Backup         string   `json:"backup,omitzero"` // the clone of a plain index that is deleted
+	AlreadyDone    bool     `json:"already_done,omitzero"`
+}
+
+func (m *Migration) describe(from, to []string, added []stored.AliasLink) Swap {
+	result := Swap{Alias: m.Plan.Alias, Aliases: []string{m.Plan.Alias}, From: from, To: to}
+	for _, link := range added {
+		result.Aliases = append(result.Aliases, link.Name)
+	}
+	slices.Sort(result.Aliases)
+	result.Aliases = slices.Compact(result.Aliases)
+	return result
+}
+
+// swapping is what a cut-over and a rollback share: the last steps, from the approach to the swap.
+type swapping struct {
+	*Migration
+	swap    *swap.Swap // once it has begun
+	blocked time.Duration
+	docs    int64
+}
+
+// approach repeats round while that leaves less to do, so that the one under the block is short.
+func (s *swapping) approach(ctx context.Context, leaving *verify.Side, round func() (operations int64, err error)) error {
+	const mostRounds = 20
+	// A clone flushes, as does the block itself on recent Elasticsearch. That is quick after another flush.
+	if s.swap.Backup != "" || s.Info.Engine.Since(engine.Elasticsearch, 8, 18) {
+		if err := s.Cluster.Flush(ctx, leaving.Names()...); err != nil {
+			return err
+		}
+	}
+	var previous int64
+	for i := range mostRounds {
+		operations, err := round()
+		if err != nil {
+			return err
+		}
+		if operations == 0 || i >= 2 && operations*10 > previous*9 {
+			break
+		}
+		previous = operations
+	}
+	// Most of the block is spent on a refresh, which costs less the more recent the one before it.
+	return leaving.Refresh(ctx, leaving.Names()...)
+}
+
+// blockAndSwap runs remainder under the write block. That makes the two sides equal, and says how the aliases change.
+func (s *swapping) blockAndSwap(ctx context.Context, limit time.Duration, remainder func(context.Context) (stored.AliasChange, error)) error {
+	s.Pace.Urgent.Store(true)
+	defer s.Pace.Urgent.Store(false)
+	defer func() { s.blocked = time.Since(s.swap.BlockedAt) }()
+	return s.swap.Block(ctx, limit, func(ctx context.Context) error {
+		change, err := remainder(ctx)
+		if err != nil {
+			return err
+		}
+		return s.swap.Commit(ctx, change)
+	})
+}
+
+// checkBlocked refuses indices whose block someone has lifted.
+func checkBlocked(side *verify.Side) error {
+	for _, name := range side.Names() {
+		if !side.Indices[name].WriteBlocked() {
+			return errors.New("something lifted the write block on " + name + "; run this command again")
+		}
+	}
+	return nil
+}
+
+// outcome decides how the command ended once the lease has. The aliases may have moved though the
+// request seemed to fail, and then nothing that failed afterwards undoes that.
+func (s *swapping) outcome(ctx context.Context, err error) error {
+	if s.swap == nil || !s.swap.Landed() {
+		return err
+	}
+	if err != nil && s.record().Unsettled() && !errors.Is(err, journal.ErrTakenOver) {
+		s.Pace.Note("%v", err)
+	}
+	return s.swap.CheckAlone(context.WithoutCancel(ctx))
+}

@@ -1,0 +1,58 @@
+package migrate
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"esctl/internal/migrate/folder"
+	"esctl/internal/migrate/journal"
+	"esctl/internal/migrate/swap"
+)
+
+// Unblocked is the result of Unblock.
+type Unblocked struct {
+	Target  string        `json:"target"`
+	Phase   journal.Phase `json:"phase"`
+	Indices []string      `json:"unblocked"`
+}
+
+// Unblock undoes what a dead process left half done, and above all lifts its write block. It needs no
+// plan: name is a migration's target, or an alias or index that it has blocked.
+func Unblock(ctx context.Context, env Env, name string) (Unblocked, error) {
+	records, err := journal.List(ctx, env.Cluster)
+	at := slices.IndexFunc(records, func(r journal.Record) bool {
+		return r.Swap != nil && (r.Alias == name || slices.Contains(r.Blocked(), name))
+	})
+	if at < 0 {
+		at = slices.IndexFunc(records, func(r journal.Record) bool {
+			_, source := r.Sources[name]
+			return r.Target == name || r.Alias == name || source
+		})
+	}
+	switch {
+	case at >= 0:
+		return Recover(ctx, env, records[at].Target, "")
+	case err == nil:
+		err = fmt.Errorf("no migration involves %s, so esctl has not blocked it; see esctl migrate list", name)
+	}
+	return Unblocked{}, err
+}
+
+// Recover is Unblock by target. With a token it is a guard's: it takes that lease at once, and no other.
+func Recover(ctx context.Context, env Env, target, token string) (Unblocked, error) {
+	j, err := journal.Open(ctx, env.Cluster, target)
+	record := j.Record()
+	result := Unblocked{Target: target, Phase: record.Phase}
+	if err != nil || record.Swap == nil && len(record.Undo) == 0 || token != "" && record.Lease != nil && record.Lease.Token != token {
+		return result, err
+	}
+	lease := env.newLease("unblock")
+	lease.Brief = true
+	displaces := func(holder journal.Lease) bool { return holder.Token == token || folder.Abandoned(holder.Folder) }
+	err = swap.Hold(ctx, env.Cluster, j, lease, displaces, func(context.Context, *swap.Grant) error { return nil })
+	if result.Phase = j.Record().Phase; result.Phase == record.Phase {
+		result.Indices = record.Blocked()
+	}
+	return result, err
+}

@@ -1,0 +1,76 @@
+package reshape
+
+import (
+	"errors"
+	"fmt"
+
+	"esctl/internal/stored"
+)
+
+// Change says what becomes of a source's documents. It is safe for concurrent use.
+type Change interface {
+	// Route names the indices that must hold a copy of source: none, one or several. held is what the
+	// targets hold under its id now, if that is known.
+	Route(source stored.Doc, held []stored.Doc) (targets []string, err error)
+	// Append appends the body of source's copy in target, on one line.
+	Append(out []byte, source stored.Doc, target string) ([]byte, error)
+	// Same reports whether held's body is as good as that.
+	Same(source, held stored.Doc) bool
+}
+
+// Merge sends every document to one index, in the new shape.
+type Merge struct {
+	Target     [1]string
+	Converters map[string]*Converter // by source index
+}
+
+// Route implements Change.
+func (m *Merge) Route(stored.Doc, []stored.Doc) ([]string, error) { return m.Target[:], nil }
+
+// Append implements Change.
+func (m *Merge) Append(out []byte, source stored.Doc, _ string) ([]byte, error) {
+	return m.Converters[source.Index].Append(out, source.Source), nil
+}
+
+// Same implements Change.
+func (m *Merge) Same(source, held stored.Doc) bool {
+	converter := m.Converters[source.Index]
+	return converter.Same(string(converter.Append(nil, source.Source)), held.Source)
+}
+
+// Unmerge is the inverse of a Merge. A document returns to the index that has it, in the old shape.
+type Unmerge struct {
+	Merge *Merge
+	Into  string // the index for new documents; "" if there is no telling
+	// Piped reports whether an index has a final pipeline, which a write cannot skip.
+	Piped func(index string) bool
+}
+
+// Route implements Change.
+func (u Unmerge) Route(_ stored.Doc, held []stored.Doc) ([]string, error) {
+	switch {
+	case len(held) > 0:
+		return []string{held[0].Index}, nil
+	case u.Into == "":
+		return nil, errors.New("it is new, and the alias had no write index; name an old index with --into")
+	}
+	return []string{u.Into}, nil
+}
+
+// Append implements Change.
+func (u Unmerge) Append(out []byte, source stored.Doc, target string) ([]byte, error) {
+	if u.Piped(target) {
+		return out, fmt.Errorf("the final pipeline of %s would change it again; unset that for the rollback", target)
+	}
+	reverted, err := u.Merge.Converters[target].Revert(source.Source)
+	return append(out, reverted...), err
+}
+
+// Same implements Change. A document that has not changed since the merge needs no inverse, and may have none.
+func (u Unmerge) Same(source, held stored.Doc) bool {
+	if u.Merge.Same(held, source) {
+		return true
+	}
+	reverted, err := u.Merge.Converters[held.Index].Revert(source.Source)
+	return err == nil && reverted == held.Source
+}

@@ -1,0 +1,98 @@
+package view
+
+import (
+	"slices"
+
+	"esctl/internal/migrate"
+	"esctl/internal/migrate/journal"
+	"esctl/internal/render"
+	"esctl/internal/words"
+)
+
+// AbortQuestion is what to ask before an abort, or "" if it removes nothing of the user's.
+func AbortQuestion(doomed migrate.Removed) string {
+	names := doomed.Deleted
+	if doomed.Alias != "" {
+		names = append([]string{"the alias " + doomed.Alias}, names...)
+	}
+	if len(names) == 0 {
+		return ""
+	}
+	return "Delete " + words.List(names, 3) + ", and give the migration up?"
+}
+
+// Aborted shows what an abort removed.
+func Aborted(page *render.Page, r migrate.Removed) {
+	switch {
+	case r.Kept != "":
+		page.Verdict(render.Good, "Aborted. %s was adopted, so it stays.", r.Kept)
+	case len(r.Deleted) == 0:
+		page.Verdict(render.Good, "Aborted. This migration had no index to delete.")
+	default:
+		page.Verdict(render.Good, "Aborted: %s is deleted, and %s takes writes as before.", words.List(r.Deleted, 3), r.Source)
+	}
+	if r.Alias != "" {
+		page.Text("The alias %s, which the cut-over made, is gone.", r.Alias)
+	}
+}
+
+// CleanupQuestion is what to ask before a clean-up.
+func CleanupQuestion(doomed migrate.Removed) string {
+	question := "Delete " + words.List(append(slices.Clip(doomed.Deleted), "the journal"), 5) + "?"
+	if doomed.Lost > 0 {
+		question += " That is the last copy of " + words.Count(doomed.Lost, "document") + " whose loss you accepted."
+	}
+	return question + " There is no rollback after this."
+}
+
+// CleanedUp shows what a clean-up removed.
+func CleanedUp(page *render.Page, r migrate.Removed) {
+	if len(r.Deleted) == 0 {
+		page.Verdict(render.Good, "Cleaned up. No old index was left to delete.")
+		return
+	}
+	page.Verdict(render.Good, "Cleaned up: deleted %s.", words.List(r.Deleted, 5))
+}
+
+// Unblocked shows which blocks were lifted.
+func Unblocked(page *render.Page, u migrate.Unblocked) {
+	switch {
+	case len(u.Indices) > 0:
+		page.Verdict(render.Good, "Writes to %s are not blocked, and the aliases have not moved.", words.List(u.Indices, 3))
+	case u.Phase.HasCutOver():
+		page.Verdict(render.Good, "Nothing to lift: %s is serving. The old indices stay blocked, so that no write to them is lost.", u.Target)
+	case u.Phase == journal.RolledBack:
+		page.Verdict(render.Good, "Nothing to lift: the old indices are serving. %s stays blocked, so that no write to it is lost.", u.Target)
+	default:
+		page.Verdict(render.Good, "Nothing to lift: the migration to %s has left no block.", u.Target)
+	}
+}
+
+// Migrations lists a cluster's migrations.
+func Migrations(page *render.Page, all []migrate.Status) {
+	var rows [][]string
+	var stuck []string
+	for _, s := range all {
+		state := "idle"
+		switch {
+		case s.Running:
+			state = s.Holder
+		case len(s.Blocked) > 0:
+			state, stuck = "killed; writes may be blocked", append(stuck, words.Command("esctl", "migrate", "unblock", s.Target))
+		}
+		rows = append(rows, []string{s.Source, s.Target, string(s.Phase), state})
+	}
+	switch {
+	case len(stuck) > 0:
+		page.Verdict(render.Bad, "%s may have left writes blocked.", words.Count(len(stuck), "migration"))
+	case len(all) == 0:
+		page.Verdict(render.Good, "This cluster has no migrations.")
+		return
+	default:
+		page.Verdict(render.Neutral, "%s.", words.Count(len(all), "migration"))
+	}
+	page.Table([]render.Column{render.Left("source"), render.Left("target"), render.Left("phase"), render.Left("process")}, rows)
+	for _, command := range stuck {
+		page.Code(command)
+	}
+}
