@@ -63,7 +63,7 @@ func (o workloadRecordOptions) run(ctx context.Context, a *app) error {
 		if err != nil {
 			return err
 		}
-		noteRecording(a.stderr, recording)
+		noteRecording(a.stderr, recording, func(id string) string { return client.NameSilentNode(ctx, id) })
 		if recording.Searches() == 0 {
 			return fmt.Errorf("no search with a text was running in any of %s; record for longer, or when the cluster is busy", words.Count(recording.Samples, "sample"))
 		}
@@ -83,12 +83,12 @@ func (o workloadRecordOptions) run(ctx context.Context, a *app) error {
 }
 
 // noteRecording says what the recording lacks, and what it has beyond samples.
-func noteRecording(notes render.Printer, r *record.Recording) {
+func noteRecording(notes render.Printer, r *record.Recording, nodeName func(id string) string) {
 	if r.Failed > 0 {
 		notes.Line("%s failed, the last with: %v", words.Count(r.Failed, "sample"), r.SampleError)
 	}
 	for _, node := range slices.Sorted(maps.Keys(r.Silent)) {
-		notes.Line("Node %s did not answer in %s, which lack the searches that it coordinated.", node, words.Count(r.Silent[node], "sample"))
+		notes.Line("Node %s did not answer in %s, which lack the searches that it coordinated.", nodeName(node), words.Count(r.Silent[node], "sample"))
 	}
 	if r.Textless > 0 {
 		notes.Line("Left out: %.0f%% of the sampled time, in searches whose text the cluster does not list, such as the later pages of a scroll.",

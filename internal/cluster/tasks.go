@@ -11,11 +11,20 @@ import (
 	"esctl/internal/activity"
 )
 
-// WithTimeout returns a client for the same connection that waits at most so long for a reply.
-func (c *Client) WithTimeout(most time.Duration) *Client {
+// WithDefaultTimeout returns a client for the same connection that waits so long for a reply, unless
+// the user has set a timeout.
+func (c *Client) WithDefaultTimeout(timeout time.Duration) *Client {
 	clone := *c
-	clone.timeout = min(c.timeout, most)
+	clone.timeout = cmp.Or(c.config.Timeout, timeout)
 	return &clone
+}
+
+// NameSilentNode finds the name of a node without asking it. It gives the id back if it cannot.
+func (c *Client) NameSilentNode(ctx context.Context, id string) string {
+	reply, _ := call[struct {
+		Nodes map[string]Named `json:"nodes"`
+	}](ctx, c, esapi.ClusterStateRequest{Metric: []string{"nodes"}, Local: new(true), FilterPath: []string{"nodes.*.name"}})
+	return cmp.Or(reply.Nodes[id].Name, id)
 }
 
 // RunningSearches lists the searches in hand. A node that takes longer than nodeWait is among the failures.

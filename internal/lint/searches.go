@@ -13,7 +13,7 @@ import (
 // parseSearches takes a file that gave nothing else for an _msearch body. If it is none, err stands.
 func (f *file) parseSearches(err error) error {
 	if searchfile.IsLog(f.source) {
-		return &fault{pos: jsontree.Position{Line: 1, Column: 1}, reason: "it is a log", fix: "# esctl workload summary gives the advice on a log, once for each shape of search."}
+		return &fault{pos: jsontree.Position{Line: 1, Column: 1}, reason: "it is a log; esctl workload summary gives the advice on those", fix: "# Leave the file out."}
 	}
 	searches, _ := searchfile.Parse(f.path, f.text)
 	if len(searches) == 0 || searches[0].Kind != searchfile.Multi || !slices.ContainsFunc(searches, func(s searchfile.Search) bool { return isSearch(s.Body) }) {

@@ -43,7 +43,7 @@ type Monitor struct {
 func NewMonitor(client *cluster.Client, options Options) *Monitor {
 	wait := max(options.Interval/2, shortestNodeWait)
 	return &Monitor{
-		client:  client.WithRetry(cluster.Retry{}).WithTimeout(2 * wait),
+		client:  client.WithRetry(cluster.Retry{}).WithDefaultTimeout(2 * wait),
 		scope:   cluster.Scope{Hidden: true, NodeWait: wait},
 		options: options, tracker: newTracker(options),
 	}
@@ -68,6 +68,11 @@ func (m *Monitor) Next(ctx context.Context, interval time.Duration) (_ Report, e
 	}
 	state.Since(m.last)
 	m.last = state
+	for _, id := range state.Now.SilentNodes {
+		if m.tracker.nodes[id] == nil {
+			m.tracker.nodes[id] = &knownNode{name: m.client.NameSilentNode(ctx, id)}
+		}
+	}
 	return m.tracker.report(state), nil
 }
 

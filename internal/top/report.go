@@ -42,15 +42,15 @@ type Work struct {
 
 // Node is one server.
 type Node struct {
-	Name     string  `json:"name"`
-	CPU      float64 `json:"cpu"`  // its process's share of its processors
-	Heap     float64 `json:"heap"` // the share in use
-	GC       float64 `json:"gc"`   // the share of the time
-	Disk     float64 `json:"disk"` // the share in use
-	Queued   int     `json:"queued"`
-	Rejected int64   `json:"rejected"` // in the interval
-	Work
-	History []float64 `json:"cpu_history"`
+	Name     string    `json:"name"`
+	CPU      float64   `json:"cpu"`  // its process's share of its processors
+	Heap     float64   `json:"heap"` // the share in use
+	GC       float64   `json:"gc"`   // the share of the time
+	Disk     float64   `json:"disk"` // the share in use
+	Queued   int       `json:"queued"`
+	Rejected int64     `json:"rejected"` // in the interval
+	*Work              // nil, and GC and Rejected unknown, if it was missing from the reading before
+	History  []float64 `json:"cpu_history"`
 }
 
 // Index is one index.

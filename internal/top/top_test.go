@@ -57,6 +57,8 @@ func TestNodesThatDoNotAnswerAreNamed(t *testing.T) {
 			fmt.Fprint(w, `{"version":{"number":"8.19.0"}}`)
 		case nodes.Load() == "":
 			http.Error(w, `{"error":{"type":"circuit_breaking_exception","reason":"too much data"}}`, http.StatusTooManyRequests)
+		case r.URL.Path == "/_cluster/state/nodes":
+			fmt.Fprint(w, `{"nodes":{"4":{"name":"four"}}}`)
 		case strings.HasPrefix(r.URL.Path, "/_nodes/stats"):
 			fmt.Fprint(w, nodes.Load())
 		default:
@@ -75,6 +77,7 @@ func TestNodesThatDoNotAnswerAreNamed(t *testing.T) {
 		{"", "too much data"},
 		{`{"nodes":{` + one + `}}`, "[two]"}, // the cluster has dropped it
 		{`{"nodes":{` + one + `,"3":{"name":"two"}}}`, "[]"},
+		{`{"_nodes":{"total":3,"failed":1,"failures":[{"node_id":"4"}]},"nodes":{` + one + `,"3":{"name":"two"}}}`, "[four]"}, // never seen
 	} {
 		nodes.Store(step.reply)
 		requests.Store(0)

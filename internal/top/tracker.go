@@ -74,7 +74,7 @@ func (t *tracker) nodeRows(state *capture.Capture) (rows []Node) {
 			row.Queued += pool.Queue
 		}
 		if recent, millis := n.Recent, int64(state.IntervalSeconds*1000); recent != nil {
-			row.Work, row.GC = workOf(recent, state.IntervalSeconds), min(share(recent.YoungGCMillis+recent.OldGCMillis, millis), 1)
+			row.Work, row.GC = new(workOf(recent, state.IntervalSeconds)), min(share(recent.YoungGCMillis+recent.OldGCMillis, millis), 1)
 			for _, count := range recent.Rejected {
 				row.Rejected += count
 			}
@@ -92,7 +92,6 @@ func (t *tracker) nodeRows(state *capture.Capture) (rows []Node) {
 // silentNodes names those that failed to answer, and for a while those that the cluster has dropped.
 func (t *tracker) silentNodes(state *capture.Capture) (names []string) {
 	for _, id := range state.Now.SilentNodes {
-		t.nodes[id] = cmp.Or(t.nodes[id], &knownNode{name: id})
 		t.nodes[id].missed = 0
 	}
 	if state.Missing(cluster.PartNodes) != "" {

@@ -11,18 +11,18 @@ import (
 	"esctl/internal/words"
 )
 
-// What top's report shows, unless it is opened on the screen, where it scrolls.
+// How much of each list the report shows.
 const (
-	topIndices  = 10
+	topIndices  = 20
 	topShapes   = 10
 	topExamples = 3
 )
 
-// Top is one report on what the cluster is doing. wide adds the columns that need about 130 cells.
+// Top is one report on what the cluster is doing. wide adds the columns that need WideTop cells.
 func Top(wide bool) func(*render.Page, top.Report) {
 	return func(page *render.Page, r top.Report) {
 		t := topTables{Report: r, wide: wide || page.Draws()}
-		t.report(page, topIndices)
+		t.report(page)
 		for _, shape := range r.Shapes[:min(len(r.Shapes), topExamples)] {
 			page.Heading("Shape %s", shape.ID)
 			shapeFacts(page, shape)
@@ -41,7 +41,7 @@ func Top(wide bool) func(*render.Page, top.Report) {
 	}
 }
 
-func (t topTables) report(page *render.Page, indices int) {
+func (t topTables) report(page *render.Page) {
 	topVerdict(page, t.Report)
 	topStatus(page, t.Report)
 	for _, f := range t.Findings {
@@ -51,7 +51,7 @@ func (t topTables) report(page *render.Page, indices int) {
 		page.Label(render.Caution, "not checked", "%s: %s", missed.Part, missed.Reason)
 	}
 	t.nodes(page, len(t.Nodes)+len(t.Silent))
-	t.indices(page, indices)
+	t.indices(page, topIndices)
 	t.shapes(page, 0, topShapes, "")
 	if len(t.Shapes) > 0 {
 		of := "the searches in hand, running or queued"
@@ -75,7 +75,7 @@ func topVerdict(page *render.Page, r top.Report) {
 	for _, gap := range r.NotChecked {
 		missed = append(missed, string(gap.Part))
 	}
-	if len(missed) > 0 {
+	if len(missed) > 0 && len(r.Silent) == 0 {
 		tone, news = max(tone, render.Caution), append(news, "could not read all of "+words.List(missed, 2))
 	}
 	tone = max(tone, map[string]render.Tone{"yellow": render.Caution, "red": render.Bad}[r.Status])

@@ -144,7 +144,7 @@ func (s *TopScreen) Draw(size render.Size) render.Frame {
 		s.shapeDetails(frame.Page)
 		frame.Footer, frame.OwnsArrows = "↑↓ search  c cancel it  pgup pgdn scroll  esc back  q quit", true
 	case reportPage:
-		tables.report(frame.Page, mostFieldRows)
+		tables.report(frame.Page)
 		frame.Footer = "↑↓ pgup pgdn scroll  esc back  q quit"
 	}
 	if s.asking != nil {

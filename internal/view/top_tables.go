@@ -86,6 +86,14 @@ func (t topTables) nodes(page *render.Page, most int) {
 			return cell(n.Node)
 		}}
 	}
+	rate := func(title string, onlyWide bool, cell func(top.Node) string) topColumn[nodeRow] {
+		return measure(title, onlyWide, func(n top.Node) string {
+			if n.Work == nil {
+				return "-"
+			}
+			return cell(n)
+		})
+	}
 	shown := min(most, len(rows))
 	topTable(page, t.wide, rows[:shown], []topColumn[nodeRow]{
 		{counted("node", shown, len(rows)), false, func(n nodeRow) string { return n.Name }},
@@ -97,14 +105,14 @@ func (t topTables) nodes(page *render.Page, most int) {
 			return render.Spark(n.History, 1, top.HistoryLength)
 		}},
 		measure("heap", false, func(n top.Node) string { return percent(n.Heap) }),
-		measure("gc", true, func(n top.Node) string { return percent(n.GC) }),
+		rate("gc", true, func(n top.Node) string { return percent(n.GC) }),
 		measure("disk", true, func(n top.Node) string { return percent(n.Disk) }),
-		measure("query/s", false, func(n top.Node) string { return figure(n.Queries) }),
-		measure("ms/query", true, func(n top.Node) string { return figure(float64(n.QueryMillis)) }),
-		measure("write/s", false, func(n top.Node) string { return figure(n.Writes) }),
-		measure("ms/write", true, func(n top.Node) string { return figure(float64(n.WriteMillis)) }),
+		rate("query/s", false, func(n top.Node) string { return figure(n.Queries) }),
+		rate("ms/query", true, func(n top.Node) string { return figure(float64(n.QueryMillis)) }),
+		rate("write/s", false, func(n top.Node) string { return figure(n.Writes) }),
+		rate("ms/write", true, func(n top.Node) string { return figure(float64(n.WriteMillis)) }),
 		measure("queued", false, func(n top.Node) string { return words.Number(n.Queued) }),
-		measure("rejected", false, func(n top.Node) string { return words.Number(n.Rejected) }),
+		rate("rejected", false, func(n top.Node) string { return words.Number(n.Rejected) }),
 	})
 }
 

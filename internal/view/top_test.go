@@ -17,7 +17,7 @@ func crowdedReport(rows int) (r top.Report) {
 	history := []float64{0, 1, 2}
 	for i := range rows {
 		r.Findings = append(r.Findings, analyzers.Finding{Rule: "rule", Severity: analyzers.Error, Subject: long, Message: long})
-		r.Nodes = append(r.Nodes, top.Node{Name: long, CPU: 1, Queued: 10_000, Rejected: 1_000_000, Work: top.Work{Queries: 1e6, Writes: 1e6}, History: history})
+		r.Nodes = append(r.Nodes, top.Node{Name: long, CPU: 1, Queued: 10_000, Rejected: 1_000_000, Work: &top.Work{Queries: 1e6, Writes: 1e6}, History: history})
 		r.Indices = append(r.Indices, top.Index{Name: long, Busy: 100, History: history})
 		search := activity.Search{Task: activity.Task{ID: fmt.Sprint("N:", i), Caller: long}, Indices: long}
 		r.Shapes = append(r.Shapes, top.Shape{

@@ -35,7 +35,7 @@ func Run(ctx context.Context, client *cluster.Client, options Options) (*Recordi
 		return nil, err
 	}
 	r := recorder{
-		Recording: newRecording(concerns), client: client.WithRetry(cluster.Retry{}).WithTimeout(5 * nodeWait),
+		Recording: newRecording(concerns), client: client.WithRetry(cluster.Retry{}).WithDefaultTimeout(5 * nodeWait),
 		hasTasks: true, hasInsights: client.Info.Engine.Name == engine.OpenSearch,
 	}
 	r.readInsights(ctx, r.ignore)
