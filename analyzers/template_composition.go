@@ -17,7 +17,7 @@ func priorityOverlap() Rule[Template] {
 		Severity: Error,
 		Summary:  "Two index templates of equal priority match the same index",
 		Why:      "The server refuses whichever is installed second.",
-		Details:  "After 3.5, OpenSearch may let patterns such as logs-* and *-prod stand together, so those are an error only with an --engine that refuses them. Templates in different folders that look like copies, with the same patterns or a namesake, are a warning.",
+		Details:  "After 3.5, OpenSearch may let patterns such as logs-* and *-prod stand together, so those are an error only with an --engine that refuses them. Templates whose folders are far apart, or that look like copies in neighbouring folders, are a warning.",
 	}, Run: func(t Template, _ Preset) []Finding {
 		rival := t.Rival
 		if rival.Template == nil {
@@ -34,7 +34,7 @@ func priorityOverlap() Rule[Template] {
 			rival.Pattern.Text(), rival.Other.Text(), rival.Template.Name, rival.Example, t.Priority())
 		finding.Related = []Place{t.finding(rival.Other.Pos, "", "", "").Place()}
 		if !rival.Certain {
-			finding.Cause = rival.Other.Text()
+			finding.Cause = "different folders"
 			finding.Severity, finding.Message = Warning, finding.Message+" This may be fine: they lie in different folders, and may be for different clusters."
 		}
 		if !rival.Plain && t.Target.Meets(engine.Since(engine.OpenSearch, 3, 6)) {

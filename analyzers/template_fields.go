@@ -3,7 +3,6 @@ package analyzers
 import (
 	"cmp"
 	"fmt"
-	"slices"
 
 	"esctl/internal/jsontree"
 	"esctl/internal/mapping"
@@ -61,14 +60,16 @@ func textFielddata() Rule[Template] {
 		Why:     "The first sort or aggregation loads every term of the field onto the heap, where it stays.",
 		Details: "Sort and aggregate on a keyword multi-field, which uses doc values on disk.",
 	}, func(t Template, _ Preset) (findings []Finding) {
-		fields := slices.Collect(mapping.Leaves(t.Root))
-		for _, template := range mapping.DynamicTemplates(t.Root) {
-			fields = append(fields, mapping.Field{Path: template.Key, Definition: template.Value.Get("mapping")})
-		}
-		for _, field := range fields {
+		check := func(field mapping.Field) {
 			if fielddata := field.Definition.Get("fielddata"); fielddata.Text() == "true" {
 				findings = append(findings, t.finding(fielddata.Pos, field.Path, fielddataFix(field), "%q has fielddata turned on.", field.Path))
 			}
+		}
+		for field := range mapping.Leaves(t.Root) {
+			check(field)
+		}
+		for _, template := range mapping.DynamicTemplates(t.Root) {
+			check(mapping.Field{Path: template.Key, Definition: template.Value.Get("mapping")})
 		}
 		return findings
 	})

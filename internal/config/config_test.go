@@ -84,3 +84,20 @@ func TestMistakesAreNamed(t *testing.T) {
 		}
 	}
 }
+
+func TestComponentsNameTheirFiles(t *testing.T) {
+	c, err := parse([]byte("version: 1\ncomponents: {base: a/b.json, team_*_v1: teams/*.json, '*@custom': installed}"), nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for name, want := range map[string]string{"base": "a/b.json", "team_red_v1": "teams/red.json", "logs@custom": "", "basement": "?", "team_v1": "?"} {
+		if path, known := c.Component(name); known != (want != "?") || known && filepath.ToSlash(path) != want {
+			t.Errorf("%s: got %q, %v; want %q", name, path, known, want)
+		}
+	}
+	for _, entry := range []string{"{a: }", "{a: '*.json'}", "{'*a*': b}", "[a]"} {
+		if _, err := parse([]byte("version: 1\ncomponents: "+entry), nil); err == nil {
+			t.Errorf("%s was accepted", entry)
+		}
+	}
+}

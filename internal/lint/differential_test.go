@@ -110,6 +110,12 @@ func newJudge(t *testing.T) *judge {
 	if j.target.Meets(engine.Every(engine.Elasticsearch)) {
 		modules, j.streamless = slices.Concat(modules, edits().Get("elasticsearch_modules").Members), !j.server.Has(t, "data-streams")
 	}
+	if j.target.Meets(engine.Before(engine.Elasticsearch, 8, 0)) {
+		modules = slices.Concat(modules, edits().Get("elasticsearch_7_modules").Members)
+	}
+	if j.target.Meets(engine.Before(engine.Elasticsearch, 7, 13)) && !j.server.Has(t, "flattened") {
+		j.absent = append(j.absent, "flattened")
+	}
 	for _, module := range modules {
 		if !j.server.Has(t, module.Key) {
 			for _, name := range module.Value.Items {
@@ -140,7 +146,7 @@ var needsPlugin = regexp.MustCompile(`\[(index\.)?(icu_|plugins\.|opendistro\.)`
 
 // lacksModule reports whether the server refused only because it does not know a name from a module.
 func (j *judge) lacksModule(refusal string) bool {
-	unknown := regexp.MustCompile(`(?i)(unknown setting|unknown \w+ type|no handler for type|the mapper type|no mapper found for type|failed to find [a-z_ ]+( under( name)?)?|` +
+	unknown := regexp.MustCompile(`(?i)(unknown setting|unknown field|unknown \w+ type|no handler for type|the mapper type|no mapper found for type|failed to find [a-z_ ]+( under( name)?)?|` +
 		`unknown value for .* but was:|unsupported parameters: |script_lang not supported|(analyzer|normalizer)) \[?(` + strings.Join(j.absent, "|") + `)(\]| :|;| <)`)
 	return needsPlugin.MatchString(refusal) || len(j.absent) > 0 && unknown.MatchString(refusal)
 }
@@ -159,7 +165,7 @@ func (j *judge) try(one trial, prefix string) error {
 	}
 	fields := verdicts[0].Templates[len(verdicts[0].Templates)-1].Fields
 	refusal := script.install()
-	counted := refusal == "" && one.count && script.countable() && fields > 0
+	counted := refusal == "" && one.count && script.countable() && fields > 0 && !strings.Contains(script.console(), `"logsdb"`) // which may add host.name
 	miscounted := counted && (script.fits(fields-1) || !script.fits(fields))
 	decided := true
 	if refusal == "" {
@@ -188,7 +194,7 @@ func (j *judge) try(one trial, prefix string) error {
 		j.refused, j.caught = j.refused+1, j.caught+1
 	default:
 		j.refused++
-		j.t.Logf("%s: missed: %.300s", one.label, refusal)
+		j.t.Logf("%s: missed: %.300s\n%.3000s", one.label, refusal, script.console())
 	}
 	return nil
 }

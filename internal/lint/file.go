@@ -64,6 +64,8 @@ func (f *file) read(stdin io.Reader, vars map[string]string) {
 	case terraform.IsFile(f.path):
 		f.readTerraform()
 		return
+	case f.folder != "" && hasExtension(nameOf(f.path), ".md", ".html", ".sh"): // the template of a page or script
+		return
 	case f.folder != "" && !hasExtension(f.path, extensions...) && (!hasNoExtension(f.path) || !f.startsLikeTemplate()):
 		return
 	}
@@ -232,7 +234,7 @@ func (f *file) add(doc *jsontree.Node, kind mapping.Kind, name string) error {
 	for _, t := range found {
 		if t.File = input.Name(f.path); t.Kind == settingsKind {
 			t.Kind, t.Body = mapping.Index, &jsontree.Node{Kind: jsontree.Object, Pos: t.Body.Pos, Members: []jsontree.Member{{Key: "settings", Pos: t.Body.Pos, Value: t.Body}}}
-			t.Fragment = true
+			t.Fragment, t.Embedded = true, has(t.Body.Get("settings"), "aliases") // no API takes those beside settings
 		}
 	}
 	f.found = append(f.found, found...)

@@ -44,6 +44,9 @@ func (f *file) looksLikeTemplate() bool {
 		}
 		text = bytes.ReplaceAll(text, []byte{0}, nil)
 	}
+	if bytes.Contains(text, []byte("ism_template")) && !bytes.Contains(text, []byte("mappings")) {
+		return false // a lifecycle policy has index patterns too
+	}
 	return hasTemplateWords(text)
 }
 

@@ -39,6 +39,9 @@ type placeholder struct {
 
 // variable returns a placeholder's name and value. Without a name it is a directive, such as a condition.
 func variable(text string, vars map[string]string) (name, value string, known bool) {
+	if strings.HasPrefix(text, "{#") || strings.HasPrefix(strings.TrimLeft(text, "{- "), "/*") {
+		return "", "", true // a comment
+	}
 	parts := variablePattern().FindStringSubmatch(text)
 	if parts == nil || parts[1] == "end" || parts[1] == "else" {
 		return "", "", false

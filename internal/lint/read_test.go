@@ -59,8 +59,8 @@ func TestPlaceholdersAreFilledOrNamed(t *testing.T) {
 	for placeholder, want := range map[string]string{
 		"{{ n }}": "3", "{{ .n }}": "3", "${n}": "3", "<%= @n %>": "3", "{{n | default(1)}}": "3",
 		"{{ m | default(1) }}": "1", "${m:-2}": "2", "{{ m | default('x') | tojson }}": `"x"`, "{{ m | default(True) | tojson }}": "true",
-		"{{ word | tojson }}": `"a b"`,
-		"{{ m }}":             "pass --var m=VALUE", `"${m}"`: "pass --var m=VALUE", "$SHARDS": "pass --var SHARDS=VALUE",
+		"{{ word | tojson }}": `"a b"`, "{# why #}3{{/* why */}}": "3",
+		"{{ m }}": "pass --var m=VALUE", `"${m}"`: "pass --var m=VALUE", "$SHARDS": "pass --var SHARDS=VALUE",
 		"{% if n %}1{% endif %}": "template logic {% if n %}", "{{ n + 1 }}": "template logic",
 	} {
 		in, err := readText(t.Context(), `{"settings": {"a": `+placeholder+`}}`, vars)

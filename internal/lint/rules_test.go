@@ -97,7 +97,7 @@ func TestRulesFireAndStaySilent(t *testing.T) {
 		{"filters in an analyzer that is not custom", "", `{"settings": {"analysis.analyzer.a": {"type": "english", "filter": ["lowercase"]}}}`, "warning ignored-option"},
 		{"a dynamic template that is overridden on purpose", "", "PUT _component_template/a\n" + `{"template": ` + dynamic(`{"d": {"match": "x*", "mapping": {"type": "ip"}}}`) +
 			"}\nPUT _index_template/t\n" + `{"index_patterns": "t-*", "composed_of": ["a"], "template": ` + dynamic(`{"d": {"match": "x*", "mapping": {"type": "long"}}}`) + "}", ""},
-		{"legacy templates that overlap in part", "", "PUT _template/a\n" + `{"index_patterns": "a-*", "mappings": {"properties": {"f": {"type": "keyword", "ignore_above": 5}}}}` +
+		{"legacy templates that overlap in part", "opensearch:2.19", "PUT _template/a\n" + `{"index_patterns": "a-*", "mappings": {"properties": {"f": {"type": "keyword", "ignore_above": 5}}}}` +
 			"\nPUT _template/b\n" + `{"index_patterns": "*-b", "order": 1, "mappings": {"properties": {"f": ` + long + `}}}`, "error legacy-merge"},
 		{"a legacy template that completes another", "opensearch", "PUT _template/a\n" + `{"index_patterns": "*", "mappings": {"properties": {"f": ` + long + `}}}` +
 			"\nPUT _template/b\n" + `{"index_patterns": "b-*", "order": 1, "settings": {"sort.field": "f"}}`, ""},

@@ -93,6 +93,9 @@ func TestADataStreamCountsItsTimestamp(t *testing.T) {
 		if refusal == "" && !j.streamless {
 			refusal = s.send("PUT", "/_data_stream/"+s.index, "")
 		}
+		if j.lacksModule(refusal) {
+			j.server.Needs(t, "x-pack-data-streams")
+		}
 		if report, _ := Run(t.Context(), in, options(j.target)); (firstError(report) != "") != (refusal != "") {
 			t.Errorf("with a limit of %d, lint says %q and the server %q", limit, firstError(report), refusal)
 		}

@@ -95,7 +95,7 @@ func (c *Composed) composeMapping() {
 	if len(roots) > 1 && c.Layers[0].Kind == Legacy {
 		c.Merged = roots[len(roots)-1].Value
 		for _, lower := range slices.Backward(roots[:len(roots)-1]) {
-			c.Merged = withDefaults(c.Merged, lower.Value)
+			c.Merged = overLegacy(c.Merged, lower.Value, c.Target)
 		}
 		roots = []jsontree.Member{{Pos: c.Merged.Pos, Value: c.Merged}}
 	}
@@ -104,7 +104,11 @@ func (c *Composed) composeMapping() {
 	}
 	m := merger{forgetful: c.Target.Within(engine.Since(engine.Elasticsearch, 8, 11)), sameSource: c.sameSource}
 	c.Root = m.object("", roots, false).Value
-	if name := c.Timestamp(); name != "" && Find(c.Root, name) == nil {
+	name := c.Timestamp()
+	if mode := c.Settings.Get("mode").Text(); c.Kind != Component && (mode == "time_series" || mode == "logsdb") {
+		name = "@timestamp"
+	}
+	if name != "" && Find(c.Root, name) == nil {
 		date := jsontree.NewObject().Set(name, jsontree.NewObject().Set("type", jsontree.NewString("date")))
 		c.Root = new(merger).object("", []jsontree.Member{{Value: jsontree.NewObject().Set("properties", date)}, {Value: c.Root}}, false).Value
 	}

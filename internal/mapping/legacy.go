@@ -93,6 +93,33 @@ func (l *Library) applying(index string, beside *Template) []*Template {
 	return legacy
 }
 
+// ReplacesLegacyFields is the engines on which the highest legacy template's definition of a top-level
+// field, and its list of dynamic templates, replace the others' whole. It was seen on 3.5, and was
+// mended some releases later.
+func ReplacesLegacyFields() engine.Set {
+	return engine.Since(engine.OpenSearch, 3, 5).And(engine.Before(engine.OpenSearch, 3, 8))
+}
+
+// For composes the same merge of legacy templates for other engines.
+func (c *Composed) For(target engine.Set) *Composed {
+	return (&Composed{Template: c.Template, Library: c.Library, Target: target, Index: c.Index, Sources: Sources{Layers: slices.Clone(c.Layers)}}).compose()
+}
+
+// overLegacy lays a mapping over that of a lower legacy template.
+func overLegacy(own, lower *jsontree.Node, target engine.Set) *jsontree.Node {
+	if !target.Within(ReplacesLegacyFields()) {
+		return withDefaults(own, lower)
+	}
+	rest := lower.Clone()
+	for name := range own.Get("properties").All() {
+		rest.Get("properties").Delete(name)
+	}
+	if own.Get("dynamic_templates") != nil {
+		rest.Delete("dynamic_templates")
+	}
+	return withDefaults(own, rest)
+}
+
 // withDefaults merges as legacy templates do: key by key, with no regard for what a field is. A
 // parameter therefore outlives the type that it was written for.
 func withDefaults(own, defaults *jsontree.Node) *jsontree.Node {

@@ -115,10 +115,14 @@ func (l *Library) claimsOn(name string) func(yield func(claim) bool) {
 }
 
 // Together reports whether two index templates surely go to one cluster. Those in different folders
-// may not: a repository often keeps a copy for each engine or environment.
+// may not: a repository often keeps a copy for each engine or environment, and projects side by side.
 func (l *Library) Together(a, b *Template) bool {
-	if filepath.Dir(a.File) == filepath.Dir(b.File) {
+	if l.Installed || filepath.Dir(a.File) == filepath.Dir(b.File) {
 		return true
+	}
+	between, err := filepath.Rel(filepath.Dir(a.File), filepath.Dir(b.File))
+	if err != nil || strings.Count(filepath.ToSlash(between), "/") > 1 { // farther apart than siblings
+		return false
 	}
 	return l.namesakes[a.Name] < 2 && l.namesakes[b.Name] < 2 && jsontree.NewArray(a.Patterns()...).String() != jsontree.NewArray(b.Patterns()...).String()
 }

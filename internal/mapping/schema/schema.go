@@ -3,7 +3,7 @@
 //
 // A table starts with "[name...]". Each line after it is "names | value | engines", or "+other" to
 // take in another table. A name may end in *. The value defaults to any (see parseValue), and the
-// engines to all; they read like "es8.3+ os<3.0".
+// engines to all; they read like "es8.3+ os<3.0", or "es8.19-9.0" for up to but not including 9.0.
 package schema
 
 import (
@@ -153,8 +153,10 @@ func parseEngines(terms []string) (on engine.Set) {
 	}
 	for _, term := range terms {
 		name := map[string]engine.Name{"es": engine.Elasticsearch, "os": engine.OpenSearch}[term[:2]]
-		var major, minor int
-		if _, err := fmt.Sscanf(term[2:], "<%d.%d", &major, &minor); err == nil {
+		var major, minor, untilMajor, untilMinor int
+		if _, err := fmt.Sscanf(term[2:], "%d.%d-%d.%d", &major, &minor, &untilMajor, &untilMinor); err == nil {
+			on = on.Or(engine.Since(name, major, minor).And(engine.Before(name, untilMajor, untilMinor)))
+		} else if _, err := fmt.Sscanf(term[2:], "<%d.%d", &major, &minor); err == nil {
 			on = on.Or(engine.Before(name, major, minor))
 		} else if _, err := fmt.Sscanf(term[2:], "%d.%d+", &major, &minor); name != "" && (err == nil || len(term) == 2) {
 			on = on.Or(engine.Since(name, major, minor))

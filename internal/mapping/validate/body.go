@@ -172,6 +172,8 @@ func (c *checker) redefinitions() {
 		var refused bool
 		switch {
 		case apart && !earlier.IsObject() && !later.IsObject(): // the later one wins
+		case earlier.Type() == "nested" && mapping.IsImplied(r.Later), later.Type() == "nested" && mapping.IsImplied(r.Earlier):
+			refused = true
 		case apart:
 			refused = c.only(olderParser(), esBefore(8, 11))
 		default:

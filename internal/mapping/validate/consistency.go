@@ -1,6 +1,7 @@
 package validate
 
 import (
+	"cmp"
 	"math"
 	"net/netip"
 	"strconv"
@@ -35,6 +36,10 @@ func (c *checker) consistency(field jsontree.Member, typeName, path string) {
 		c.denseVector(field, path)
 	case "knn_vector":
 		c.knnVector(field, path)
+	case "flattened":
+		if c.only(esSince(7, 17)) && (definition.Get("fields").Len() > 0 || len(definition.Get("copy_to").List()) > 0) {
+			c.conflict(cmp.Or(definition.Get("fields"), definition.Get("copy_to")), path, "is flattened, so it cannot have multi-fields or copy_to")
+		}
 	case "completion":
 		c.contexts(definition.Get("contexts"), path)
 	case "alias":

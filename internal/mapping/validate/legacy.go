@@ -22,25 +22,26 @@ func (c *checker) legacyMerge() {
 	c.objects()
 	c.composedSettings()
 	c.redefinitions()
+	if len(c.problems) > 0 {
+		c.blameTheMerge()
+	}
+	c.newIndex()
+	c.doubtWhereReplaced()
+	c.droppedDynamicTemplates()
+}
+
+func (c *checker) blameTheMerge() {
 	var names []string
 	tied := false
+	alone := map[jsontree.Position]bool{}
 	for i, layer := range c.Layers {
 		names = append(names, layer.Name)
 		tied = tied || i > 0 && layer.Priority() == c.Layers[i-1].Priority()
-	}
-	merged := len(c.problems)
-	c.newIndex()
-	if merged == 0 {
-		return
-	}
-	alone := map[jsontree.Position]bool{}
-	for _, layer := range c.Layers {
 		for _, problem := range Check(c.Library.Compose(layer, c.Target)) {
 			alone[problem.Pos] = true
 		}
 	}
-	known := slices.Clone(c.problems[merged:])
-	c.problems = slices.DeleteFunc(c.problems[:merged], func(p *Problem) bool { return alone[p.Pos] })
+	c.problems = slices.DeleteFunc(c.problems, func(p *Problem) bool { return alone[p.Pos] || p.Kind.isAccepted() })
 	for _, problem := range c.problems {
 		if tied && problem.Kind != InvalidField && !strings.Contains(problem.Message, `"properties"`) {
 			problem.doubt("they have the same order, so either may win")
@@ -51,12 +52,45 @@ func (c *checker) legacyMerge() {
 		}
 		problem.Kind = LegacyMerge
 	}
-	c.problems = append(c.problems, known...)
+}
+
+// doubtWhereReplaced keeps as errors only the faults of a merge that every engine of the target has.
+func (c *checker) doubtWhereReplaced() {
+	replacing := mapping.ReplacesLegacyFields()
+	if len(c.problems) == 0 || !c.Target.Meets(replacing) || c.only(replacing) {
+		return
+	}
+	there := Check(c.For(c.Target.And(replacing)))
+	for _, problem := range c.problems {
+		if !slices.ContainsFunc(there, func(other Problem) bool { return other.Pos == problem.Pos }) {
+			problem.doubt(replacing.String() + " merges them another way; every other engine refuses")
+		}
+	}
+}
+
+func (c *checker) droppedDynamicTemplates() {
+	if !c.only(mapping.ReplacesLegacyFields()) {
+		return
+	}
+	kept := mapping.DynamicTemplates(c.Root)
+	if len(kept) == 0 {
+		return
+	}
+	for _, layer := range c.Layers {
+		root, _ := layer.Mapping()
+		for _, template := range mapping.DynamicTemplates(root) {
+			if !slices.ContainsFunc(kept, func(other jsontree.Member) bool { return other.Key == template.Key }) {
+				c.report(Ignored, template.Pos, template.Key, "For an index such as %q, %s keeps only the dynamic templates of the highest legacy template, and drops %q.", c.Index, c.Target, template.Key).
+					fix("# Copy it into %s.", quoted(c.Library.Origin(kept[0].Pos).Name))
+			}
+		}
+	}
 }
 
 // inheritedFaults checks the mapping that an index gets from its own body and from legacy templates.
 func (c *checker) inheritedFaults() {
 	if c.Merged != nil && c.Kind == mapping.Index && len(c.problems) == 0 {
 		c.mappingRoot(c.Merged)
+		c.doubtWhereReplaced()
 	}
 }

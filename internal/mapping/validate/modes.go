@@ -56,16 +56,23 @@ func (c *checker) timeSeries() {
 			c.settingProblem(InvalidValue, name, "cannot be set in a time series index, which sorts and routes by its dimensions")
 		}
 	}
-	if required := c.Root.Get("_routing", "required"); required.Text() == "true" {
-		c.report(InvalidValue, required.Pos, "_routing", "A time series index routes by its dimensions, so it cannot require routing.")
+	for _, routed := range []*jsontree.Node{c.Root.Get("_routing", "required"), c.Body.Get("data_stream", "allow_custom_routing")} {
+		if routed.Text() == "true" {
+			c.report(InvalidValue, routed.Pos, "_routing", "A time series index routes by its dimensions, so it cannot have other routing.")
+		}
 	}
 	paths := c.Settings.List("routing_path")
 	var dimensions []string
 	for field := range mapping.Leaves(c.Root) {
 		if c.isDimension(field) {
 			dimensions = append(dimensions, field.Path)
-		} else if at := slices.IndexFunc(paths, func(path *jsontree.Node) bool { return mapping.Match(path.Text(), field.Path) }); at >= 0 && field.Type() != "alias" && field.Type() != "flattened" {
+		} else if at := slices.IndexFunc(paths, func(path *jsontree.Node) bool { return mapping.Match(path.Text(), field.Path) }); at >= 0 && field.Type() != "alias" && field.Definition.Get("time_series_dimensions") == nil {
 			c.report(InvalidField, paths[at].Pos, field.Path, `%q matches index.routing_path, so it needs "time_series_dimension": true.`, field.Path)
+		}
+	}
+	for _, path := range paths {
+		if object := (mapping.Field{Definition: c.field(path.Text())}); object.Definition != nil && object.IsObject() {
+			c.report(InvalidField, path.Pos, path.Text(), "%q is an object, so index.routing_path must name the fields in it.", path.Text()).fix("%s", quoted(path.Text()+".*"))
 		}
 	}
 	// For a data stream, the server takes the path from the dimensions, even from those of dynamic templates.
@@ -109,7 +116,9 @@ func (c *checker) dimension(definition *jsontree.Node, typeName, path string) {
 		c.conflict(dimension, path, "is a dimension, so it must be indexed and have doc values")
 	case definition.Get("normalizer").Is(jsontree.String):
 		c.conflict(dimension, path, "is a dimension, so it cannot have a normalizer")
-	case typeName == "geo_point":
+	case definition.Get("ignore_above") != nil && c.only(esBefore(8, 0)):
+		c.conflict(dimension, path, "is a dimension, so it cannot have ignore_above")
+	case typeName == "geo_point" || c.only(esBefore(8, 0)) && slices.Contains([]string{"double", "float", "half_float", "boolean"}, typeName):
 		c.conflict(dimension, path, "has the type %s, which cannot be a dimension", typeName)
 	}
 }
@@ -148,6 +157,8 @@ func (c *checker) timestamp() {
 		fault(definition.Get("index"), "must be indexed")
 	case definition.Get("null_value") != nil:
 		fault(definition.Get("null_value"), "cannot have a null_value")
+	case definition.Get("store").Text() == "true" || definition.Get("fields").Len() > 0 || len(definition.Get("copy_to").List()) > 0:
+		fault(definition, "cannot be stored or copied, or have multi-fields")
 	case definition.Get("ignore_malformed").Text() == "true" && c.mode() != "logsdb":
 		fault(definition.Get("ignore_malformed"), "cannot have ignore_malformed")
 	}

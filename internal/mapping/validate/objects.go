@@ -66,7 +66,7 @@ func (c *checker) leafInPlace(field mapping.Field) {
 	if field.Definition.Len() < 2 {
 		return
 	}
-	if dimension := field.Definition.Get("time_series_dimension"); dimension.Text() == "true" && c.nestedScope(field.Path) != "" {
+	if dimension := field.Definition.Get("time_series_dimension"); dimension.Text() == "true" && c.nestedScope(field.Path) != "" && c.only(esSince(8, 0)) {
 		c.conflict(dimension, field.Path, "is in a nested object, so it cannot be a dimension")
 	}
 	if field.Type() == "knn_vector" {

@@ -45,7 +45,7 @@ func (a analysisChecker) options(p part) {
 		case p.kind == "analyzer" && p.typeName != "custom" && slices.Contains([]string{"tokenizer", "filter", "char_filter"}, key):
 			a.report(Ignored, option.Pos, p.path(), "The analyzer %q has the type %s, so its %q is ignored.", p.Name, p.typeName, key).
 				fix(`# Remove it, or give the analyzer "type": "custom" and a tokenizer.`)
-		case table != nil:
+		case table != nil && !strings.HasPrefix(key, "_"): // such a key is a comment
 			a.report(Ignored, option.Pos, p.path(), "The %s %q has no option %q, and ignores it", p.kind, p.Name, key).
 				suggest(key, a.candidates(table), func(closest string) string { return pair(closest, option.Value) })
 		}
@@ -135,7 +135,7 @@ func (a analysisChecker) lists(p part) {
 			if at >= 0 {
 				problem = fault(strings.TrimSpace(rule.Text()[:at]), strings.TrimSpace(rule.Text()[at+2:]))
 			}
-			if problem != "" && p.Settings.Get(option).Is(jsontree.Array) && rule.Text() != "" && (rule.Text()[0] != '#' || at >= 0) {
+			if problem != "" && rule.Text() != "" && (rule.Text()[0] != '#' || at >= 0) {
 				a.refuse(p, rule.Pos, "has the rule %s, which %s", shown(rule), problem)
 			}
 		}

@@ -70,7 +70,10 @@ func (c *checker) alias(path string, name *jsontree.Node) {
 	switch {
 	case target.Definition == nil && c.definedElsewhere(target.Path):
 	case target.Definition == nil:
-		problem("is not mapped").suggest(target.Path, c.leafNames(), keyed("path"))
+		absent := problem("is not mapped")
+		if absent.suggest(target.Path, c.leafNames(), keyed("path")); c.Kind == mapping.Bare && c.hasOnlyAliases() {
+			absent.causedBy("only aliases").doubt("a mapping of aliases alone is for an index that has their fields")
+		}
 	case target.IsObject():
 		problem("is an object.")
 	case target.Type() == "alias":
@@ -78,6 +81,15 @@ func (c *checker) alias(path string, name *jsontree.Node) {
 	case c.nestedScope(path) != c.nestedScope(target.Path):
 		problem("is not in the same nested object.")
 	}
+}
+
+func (c *checker) hasOnlyAliases() bool {
+	for field := range mapping.Leaves(c.Root) {
+		if field.Type() != "alias" {
+			return false
+		}
+	}
+	return true
 }
 
 // definedElsewhere reports whether a field exists without being under "properties".

@@ -98,6 +98,8 @@ func (c *checker) composedSettings() {
 	case size <= 1 || c.Kind == mapping.Component || c.mode() == "time_series":
 	case c.Root.Get("_routing", "required").Text() != "true":
 		c.settingProblem(InvalidValue, "routing_partition_size", "needs a mapping that requires routing").fix(`"_routing": {"required": true}`)
+	case c.Kind == mapping.Composable && !c.routesFromTheStart() && c.only(olderParser()):
+		c.settingProblem(InvalidValue, "routing_partition_size", "needs the first mapping that is composed to require routing").fix(`# In the first component with a mapping:` + "\n" + `"_routing": {"required": true}`)
 	case shards > 0 && size >= max(shards, routing) && c.Kind != mapping.Index:
 		c.settingProblem(InvalidValue, "routing_partition_size", "must be below the %d shards", shards)
 	}
@@ -110,6 +112,16 @@ func (c *checker) composedSettings() {
 	}
 	c.sortOrder()
 	c.dataStream()
+}
+
+// routesFromTheStart reports whether routing is required after each layer, as older engines check it then.
+func (c *checker) routesFromTheStart() bool {
+	for _, layer := range c.Layers {
+		if root, _ := layer.Mapping(); root != nil {
+			return root.Get("_routing", "required").Text() == "true" && c.Timestamp() == ""
+		}
+	}
+	return true
 }
 
 // newIndex checks what stops an index from being created, or from taking its first document.

@@ -42,7 +42,7 @@ func (c *checker) sortFields() {
 		}
 		builtIn := strings.HasPrefix(name.Text(), "_") && name.Text() != "_id" || c.mode() != "standard" && (name.Text() == "@timestamp" || name.Text() == "host.name")
 		switch {
-		case field.Definition == nil && builtIn:
+		case field.Definition == nil && (builtIn || c.Fragment):
 		case field.Definition == nil:
 			problem("is not mapped").suggest(name.Text(), c.leafNames(), quoted)
 		case field.IsObject() || field.Type() == "text" && (field.Definition.Get("doc_values") == nil || c.only(olderParser())) ||
