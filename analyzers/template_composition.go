@@ -23,9 +23,9 @@ func priorityOverlap() Rule[Template] {
 		if rival.Template == nil {
 			return nil
 		}
-		fix := fmt.Sprintf("# In %s, which has the narrower pattern and so should win:\n\"priority\": %d", t.Name, rival.Raises[0].Priority)
+		fix := fmt.Sprintf("# In %q, which has the narrower pattern and so should win:\n\"priority\": %d", t.Name, rival.Raises[0].Priority)
 		if rival.Pattern.Text() == rival.Other.Text() {
-			fix = fmt.Sprintf("# The patterns are the same, so one of the two never applies. Remove it or, for %s to win:\n\"priority\": %d", t.Name, rival.Raises[0].Priority)
+			fix = fmt.Sprintf("# The patterns are the same, so one of the two never applies. Remove it or, for %q to win:\n\"priority\": %d", t.Name, rival.Raises[0].Priority)
 		}
 		for _, raise := range rival.Raises[1:] {
 			fix += fmt.Sprintf("\n# So that it still wins, raise %s to %d.", jsontree.NewString(raise.Template.Name), raise.Priority)

@@ -69,7 +69,7 @@ func (f *file) read(stdin io.Reader, vars map[string]string) {
 	case f.folder != "" && !hasExtension(f.path, extensions...) && (!hasNoExtension(f.path) || !f.startsLikeTemplate()):
 		return
 	}
-	if f.source, err = input.Read(f.path, stdin, maxFileBytes); err == nil {
+	if f.source, err = f.content(stdin); err == nil {
 		err = f.parse(vars)
 	}
 	if f.folder == "" && f.source != nil && (err != nil || len(f.found) == 0) {
@@ -90,6 +90,14 @@ func (f *file) read(stdin io.Reader, vars map[string]string) {
 	if regular {
 		f.source = nil
 	}
+}
+
+func (f *file) content(stdin io.Reader) ([]byte, error) {
+	text, err := input.Read(f.path, stdin, maxFileBytes)
+	if !bytes.Contains(text, []byte("\n")) {
+		text = bytes.ReplaceAll(text, []byte("\r"), []byte("\n")) // its lines end in CR alone
+	}
+	return text, err
 }
 
 // shelve lets go of all that is not needed until a template is checked.
@@ -286,7 +294,7 @@ func (f *file) measure(node *jsontree.Node, depth, pathBytes int) error {
 func (f *file) writtenLines() [][]byte {
 	text := f.source
 	if text == nil {
-		text, _ = input.Read(f.path, strings.NewReader(""), maxFileBytes) // without it, a finding only lacks its excerpt
+		text, _ = f.content(strings.NewReader("")) // without it, a finding only lacks its excerpt
 	}
 	return bytes.Split(text, []byte("\n"))
 }

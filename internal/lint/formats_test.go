@@ -1,14 +1,18 @@
 package lint
 
 import (
+	"bytes"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/txtar"
+	"pgregory.net/rapid"
 
 	"esctl/analyzers"
 	"esctl/internal/config"
@@ -54,6 +58,31 @@ func TestRepositoriesAreReadAsTheyAre(t *testing.T) {
 	if len(archives) == 0 {
 		t.Fatal("no repositories")
 	}
+}
+
+// Whatever is cut out of a module, each finding must lie in its file.
+func TestAnyTerraformGivesFindingsWithAPlace(t *testing.T) {
+	folder := t.TempDir()
+	rapid.Check(t, func(t *rapid.T) {
+		name := rapid.SampledFrom([]string{"elasticstack", "opensearch-provider"}).Draw(t, "repository")
+		archive, _ := txtar.ParseFile("testdata/repositories/" + name + ".txtar")
+		cut := &archive.Files[rapid.IntRange(0, 2).Draw(t, "file")]
+		parts := regexp.MustCompile(`\w+|\W`).FindAll(cut.Data, -1)
+		at := rapid.IntRange(0, len(parts)-1).Draw(t, "at")
+		parts[at] = []byte(rapid.SampledFrom([]string{"", "null", "[]", "{}", "1", "each", "count", "var", "local", "value", `""`}).Draw(t, "instead"))
+		cut.Data = bytes.Join(parts, nil)
+		root := filepath.Join(folder, name)
+		if err := errors.Join(os.RemoveAll(root), txtar.Write(archive, root)); err != nil {
+			t.Fatal(err)
+		}
+		in, _ := Read(t.Context(), []string{root}, ReadOptions{Vars: map[string]string{"given": "live"}})
+		report, err := Run(t.Context(), in, options(engine.Supported()))
+		for _, f := range report.Findings {
+			if err != nil || f.Line < 1 || f.Column < 1 || f.Column > len(report.SourceLine(f))+1 {
+				t.Fatalf("%v: %+v is not in its file", err, f)
+			}
+		}
+	})
 }
 
 func TestTerraformIsBounded(t *testing.T) {

@@ -89,6 +89,10 @@ func TestRulesFireAndStaySilent(t *testing.T) {
 		{"a stream that finds its own routing path", "elasticsearch:8.19", `{"index_patterns": "t-*", "data_stream": {}, "template": {"settings": {"mode": "time_series"},
 			"mappings": {"properties": {"h": {"type": "keyword", "time_series_dimension": true}}}}}`, ""},
 		{"a stream whose time is a keyword", "", `{"index_patterns": "t-*", "data_stream": {}, "template": ` + withFields(`"@timestamp": `+keyword) + `}`, "error invalid-field"},
+		{"one misspelling", "", `{"index_patterns": "t-*", "data_stream": {}, "template": ` + withFields(`"@timestamp": {"type": "dat"}`) + `}`, "error unknown-type"},
+		{"a mapping of aliases alone", "", `{"properties": {"a": {"type": "alias", "path": "b"}}}`, "warning alias-target"},
+		{"legacy dynamic templates, where only one list is kept", "opensearch:3.5", "PUT _template/a\n" + `{"index_patterns": "a-*", "mappings": {"dynamic_templates": [{"a": {"match": "a*", "mapping": {}}}]}}` +
+			"\nPUT _template/b\n" + `{"index_patterns": "a-*", "order": 1, "mappings": {"dynamic_templates": [{"b": {"match": "b*", "mapping": {}}}]}}`, "warning ignored-option"},
 		{"a setting that a major version removed", "elasticsearch:9.0", `{"settings": {"translog.retention.size": "512mb"}}`, "error fails-on-first-document"},
 		{"the same before that", "elasticsearch:7.17", `{"settings": {"translog.retention.size": "512mb"}}`, ""},
 		{"a week-based date", "", withFields(`"a": {"type": "date", "format": "YYYY-'W'ww||yyyy-MM-dd hh:mm a||yyyy-DDD"}`), ""},

@@ -69,11 +69,7 @@ func lintFindings(page *render.Page, report lint.Report) {
 			page.Code(excerpt(line, f.Line, f.Column))
 		}
 		if len(f.Related) > 0 {
-			var places []string
-			for _, at := range f.Related {
-				places = append(places, fmt.Sprintf("%s:%d", at.File, at.Line))
-			}
-			page.Note("See also %s.", words.List(places, 3))
+			page.Note("%s", seeAlso(f))
 		}
 		if !explained[f.Why] && f.Why != "" {
 			explained[f.Why] = true
@@ -87,6 +83,14 @@ func lintFindings(page *render.Page, report lint.Report) {
 			page.Note("This file has %s more of these; -o json lists them all.", words.Number(total[at]-most))
 		}
 	}
+}
+
+func seeAlso(f analyzers.Finding) string {
+	var places []string
+	for _, at := range f.Related {
+		places = append(places, fmt.Sprintf("%s:%d", at.File, at.Line))
+	}
+	return "See also " + words.List(places, 3) + "."
 }
 
 // excerpt shows the part of a line around a column, and points at it.

@@ -21,6 +21,9 @@ const (
 // withFix is a finding's message and, below it, its fix.
 func withFix(f analyzers.Finding) string {
 	lines := []string{render.Clean(f.Message)}
+	if len(f.Related) > 0 {
+		lines[0] += " " + render.Clean(seeAlso(f))
+	}
 	for line := range strings.SplitSeq(f.Fix, "\n") {
 		lines = append(lines, render.Clean(line))
 	}

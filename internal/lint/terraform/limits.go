@@ -1,6 +1,8 @@
 package terraform
 
 import (
+	"bytes"
+
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
@@ -73,6 +75,10 @@ func tooDeep(path string, text []byte, lex func([]byte, string, hcl.Pos) (hclsyn
 			depth = max(depth-1, 0)
 		case hclsyntax.TokenTemplateControl:
 			depth, operators = depth+1, operators+1
+		case hclsyntax.TokenNumberLit: // it would be written out digit by digit
+			if at := bytes.IndexAny(token.Bytes, "eE"); at >= 0 && len(token.Bytes)-at > 5 {
+				return faultAt(token.Range, "the number %.20s is too large", token.Bytes)
+			}
 		case hclsyntax.TokenBang, hclsyntax.TokenMinus, hclsyntax.TokenQuestion, hclsyntax.TokenStar:
 			operators++
 		}

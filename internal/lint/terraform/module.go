@@ -142,8 +142,8 @@ func (r *reader) readFile(path string) ([]byte, error) {
 
 func (r *reader) allows(path string) bool {
 	resolve := func(path string) string {
-		if real, err := filepath.EvalSymlinks(path); err == nil {
-			path = real
+		if target, err := filepath.EvalSymlinks(path); err == nil {
+			path = target
 		}
 		path, _ = filepath.Abs(path) // without a working folder, nothing can be read anyway
 		return path

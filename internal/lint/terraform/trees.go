@@ -159,7 +159,7 @@ func follow(from binding, steps int) binding {
 func (s *scope) definition(traversal hcl.Traversal) (found binding) {
 	root, name := traversal.RootName(), stepName(traversal, 1)
 	switch loop, inLoop := s.loops[root]; {
-	case inLoop && name == "value" && loop.value.IsKnown():
+	case inLoop && name == "value" && loop.expr != nil:
 		return member(loop, textOf(loop.value.GetAttr("key")), 0)
 	case root == "local":
 		return binding{expr: s.locals[name], scope: s.outside()}
@@ -232,23 +232,29 @@ func (b *builder) place(node *jsontree.Node, from binding, steps int) {
 			placeChild(item, expr.ValExpr)
 		}
 	case *hclsyntax.FunctionCallExpr:
-		if expr.Name == "file" || expr.Name == "templatefile" {
-			if source := b.texts[textOf(from.evaluate().value)]; source != nil && source.decode() != nil {
-				b.copyPositions(node, source.tree, source.file)
-			}
-			return
-		}
-		args := expr.Args
-		if expr.Name != "merge" {
-			args = args[:min(len(args), 1)]
-		}
-		for _, arg := range args {
-			b.place(node, part(arg), steps+1)
-		}
+		b.placeCall(node, from, expr, steps)
 	case *hclsyntax.TemplateExpr:
 		if source := from.literal(); node.Len() > 0 && source.decode() != nil {
 			b.copyPositions(node, source.tree, source.file)
 		}
+	}
+}
+
+// placeCall takes a function's result to be made of its first argument or, for merge, of all.
+func (b *builder) placeCall(node *jsontree.Node, from binding, call *hclsyntax.FunctionCallExpr, steps int) {
+	args := call.Args
+	switch call.Name {
+	case "file", "templatefile":
+		if source := b.texts[textOf(from.evaluate().value)]; source != nil && source.decode() != nil {
+			b.copyPositions(node, source.tree, source.file)
+		}
+		return
+	case "merge":
+	default:
+		args = args[:min(len(args), 1)]
+	}
+	for _, arg := range args {
+		b.place(node, binding{expr: arg, scope: from.scope}, steps+1)
 	}
 }
 

@@ -1,6 +1,7 @@
 package validate
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -75,9 +76,10 @@ func (c *checker) dynamicMapping(template jsontree.Member) {
 	definition := template.Value.Get("mapping").Clone()
 	if name := definition.Get("type"); name == nil || name.Is(jsontree.Null) || name.Text() == "{dynamic_type}" {
 		detected := detectedTypes[template.Value.Get("match_mapping_type").Text()]
-		if detected == "" {
+		if detected == "" && c.suitsSomeDetectedType(definition) {
 			return
 		}
+		detected = cmp.Or(detected, "text")
 		definition.Set("type", &jsontree.Node{Kind: jsontree.String, Pos: definition.Pos, Literal: detected})
 	}
 	before := len(c.problems)
@@ -102,6 +104,17 @@ func (c *checker) dynamicMapping(template jsontree.Member) {
 		}
 		problem.Kind = DynamicTemplate
 	}
+}
+
+func (c *checker) suitsSomeDetectedType(definition *jsontree.Node) bool {
+	for _, typeName := range detectedTypes {
+		if !slices.ContainsFunc(definition.Members, func(m jsontree.Member) bool {
+			return !schema.Named(typeName).Knows(m.Key, c.Target) && !schema.Named("keyword").Knows(m.Key, c.Target)
+		}) {
+			return true
+		}
+	}
+	return false
 }
 
 // isDynamic reports whether a document can bring a new field, and so set a dynamic template off.

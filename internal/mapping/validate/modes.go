@@ -61,6 +61,9 @@ func (c *checker) timeSeries() {
 			c.report(InvalidValue, routed.Pos, "_routing", "A time series index routes by its dimensions, so it cannot have other routing.")
 		}
 	}
+	if c.Cost.Nested > 0 && (c.only(esBefore(8, 19)) || c.Target == engine.Only(engine.Engine{Name: engine.Elasticsearch, Major: 9})) {
+		c.settingProblem(InvalidValue, "mode", "is time_series, which takes nested fields only from 8.19 and 9.1")
+	}
 	paths := c.Settings.List("routing_path")
 	var dimensions []string
 	for field := range mapping.Leaves(c.Root) {
@@ -75,8 +78,13 @@ func (c *checker) timeSeries() {
 			c.report(InvalidField, path.Pos, path.Text(), "%q is an object, so index.routing_path must name the fields in it.", path.Text()).fix("%s", quoted(path.Text()+".*"))
 		}
 	}
-	// For a data stream, the server takes the path from the dimensions, even from those of dynamic templates.
-	if len(paths) == 0 && (c.Timestamp() == "" || !strings.Contains(c.Root.String(), `"time_series_dimension`)) {
+	anyDimension := strings.Contains(c.Root.String(), `"time_series_dimension`) // also in dynamic templates
+	if len(paths) > 0 && !anyDimension && c.field(paths[0].Text()) == nil {
+		c.report(FirstDocument, paths[0].Pos, "index.routing_path", "Every document fails: it is routed by %q, but no field is mapped as a dimension.", paths[0].Text()).
+			fix(`%s: {"type": "keyword", "time_series_dimension": true}`, paths[0])
+	}
+	// For a data stream, the server takes the path from the dimensions.
+	if len(paths) == 0 && (c.Timestamp() == "" || !anyDimension) {
 		problem := c.settingProblem(InvalidValue, "mode", "is time_series, which needs index.routing_path or, in a data stream, a dimension")
 		problem.fix(`# Give the fields that identify a series "time_series_dimension": true.`)
 		if len(dimensions) > 0 {

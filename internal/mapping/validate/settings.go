@@ -142,7 +142,7 @@ func (c *checker) newIndex() {
 			c.settingProblem(FirstDocument, block, "blocks every write to a new index")
 		}
 	}
-	if c.Settings.Get("soft_deletes.enabled").Text() == "false" && c.only(esSince(8, 0), osSince(2, 0)) {
+	if c.Settings.Get("soft_deletes.enabled").Text() == "false" && c.only(esSince(8, 0), engine.Since(engine.OpenSearch, 2, 0)) {
 		c.settingProblem(FirstDocument, "soft_deletes.enabled", "cannot be false in a new index")
 	}
 	for _, name := range []string{"translog.retention.size", "translog.retention.age"} {

@@ -65,12 +65,18 @@ func Check(composed *mapping.Composed) []Problem {
 		c.template()
 	}
 
-	problems := make([]Problem, len(c.problems))
-	for i, problem := range c.problems {
+	problems := make([]Problem, 0, len(c.problems))
+	refused := map[jsontree.Position]Kind{}
+	for _, problem := range c.problems {
+		if first, known := refused[problem.Pos]; known && first != problem.Kind {
+			continue // it follows from the first, as when a time field's type is misspelled
+		} else if !problem.Doubtful && !problem.Kind.isAccepted() && problem.Pos != c.Body.Pos {
+			refused[problem.Pos] = problem.Kind
+		}
 		if c.Embedded && problem.Kind != UnknownType {
 			problem.doubt("this is part of some program's own file, which may not send it as it stands")
 		}
-		problems[i] = *problem
+		problems = append(problems, *problem)
 	}
 	return problems
 }
@@ -193,7 +199,6 @@ func (c *checker) only(some ...engine.Set) bool {
 
 func esSince(major, minor int) engine.Set  { return engine.Since(engine.Elasticsearch, major, minor) }
 func esBefore(major, minor int) engine.Set { return engine.Before(engine.Elasticsearch, major, minor) }
-func osSince(major, minor int) engine.Set  { return engine.Since(engine.OpenSearch, major, minor) }
 func osBefore(major, minor int) engine.Set { return engine.Before(engine.OpenSearch, major, minor) }
 
 // olderParser is the engines that parse mappings as Elasticsearch 7 did.

@@ -82,7 +82,7 @@ func (c *checker) knnVector(field jsontree.Member, path string) {
 	model, method := definition.Get("model_id"), definition.Get("method")
 	if model != nil {
 		c.conflict(method, path, "cannot have both a method and a model_id")
-		if c.only(osSince(2, 17)) {
+		if c.only(engine.Since(engine.OpenSearch, 2, 17)) {
 			c.conflict(definition.Get("dimension"), path, "takes its dimension from its model_id")
 		}
 		return
@@ -101,7 +101,7 @@ func (c *checker) knnVector(field jsontree.Member, path string) {
 		c.conflict(cmp.Or(definition.Get("mode"), definition.Get("compression_level")), path, "can have a mode or compression_level only if its data_type is float")
 	}
 	library := strings.ToLower(cmp.Or(method.Get("engine").Text(), definition.Get("engine").Text()))
-	if library == "" && c.only(osSince(2, 18)) && definition.Get("compression_level").Text() != "4x" {
+	if library == "" && c.only(engine.Since(engine.OpenSearch, 2, 18)) && definition.Get("compression_level").Text() != "4x" {
 		library = "faiss"
 	}
 	if searched {
@@ -160,7 +160,7 @@ func (c *checker) knnSetting(field mapping.Field) {
 		return
 	}
 	problem := c.report(InvalidField, asks.Pos, field.Path, "%q asks for approximate search, which needs index.knn.", field.Path).fix("# In the settings:\n\"index.knn\": true")
-	if !c.Target.And(engine.Every(engine.OpenSearch)).Within(osSince(2, 19)) || !c.Target.Meets(osSince(2, 19)) {
+	if !c.Target.And(engine.Every(engine.OpenSearch)).Within(engine.Since(engine.OpenSearch, 2, 19)) || !c.Target.Meets(engine.Since(engine.OpenSearch, 2, 19)) {
 		problem.doubt("before 2.19, OpenSearch accepts it and builds no search structure")
 	}
 }
