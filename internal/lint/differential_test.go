@@ -300,7 +300,7 @@ func (s *script) fits(limit int) bool {
 
 // notTheTemplate matches a document's refusal for its own values or keys, or for want of a second node.
 var notTheTemplate = regexp.MustCompile(`failed to parse field|object mapping for|introduction of \[(probe|@timestamp|host)|routing is required|id must not be null|` +
-	`Limit of total|is longer than|Error extracting routing|Not enough active copies|is outside of ranges|must be (smaller|larger) than|Cannot write to a field alias \[host`)
+	`Limit of total|is longer than|Error extracting routing|Not enough active copies|version conflict|is outside of ranges|must be (smaller|larger) than|Cannot write to a field alias \[host`)
 
 // use indexes documents that set off copies and dynamic templates. decided is false if no first document
 // could be tried, or it failed for a reason of its own.

@@ -64,7 +64,7 @@ func (c *checker) properties(parent *jsontree.Node, path string) {
 		first, _, _ := strings.Cut(field.Key, ".")
 		emptyPart := first == "" || strings.Contains(strings.TrimRight(field.Key, "."), "..")
 		switch {
-		case path == "" && (field.Key == "" || emptyPart && c.only(olderParser())):
+		case path == "" && emptyPart && c.only(olderParser()), field.Key == "" && (path == "" || c.only(esSince(8, 6))):
 			c.report(InvalidField, field.Pos, mapping.Join(path, field.Key), "The field name %q has an empty part.", field.Key)
 		case field.Key != "" && strings.TrimSpace(field.Key) == "" && c.only(esSince(8, 6)):
 			c.report(InvalidField, field.Pos, mapping.Join(path, field.Key), "A field's name cannot be only spaces.")
