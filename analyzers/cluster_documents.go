@@ -5,9 +5,11 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"esctl/internal/capture"
 	"esctl/internal/cluster"
+	"esctl/internal/jsontree"
 	"esctl/internal/runbook"
 	"esctl/internal/sizing"
 	"esctl/internal/words"
@@ -42,7 +44,12 @@ func (c *Cluster) objectArrays(Preset) []Finding {
 			s.evidence += " Likewise " + words.List(paths[1:], 3) + "."
 		}
 		return s
-	}, func(_ *indexGroup, indices []*capture.Index) string {
+	}, func(g *indexGroup, indices []*capture.Index) string {
+		if !g.timeBased && c.migratable(indices, "") && c.widerAlias(indices[0]) == "" {
+			source, path := c.migrationSource(g, indices), commonest(indices[0])[0]
+			return commented("This changes answers: searches on %s must then use a nested query, and find nothing without one.", path) +
+				words.Command("esctl", "migrate", "plan", source.name, "--no-nest", "--nested", path, "--to", c.successorName(source, "nested-"), "--out", "plan.yaml")
+		}
 		return adviseThenGet(fmt.Sprintf("Copy the mapping into a new index or the template, give %s \"type\": \"nested\",\nreindex, and search it with a nested query.",
 			commonest(indices[0])[0]), runbook.Path("/%s/_mapping", indices[0].Name))
 	})
@@ -169,7 +176,24 @@ func (c *Cluster) segmentCount(Preset) []Finding {
 		}
 		return &symptom{weight: float64(each), evidence: fmt.Sprintf("%s in each primary of %s.", words.Count(each, "segment"), words.Bytes(size))}
 	}, func(_ *indexGroup, indices []*capture.Index) string {
-		return consoleFix(requestsFor(indices, "If writes go on, refresh less often and check index.merge.policy. If they have ended:",
-			"POST", "/%s/_forcemerge?max_num_segments=5", nil)...)
+		var steps []runbook.Step
+		if tuned := mergeSettings(indices); tuned.Len() > 0 {
+			steps = requestsFor(indices, "Let the engine merge as it does by default:", "PUT", "/%s/_settings", tuned)
+			steps = append(steps, c.clearInTemplates(indices, tuned)...)
+		}
+		return consoleFix(append(steps, requestsFor(indices, "If writes go on, refresh less often. If they have ended:", "POST", "/%s/_forcemerge?max_num_segments=5", nil)...)...)
 	})
+}
+
+// mergeSettings are those that the indices change, each set to null.
+func mergeSettings(indices []*capture.Index) *jsontree.Node {
+	tuned := jsontree.NewObject()
+	for _, index := range indices {
+		for _, name := range slices.Sorted(maps.Keys(index.Settings)) {
+			if strings.HasPrefix(name, "index.merge.policy.") {
+				tuned.Set(name, &jsontree.Node{})
+			}
+		}
+	}
+	return tuned
 }

@@ -82,7 +82,7 @@ func whereRefusing(findings []Finding) []Finding {
 func searchRejectionsRule() ClusterRule {
 	return nodeRule(func(c *Cluster, _ Preset) []Finding {
 		fix := commented("A longer queue only hides it. Visit fewer shards for each search, or make searches cheaper.\n"+
-			"The slow log shows which ones cost most:") + "esctl workload summary SLOWLOG"
+			"This shows which ones are using the cluster:") + "esctl top --once"
 		return c.rejections("rejected search task", fix, "search", "search_coordination", "search_throttled")
 	}, Doc{
 		Name: "search-rejections", Severity: Warning, Summary: "Nodes that refuse searches",

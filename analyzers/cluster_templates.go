@@ -94,6 +94,17 @@ func (c *Cluster) undoInTemplates(indices []*capture.Index, name, bad string) []
 	})
 }
 
+// clearInTemplates repeats a change of settings in the template that gives the first of them.
+func (c *Cluster) clearInTemplates(indices []*capture.Index, changes *jsontree.Node) []runbook.Step {
+	return c.editTemplates(indices, forNextIndex, func(layers []*mapping.Template) *mapping.Template {
+		_, source := templateSetting(layers, changes.Members[0].Key)
+		if source != nil {
+			runbook.SetInTemplate(source, changes)
+		}
+		return source
+	})
+}
+
 // templateForSeries makes a template for each dated series among the indices that has none. It is a legacy
 // template, which any composable one that comes later overrides.
 func (c *Cluster) templateForSeries(indices []*capture.Index, block *jsontree.Node) (steps []runbook.Step) {

@@ -194,13 +194,7 @@ func (c *Cluster) liftRestriction(s *strayShards, objection capture.Objection) [
 			cleared.Set(tier, jsontree.NewString(s.first.Index.Settings[tier]+",data_hot,data_content"))
 		}
 		steps := requestsFor(s.indices, comment, "PUT", "/%s/_settings", cleared)
-		return append(steps, c.editTemplates(s.indices, forNextIndex, func(layers []*mapping.Template) *mapping.Template {
-			_, source := templateSetting(layers, cleared.Members[0].Key)
-			if source != nil {
-				runbook.SetInTemplate(source, cleared)
-			}
-			return source
-		})...)
+		return append(steps, c.clearInTemplates(s.indices, cleared)...)
 	}
 	if cleared := named(c.Settings, "cluster.routing.allocation."); cleared.Len() > 0 {
 		return []runbook.Step{{

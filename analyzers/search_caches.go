@@ -43,7 +43,7 @@ func filterInScoringContext() Rule[Search] {
 			a.report(&filters[parent][0].Part, Finding{
 				Severity: severity,
 				Message:  fmt.Sprintf("must holds %s: %s.", words.Count(len(names), "yes-or-no clause"), words.List(names, 4)),
-				Fix:      replacement("Move them from must to filter", movedToFilter(parent.Body, filters[parent])),
+				Fix:      replacement("Move them from must to filter. The same documents match, but these no longer add to _score", movedToFilter(parent.Body, filters[parent])),
 			})
 		}
 	})
@@ -153,7 +153,7 @@ func unroundedNow() Rule[Search] {
 			if len(dates) > 0 {
 				a.report(part, Finding{
 					Message: fmt.Sprintf("It uses %s, unrounded.", words.List(dates, 3)),
-					Fix:     fmt.Sprintf("# Round to the minute, or as coarsely as you can:\n\"%s/m\"", strings.Join(dates[:min(len(dates), 3)], "/m\"\n\"")),
+					Fix:     fmt.Sprintf("# Round to the minute, or as coarsely as you can. The bound moves by up to that much:\n\"%s/m\"", strings.Join(dates[:min(len(dates), 3)], "/m\"\n\"")),
 				})
 			}
 		}

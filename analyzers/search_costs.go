@@ -10,7 +10,9 @@ import (
 	"strings"
 
 	"esctl/internal/jsontree"
+	"esctl/internal/mapping"
 	"esctl/internal/query"
+	"esctl/internal/runbook"
 	"esctl/internal/words"
 )
 
@@ -42,12 +44,64 @@ func leadingWildcard() Rule[Search] {
 			if pattern != "" && (len(clause.Fields) != 1 || a.mappedAs(clause.Fields[0].Name, "wildcard") == nil) {
 				a.report(&clause.Part, Finding{
 					Message: fmt.Sprintf("%s looks for %.60q.", clauseName(clause), pattern),
-					Fix: "# Drop the leading wildcard, or add this to the field's mapping, fill it in for the present\n" +
-						"# documents with _update_by_query, and then search the subfield:\n" + `"fields": {"any": {"type": "wildcard"}}`,
+					Fix:     a.wildcardFix(clause, pattern),
 				})
 			}
 		}
 	})
+}
+
+// wildcardFix moves the search to a subfield of type wildcard. That holds whole values as they were
+// written, where text holds lower-cased words, so for text the pattern must be widened.
+func (a *advice) wildcardFix(clause *query.Clause, pattern string) string {
+	leaf := "the field"
+	if len(clause.Fields) == 1 {
+		leaf = a.leafOf(clause.Fields[0].Name)
+	}
+	subfield := commented("Drop the leading wildcard. Or add this to the mapping of %s, and fill it in for the\n"+
+		"present documents with _update_by_query:", leaf) + `"fields": {"any": {"type": "wildcard"}}` + "\n"
+	if clause.Type == "query_string" {
+		return subfield + "# Then search the subfield with a wildcard query. It matches whole values, so for a word in\n" +
+			"# text, put * at both ends and set case_insensitive."
+	}
+	field := clause.Fields[0]
+	keyword := a.mappedAs(field.Name, "keyword")
+	if len(a.Mappings) == 0 && strings.HasSuffix(field.Name, ".keyword") {
+		keyword = runbook.Object("ignore_above", 256) // as dynamic mapping makes it
+	}
+	options := jsontree.NewObject()
+	for key, value := range field.Options.All() {
+		if key != "wildcard" && key != "rewrite" {
+			options.Set(key, value)
+		}
+	}
+	comment := "Then search that"
+	switch {
+	case keyword == nil:
+		comment = "Then search that. This changes answers: it finds all that the pattern did, and also values\n# that have it inside a word, or in another case"
+		if options.Set("case_insensitive", jsontree.NewBool(true)); clause.Type == "regexp" {
+			pattern = ".*(" + pattern + ").*"
+		} else {
+			pattern = "*" + strings.TrimLeft(pattern, "*")
+			if !strings.HasSuffix(pattern, "*") || strings.HasSuffix(pattern, `\*`) {
+				pattern += "*"
+			}
+		}
+	case keyword.Get("normalizer") != nil:
+		comment = "Then search that. It ignores case, but does nothing else that the normalizer does"
+		options.Set("case_insensitive", jsontree.NewBool(true))
+	case keyword.Get("ignore_above") != nil:
+		comment = "Then search that. It also finds values that are longer than ignore_above"
+	}
+	return subfield + replacement(comment, wrapped(options.Set("value", jsontree.NewString(pattern)), clause.Type, leaf+".any"))
+}
+
+// leafOf is the field that name is a multi-field of, or else name. A multi-field cannot have its own.
+func (a *advice) leafOf(name string) string {
+	if parent := mapping.Parent(name); a.mappedAs(parent, "text", "keyword", "match_only_text") != nil {
+		return parent
+	}
+	return strings.TrimSuffix(name, ".keyword")
 }
 
 func startsOpen(clause, pattern string) bool {

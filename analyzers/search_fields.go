@@ -76,14 +76,14 @@ func nestedQueriedFlat() Rule[Search] {
 		for _, clause := range a.Clauses {
 			if clause.Type != "knn" || clause.Section == "query" { // Elasticsearch's knn section finds the path itself
 				a.checkNesting(&clause.Part, func(path *jsontree.Node) string {
-					return replacement("Wrap it in a nested query", wrapped(wrapped(path, "path").Set("query", clause.Node), "nested"))
+					return replacement("Wrap it in a nested query, which sees the values that it misses now", wrapped(wrapped(path, "path").Set("query", clause.Node), "nested"))
 				})
 			}
 		}
 		for _, aggregation := range a.Aggregations {
 			a.checkNesting(&aggregation.Part, func(path *jsontree.Node) string {
 				outer := wrapped(path, "nested", "path").Set("aggs", wrapped(aggregation.Node, aggregation.Name))
-				return replacement("Wrap it in a nested aggregation", outer)
+				return replacement("Wrap it in a nested aggregation, which counts nested objects and answers one level deeper", outer)
 			})
 		}
 		for _, sort := range a.Sorts {
@@ -149,7 +149,7 @@ func termOnText() Rule[Search] {
 func termOnTextFix(clause *query.Clause, field query.Field, text *jsontree.Node) string {
 	for name, definition := range text.Get("fields").All() {
 		if definition.Get("type").Text() == "keyword" {
-			return replacement("Use the keyword subfield", wrapped(field.Options, clause.Type, field.Name+"."+name))
+			return replacement("Use the keyword subfield. It matches whole values exactly, and no longer single words", wrapped(field.Options, clause.Type, field.Name+"."+name))
 		}
 	}
 	matches := jsontree.NewArray()
@@ -157,7 +157,7 @@ func termOnTextFix(clause *query.Clause, field query.Field, text *jsontree.Node)
 		matches.Items = append(matches.Items, wrapped(value, "match_phrase", field.Name))
 	}
 	if matches.Len() == 1 {
-		return replacement("Match the words instead", matches.Items[0])
+		return replacement("Match the words instead, in any case and wherever they stand", matches.Items[0])
 	}
-	return replacement("Match the words instead", wrapped(matches, "bool", "should"))
+	return replacement("Match the words instead, in any case and wherever they stand", wrapped(matches, "bool", "should"))
 }

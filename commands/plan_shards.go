@@ -117,7 +117,7 @@ func (a *app) planShards(ctx context.Context, o planShardsOptions) error {
 
 	var definitions map[string]cluster.Index
 	if client != nil {
-		if definitions, err = shardplan.ReadResized(ctx, client, result); err != nil {
+		if definitions, err = shardplan.ReadDefinitions(ctx, client, result); err != nil {
 			return err
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"unicode"
 	"unicode/utf8"
 
 	"esctl/internal/words"
@@ -100,6 +101,20 @@ func (b box) Lines() int {
 		return min(1, int(b.Height/(lineHeight-4)))
 	}
 	return 2
+}
+
+// ShortLabel is as much of the label as fits, cut after a whole word where one does. The tooltip has it all.
+func (b box) ShortLabel() string {
+	letters, room := []rune(b.Label), int(b.Width/letterWidth)-1
+	if len(letters) <= room {
+		return b.Label
+	}
+	for end := room - 1; end > 0; end-- {
+		if !unicode.IsLetter(letters[end]) && !unicode.IsDigit(letters[end]) && !unicode.IsSpace(letters[end-1]) || unicode.IsUpper(letters[end]) && unicode.IsLower(letters[end-1]) {
+			return string(letters[:end]) + "…"
+		}
+	}
+	return string(letters[:max(room-1, 0)]) + "…"
 }
 
 // ShowsDetail reports whether the detail fits whole, as a figure that is cut short reads as another.

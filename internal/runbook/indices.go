@@ -70,8 +70,8 @@ type Resize struct {
 // Steps leave the new index ready for writes, and the old one as it was but for a write block.
 func (r Resize) Steps() []Step {
 	const requireNode = "index.routing.allocation.require._name"
-	steps := []Step{Note("Writes to %q are refused from here on. It is kept; delete it once %q has proved itself.\n"+
-		"If the %s fails, allow writes again by setting its index.blocks.write to null.", r.From, r.To, r.Route)}
+	steps := []Step{Note("Writes to %q are refused from here on. Stop at any request that fails, and allow\n"+
+		"writes again by setting its index.blocks.write to null.", r.From)}
 	settings := Shards(r.Primaries, r.Replicas)
 	if !r.KeepBlocked {
 		settings.Set("index.blocks.write", nodeOf(nil))
@@ -96,11 +96,33 @@ func (r Resize) Steps() []Step {
 	steps = append(steps,
 		BlockWrites(r.From),
 		resize,
-		// An index is yellow while its primaries are first recovered, so the status alone says too little.
-		Request("GET", Path("/_cluster/health/%s?wait_for_status=yellow&wait_for_no_initializing_shards=true&timeout=24h&wait_for_active_shards=", r.To)+nodeOf(r.Primaries).Literal, nil),
+		awaitPrimaries(r.To, r.Primaries),
 	)
 	if r.Route == sizing.Shrink {
 		steps = append(steps, Request("PUT", Path("/%s/_settings", r.From), Object(requireNode, required)))
 	}
-	return steps
+	// Once the old name is an alias, a second run would block the new index.
+	return append([]Step{{Comment: "Run these requests only once.", Method: "GET", Path: Path("/%s", r.To), OnlyIfAbsent: true}}, steps...)
+}
+
+// An index is yellow while its primaries are first recovered, so the status alone says too little.
+func awaitPrimaries(index string, primaries int) Step {
+	const wait = "/_cluster/health/%s?wait_for_status=yellow&wait_for_no_initializing_shards=true&timeout=24h&wait_for_active_shards="
+	return Request("GET", Path(wait, index)+nodeOf(primaries).Literal, nil)
+}
+
+// Backup names the clone that keeps the old index.
+func (r Resize) Backup() string { return r.From + ".backup" }
+
+// TakeOverName makes the old index's name an alias of the new one, so that its writers are no longer refused.
+func (r Resize) TakeOverName(oldPrimaries int) []Step {
+	swap := jsontree.NewArray(Object("remove_index", Object("index", r.From)), Alias("add", r.To, r.From, nil))
+	return []Step{
+		{
+			Comment: fmt.Sprintf("Keep the old index as the hidden %q. Delete that once %q has proved itself.", r.Backup(), r.To),
+			Method:  "POST", Path: Path("/%s/_clone/%s", r.From, r.Backup()), Body: Object("settings", Object("index.hidden", true, "index.number_of_replicas", r.Replicas)),
+		},
+		awaitPrimaries(r.Backup(), oldPrimaries),
+		{Comment: fmt.Sprintf("In one step, delete %q and make its name an alias of the new index.", r.From), Method: "POST", Path: "/_aliases", Body: Object("actions", swap)},
+	}
 }

@@ -20,6 +20,8 @@ type Step struct {
 	// Undo is sent by a script if the request fails, and the index that it Creates does not exist.
 	Undo    *Step
 	Creates string
+	// OnlyIfAbsent has a script stop here if the path exists. The console, which cannot stop, leaves the request out.
+	OnlyIfAbsent bool
 }
 
 // Note is a step that is only a comment.
@@ -76,6 +78,9 @@ func nodeOf(value any) *jsontree.Node {
 // Console spells steps for the console of Kibana or OpenSearch Dashboards.
 func Console(steps []Step) string {
 	return spell(steps, func(s Step) string {
+		if s.OnlyIfAbsent {
+			return "# " + s.Path + " must not exist yet."
+		}
 		if s.Body == nil {
 			return s.Method + " " + s.Path
 		}

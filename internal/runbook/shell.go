@@ -14,6 +14,9 @@ var prelude string
 func Shell(steps []Step) string { return prelude + "\n" + spell(steps, shellRequest) }
 
 func shellRequest(s Step) string {
+	if s.OnlyIfAbsent {
+		return words.Command("absent", s.Path) + " || { " + words.Command("echo", "failed: "+s.Path+" must not exist yet, and the cluster must answer") + " >&2; exit 1; }"
+	}
 	call := words.Command("request", s.Method, s.Path)
 	if s.Body == nil {
 		call += " </dev/null"

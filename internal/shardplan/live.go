@@ -6,6 +6,7 @@ import (
 	"maps"
 
 	"esctl/internal/cluster"
+	"esctl/internal/runbook"
 	"esctl/internal/sizing"
 )
 
@@ -24,21 +25,26 @@ func ConfirmSplits(ctx context.Context, client *cluster.Client, goal Goal, facts
 	return Make(goal, facts)
 }
 
-// ReadResized returns the definitions of the indices that are shrunk or split.
-func ReadResized(ctx context.Context, client *cluster.Client, result Result) (map[string]cluster.Index, error) {
+// ReadDefinitions returns the indices that are shrunk or split, and the newest of each series that may become a stream.
+func ReadDefinitions(ctx context.Context, client *cluster.Client, result Result) (map[string]cluster.Index, error) {
 	definitions := map[string]cluster.Index{}
 	for _, plan := range result.Plans {
-		if plan.Resizes() {
-			// The resize would fail with writes blocked, and a console would go on to move the aliases there.
-			if taken, _ := client.Indices(ctx, plan.NewName()); len(taken) > 0 {
-				return nil, fmt.Errorf("%s would be resized into %s, which exists; delete that first if it is left from an earlier try", plan.Subject, plan.NewName())
-			}
-			read, err := client.Indices(ctx, plan.Subject)
-			if err != nil {
-				return nil, err
-			}
-			maps.Copy(definitions, read)
+		if !plan.Resizes() && (plan.Rollover == nil || plan.Route == sizing.Nothing || plan.newest().DataStream != "") {
+			continue
 		}
+		if plan.Resizes() {
+			// A request would fail with writes blocked, and a console would go on to the next.
+			for _, name := range []string{plan.NewName(), runbook.Resize{From: plan.Subject}.Backup()} {
+				if taken, _ := client.Indices(ctx, name); len(taken) > 0 {
+					return nil, fmt.Errorf("resizing %s would make %s, which exists; delete that first if it is left from an earlier try", plan.Subject, name)
+				}
+			}
+		}
+		read, err := client.Indices(ctx, plan.newest().Name)
+		if err != nil {
+			return nil, err
+		}
+		maps.Copy(definitions, read)
 	}
 	return definitions, nil
 }

@@ -3,7 +3,6 @@ package shardplan
 import (
 	"cmp"
 	"slices"
-	"strconv"
 	"time"
 
 	"esctl/internal/capture"
@@ -127,19 +126,21 @@ func (s subject) unplannable(goal Goal) string {
 	return ""
 }
 
-// days is the time from the creation of the oldest index until taken or, without that, until the newest.
+// days is the time that the indices' data covers: from the start of the oldest until taken. If their
+// names say that the newest is over, as after a backfill, it is until that one's end.
 func (s subject) days(taken time.Time) float64 {
-	var created []int64
-	for _, index := range s.indices {
-		if millis, err := strconv.ParseInt(index.Settings["index.creation_date"], 10, 64); err == nil {
-			created = append(created, millis)
-		}
-	}
-	if len(created) == 0 {
+	dated := slices.DeleteFunc(slices.Clone(s.indices), func(i *capture.Index) bool { return i.Began().IsZero() })
+	if len(dated) == 0 {
 		return 0
 	}
+	slices.SortFunc(dated, func(a, b *capture.Index) int { return a.Began().Compare(b.Began()) })
+	newest := dated[len(dated)-1]
+	first, last := dated[0].Began(), newest.Began()
 	if taken.IsZero() {
-		taken = time.UnixMilli(slices.Max(created))
+		taken = last
 	}
-	return taken.Sub(time.UnixMilli(slices.Min(created))).Hours() / 24
+	if over := last.Add(last.Sub(first) / time.Duration(max(len(dated)-1, 1))); !last.Equal(newest.Created()) && over.Before(taken) {
+		taken = over
+	}
+	return taken.Sub(first).Hours() / 24
 }
