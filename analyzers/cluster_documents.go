@@ -147,7 +147,8 @@ func (c *Cluster) deletedDocuments(Preset) []Finding {
 		return &symptom{bySize(index.PrimaryBytes), wasted, fmt.Sprintf("%s of %s are deleted (%s), which is about %s.",
 			words.Number(index.DeletedDocs), words.Count(all, "Lucene document"), percentOf(index.DeletedDocs, all), words.Bytes(int64(wasted)))}
 	}, func(_ *indexGroup, indices []*capture.Index) string {
-		return consoleFix(requestsFor(indices, "At a quiet time, as it rewrites segments:", "POST", "/%s/_forcemerge?only_expunge_deletes=true", nil)...)
+		steps := requestsFor(indices, "At a quiet time, as it rewrites segments. What was deleted in the last minute, or since a\nreplica went away, stays.", "POST", "/%s/_flush", nil)
+		return consoleFix(append(steps, requestsFor(indices, "", "POST", "/%s/_forcemerge?only_expunge_deletes=true", nil)...)...)
 	})
 }
 

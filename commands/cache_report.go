@@ -27,7 +27,7 @@ type cacheReportOptions struct {
 }
 
 func newCacheReport(a *app) *cobra.Command {
-	var o cacheReportOptions
+	o := cacheReportOptions{Options: capture.Options{Templates: true}}
 	var requestCache bool
 	cmd := &cobra.Command{
 		Use:   "report [TARGET]",

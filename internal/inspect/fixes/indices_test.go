@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"esctl/analyzers"
 	"esctl/internal/dev/testserver"
@@ -12,7 +13,7 @@ import (
 
 func TestFixesOfIndices(t *testing.T) {
 	server := testserver.Shared(t)
-	for _, f := range slices.Concat(mappingFaults(), shardFaults(), indexFaults()) {
+	for _, f := range slices.Concat(mappingFaults(), shardFaults(), indexFaults(), profileFaults()) {
 		t.Run(f.name(), func(t *testing.T) {
 			t.Parallel()
 			f.run(t, server)
@@ -92,7 +93,7 @@ func shardFaults() []fault {
 		unplaced("pinned to a node that is gone", `"routing.allocation.require._name": "gone"`, `^error .*filter decider.*gone`),
 		unplaced("too few on each node", `"number_of_shards": 4, "routing.allocation.total_shards_per_node": 1`, "shards_limit decider"),
 		{rule: "unplaceable-replicas", variant: "template", build: threeDays(`"number_of_replicas": 5`), next: nextDay, same: []string{"$P-log-* " + sumOfN}},
-		{rule: "unplaceable-replicas", variant: "expanding", build: threeDays(`"auto_expand_replicas": "5-all"`), next: nextDay},
+		{rule: "unplaceable-replicas", variant: "expanding", build: threeDays(`"auto_expand_replicas": "1-all", "number_of_replicas": 1`), next: nextDay},
 		{rule: "unplaceable-replicas", variant: "no template", next: nextDay, build: func(s *stage) {
 			for day := 1; day <= 3; day++ {
 				s.day(day, numbered(day))
@@ -123,10 +124,13 @@ func indexFaults() []fault {
 		{
 			rule: "deleted-documents", same: []string{"$P " + sumOfN},
 			build: func(s *stage) {
-				// The engine keeps deleted documents until its replicas' leases have moved on, which a replica-less copy need not wait for.
-				filled(`"soft_deletes.retention_lease.period": "0s", "merge.policy.deletes_pct_allowed": 50`, 1500)(s)
+				filled(`"merge.policy.deletes_pct_allowed": 50`, 1500)(s)
 				s.fill("$P", 800, numbered)
-				s.do("POST", "/$P/_flush", "")
+				// The engine keeps deleted documents for its replicas until it renews their leases, every 30 s.
+				s.await("inspect $P", "the lease to move on", func([]analyzers.Finding) bool {
+					time.Sleep(time.Second)
+					return s.do("GET", "/$P/_stats?level=shards", "").Get("indices.*.shards.0.0.retention_leases.leases.0.retaining_seq_no").Int() == 2300
+				})
 			},
 		},
 		{

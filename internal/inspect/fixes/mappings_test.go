@@ -49,7 +49,7 @@ func mappingFaults() []fault {
 			rule: "mapping-explosion", variant: "refusing", says: `^error .*is refused.*--nest attrs.*total_fields.limit`, same: []string{"$P " + sumOfN},
 			build: func(s *stage) {
 				s.index("$P", smallLimit, "")
-				s.fill("$P", 1, func(int) string { return attributes("k%d", 97) })
+				s.fill("$P", 3, func(i int) string { return attributes(fmt.Sprint("k", i, "_%d"), 32+i/2) })
 				if s.try("POST", "/$P/_doc", `{"attrs": {"more": "text takes two fields"}}`) {
 					s.Fatal("the index should be full")
 				}
