@@ -59,7 +59,8 @@ func uptime(node capture.Node) string {
 
 // rejections checks the thread pools, of which the first does the work and the others go with it.
 func (c *Cluster) rejections(what, fix string, pools ...string) []Finding {
-	return whereRefusing(eachNode(c.Nodes, fix, func(node capture.Node) *symptom {
+	backlogged := func(node capture.Node) bool { return node.Load.Pools[pools[0]].Backlogged() }
+	return c.stillRefusing(backlogged, eachNode(c.Nodes, fix, func(node capture.Node) *symptom {
 		return c.refusals(node, what, node.Activity.Completed[pools[0]], func(a capture.Activity) (count int64) {
 			for _, pool := range pools {
 				count += a.Rejected[pool]
@@ -69,10 +70,12 @@ func (c *Cluster) rejections(what, fix string, pools ...string) []Finding {
 	}))
 }
 
-// whereRefusing keeps refusals that are rare or have stopped from being taken for symptoms of what is going on now.
-func whereRefusing(findings []Finding) []Finding {
-	for i := range findings {
-		if findings[i].Severity == Info {
+// stillRefusing keeps refusals that may be long over from being taken for symptoms of what is going on
+// now. They are current if the interval saw them or, without one, if a node is still under strain.
+func (c *Cluster) stillRefusing(strained func(capture.Node) bool, findings []Finding) []Finding {
+	for i, f := range findings {
+		likely := slices.ContainsFunc(c.Nodes, func(node capture.Node) bool { return strained(node) && slices.Contains(f.Where, node.Name) })
+		if f.Severity == Info || f.Severity == Warning && !likely {
 			findings[i].Where = nil
 		}
 	}
@@ -114,7 +117,8 @@ func circuitBreakersRule() ClusterRule {
 func (c *Cluster) circuitBreakers(Preset) []Finding {
 	fix := adviseThenGet("A higher limit trades errors for crashes. For request, shrink aggregations; for fielddata, use\n"+
 		"keyword fields; for in-flight requests, send smaller bulks; for parent, have fewer shards and fields.", "/_nodes/stats/breaker")
-	return whereRefusing(eachNode(c.Nodes, fix, func(node capture.Node) *symptom {
+	nearlyFull := func(node capture.Node) bool { return node.HeapUsedBytes*10 >= node.HeapBytes*9 }
+	return c.stillRefusing(nearlyFull, eachNode(c.Nodes, fix, func(node capture.Node) *symptom {
 		tripped := map[string]bool{}
 		s := c.refusals(node, "trip", 0, func(a capture.Activity) (count int64) {
 			for name, trips := range a.Tripped {

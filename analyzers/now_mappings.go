@@ -15,8 +15,9 @@ func mappingGrowthRule() ClusterRule {
 	return nowRule((*Cluster).mappingGrowth, Doc{
 		Name: "mapping-growth", Severity: Warning, Summary: "An index keeps gaining fields",
 		Why: "Each new field is a change to the cluster state. The write waits for the master, and at the field limit it is refused.",
-		Details: `The mapping is read again after --interval, or 2 s later if a change to it is waiting on the master. Fires when one of 50 fields
-			or more has gained 3, or when 5 changes to it are waiting. It is an error if the limit is under 10 minutes away at that rate.`,
+		Details: `The mapping is read again after --interval, or a few seconds later if a change to it is waiting on the master or its
+			writes are queueing. Fires when one of 50 fields or more has gained 3, or when 5 changes to it are waiting. It is an error if the
+			limit is under 10 minutes away at that rate.`,
 	}).causing("pending-tasks", "mapping-explosion", "write-queue", "write-rejections")
 }
 
@@ -48,7 +49,7 @@ func (c *Cluster) mappingGrowth(Preset) []Finding {
 func (c *Cluster) growthOf(index *capture.Index) *symptom {
 	growth, waiting := index.Growth, c.Now.Pending.Mappings[index.Name]
 	queue := fmt.Sprintf("The master has %s to change its mapping.", words.Count(waiting, "pending task"))
-	if growth == nil || growth.Fields < 3 || index.Mapping == nil || index.Mapping.Count < 50 {
+	if growth == nil || growth.Fields < 3 || index.Mapping == nil || index.Mapping.Count < capture.FewFields {
 		if waiting < 5 {
 			return nil
 		}

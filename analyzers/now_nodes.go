@@ -159,11 +159,11 @@ func (c *Cluster) queues(noun, fix string, pools ...string) []Finding {
 	return eachNode(c.Nodes, fix, func(node capture.Node) (worst *symptom) {
 		for _, name := range pools {
 			pool := node.Load.Pools[name]
-			long := max(5, 2*pool.Threads)
-			if pool.Queue < long || worst != nil && worst.weight > float64(pool.Queue) {
+			earlier := capture.Pool{Threads: pool.Threads, Queue: pool.EarlierQueue}
+			if !pool.Backlogged() || worst != nil && worst.weight > float64(pool.Queue) {
 				continue
 			}
-			worst = &symptom{errorIf(pool.EarlierQueue >= long || pool.Capacity > 0 && 2*pool.Queue >= pool.Capacity), float64(pool.Queue),
+			worst = &symptom{errorIf(earlier.Backlogged() || pool.Capacity > 0 && 2*pool.Queue >= pool.Capacity), float64(pool.Queue),
 				fmt.Sprintf("%s are queued for the %s of the %s pool.", words.Count(pool.Queue, noun), words.Count(pool.Threads, "thread"), name)}
 			if pool.Capacity > 0 {
 				worst.evidence += " Beyond " + words.Number(pool.Capacity) + " they are rejected."

@@ -60,7 +60,12 @@ func (a *advice) wildcardFix(clause *query.Clause, pattern string) string {
 	}
 	subfield := commented("Drop the leading wildcard. Or add this to the mapping of %s, and fill it in for the\n"+
 		"present documents with _update_by_query:", leaf) + `"fields": {"any": {"type": "wildcard"}}` + "\n"
-	if clause.Type == "query_string" {
+	kind := clause.Type
+	if plain := strings.NewReplacer(".*", "*", ".", "?").Replace(pattern); kind == "regexp" && !strings.ContainsAny(strings.ReplaceAll(pattern, ".*", ""), `?+*|{}[]()"\#@&<>~`) {
+		kind, pattern = "wildcard", plain
+	}
+	// OpenSearch 2.19 misses matches of a case-insensitive regexp on a wildcard field.
+	if kind == "query_string" || kind == "regexp" && a.mappedAs(clause.Fields[0].Name, "keyword") == nil {
 		return subfield + "# Then search the subfield with a wildcard query. It matches whole values, so for a word in\n" +
 			"# text, put * at both ends and set case_insensitive."
 	}
@@ -71,7 +76,7 @@ func (a *advice) wildcardFix(clause *query.Clause, pattern string) string {
 	}
 	options := jsontree.NewObject()
 	for key, value := range field.Options.All() {
-		if key != "wildcard" && key != "rewrite" {
+		if key == "boost" || key == "_name" || key == "case_insensitive" || key == "flags" && kind == "regexp" {
 			options.Set(key, value)
 		}
 	}
@@ -79,13 +84,9 @@ func (a *advice) wildcardFix(clause *query.Clause, pattern string) string {
 	switch {
 	case keyword == nil:
 		comment = "Then search that. This changes answers: it finds all that the pattern did, and also values\n# that have it inside a word, or in another case"
-		if options.Set("case_insensitive", jsontree.NewBool(true)); clause.Type == "regexp" {
-			pattern = ".*(" + pattern + ").*"
-		} else {
-			pattern = "*" + strings.TrimLeft(pattern, "*")
-			if !strings.HasSuffix(pattern, "*") || strings.HasSuffix(pattern, `\*`) {
-				pattern += "*"
-			}
+		options.Set("case_insensitive", jsontree.NewBool(true))
+		if pattern = "*" + strings.TrimLeft(pattern, "*"); !strings.HasSuffix(pattern, "*") || strings.HasSuffix(pattern, `\*`) {
+			pattern += "*"
 		}
 	case keyword.Get("normalizer") != nil:
 		comment = "Then search that. It ignores case, but does nothing else that the normalizer does"
@@ -93,7 +94,7 @@ func (a *advice) wildcardFix(clause *query.Clause, pattern string) string {
 	case keyword.Get("ignore_above") != nil:
 		comment = "Then search that. It also finds values that are longer than ignore_above"
 	}
-	return subfield + replacement(comment, wrapped(options.Set("value", jsontree.NewString(pattern)), clause.Type, leaf+".any"))
+	return subfield + replacement(comment, wrapped(options.Set("value", jsontree.NewString(pattern)), kind, leaf+".any"))
 }
 
 // leafOf is the field that name is a multi-field of, or else name. A multi-field cannot have its own.

@@ -146,6 +146,9 @@ func (s *state) readBundlePart(files fs.FS, part cluster.Part) error {
 	for _, name := range bundleFiles(part) {
 		err := readBundleFile(files, name, s.reader(part))
 		reason, ok := errors.AsType[absent](err)
+		if !ok && err != nil && (slices.Contains(s.Now.Parts, part) || part == PartAllocation) {
+			reason, ok = absent(err.Error()), true // the rest of the bundle is still worth having
+		}
 		if !ok {
 			return err
 		}

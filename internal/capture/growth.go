@@ -16,32 +16,43 @@ type Growth struct {
 	Keys    []string `json:"keys,omitempty"` // the paths of the first new leaves
 }
 
+// FewFields is the size below which a mapping that grows is only settling.
+const FewFields = 50
+
 const (
-	// shortestWatch is how long after the first reading a mapping that is being changed is read again.
+	// A mapping that may be changing is read again this long after the first time. Writes that must
+	// queue bring their keys more slowly.
 	shortestWatch = 2 * time.Second
+	queuedWatch   = 6 * time.Second
 	mostNewKeys   = 200
 	// mostNameBytes keeps a list of names inside the engines' limit on a request line.
 	mostNameBytes = 2000
 )
 
 // watchMappings reads again the mappings that may be growing: those with a change waiting on the
-// master and, after an interval, those that took writes. On a quiet cluster it makes no call.
+// master, those whose writes are queueing and, after an interval, those that took writes. On a quiet
+// cluster it makes no call.
 func (c *Capture) watchMappings(ctx context.Context, client *cluster.Client, scope cluster.Scope, now func() time.Time) error {
 	var names []string
 	var wait time.Duration
+	queueing := slices.ContainsFunc(c.Nodes, func(n Node) bool { return n.Load.Pools["write"].Backlogged() })
 	for _, index := range c.Indices {
-		changing, written := c.Now.Pending.Mappings[index.Name] > 0, index.Recent != nil && index.Recent.Writes > 0
-		if index.Mapping != nil && (changing || written) {
-			names = append(names, index.Name)
+		switch {
+		case index.Mapping == nil:
+			continue
+		case queueing && c.Now.Writes[index.Name].Requests > 0 && index.Mapping.Count >= FewFields:
+			wait = queuedWatch
+		case c.Now.Pending.Mappings[index.Name] > 0:
+			wait = max(wait, shortestWatch)
+		case index.Recent == nil || index.Recent.Writes == 0:
+			continue
 		}
-		if changing {
-			wait = shortestWatch - now().Sub(c.read)
-		}
+		names = append(names, index.Name)
 	}
 	if len(names) == 0 {
 		return nil
 	}
-	if err := pause(ctx, wait); err != nil {
+	if err := pause(ctx, wait-now().Sub(c.read)); err != nil {
 		return err
 	}
 	if list := strings.Join(names, ","); len(list) <= mostNameBytes {

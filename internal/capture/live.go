@@ -29,6 +29,9 @@ type Options struct {
 // optionalParts come from plugins. A cluster without the plugin has nothing of the kind to check.
 var optionalParts = []cluster.Part{cluster.PartLifecycle, cluster.PartSnapshotPolicies}
 
+// masterlessParts are those that the nodes give by themselves.
+var masterlessParts = []cluster.Part{cluster.PartNodes, cluster.PartNodeInfo, cluster.PartTasks, cluster.PartIndexStats, cluster.PartHealthReport}
+
 // parallelCalls bounds the load on a cluster that may be slow already.
 const parallelCalls = 4
 
@@ -87,10 +90,21 @@ func readParts(ctx context.Context, client *cluster.Client, scope cluster.Scope,
 	refusals := make([]error, len(parts))
 	calls, ctx := errgroup.WithContext(ctx)
 	calls.SetLimit(parallelCalls)
+	// Each call to a master that is not there would wait half a minute for one.
+	withMaster, loseMaster := context.WithCancelCause(ctx)
+	defer loseMaster(nil)
+	doing := activityParts(client.Info.Engine)
 	for i, part := range parts {
 		calls.Go(func() error {
-			err := s.readPart(ctx, client, part, scope)
-			if leavesGap(err) {
+			bounded := withMaster
+			if slices.Contains(masterlessParts, part) {
+				bounded = ctx
+			}
+			err := s.readPart(bounded, client, part, scope)
+			if cluster.IsMasterless(err) {
+				loseMaster(err)
+			}
+			if leavesGap(err) || slices.Contains(doing, part) && ctx.Err() == nil {
 				refusals[i], err = err, nil
 			}
 			return err
@@ -103,7 +117,7 @@ func readParts(ctx context.Context, client *cluster.Client, scope cluster.Scope,
 		if slices.Contains(optionalParts, parts[i]) && cluster.IsUnknownAPI(err) {
 			continue
 		}
-		if slices.Contains(activityParts(client.Info.Engine), parts[i]) {
+		if slices.Contains(doing, parts[i]) {
 			s.Now.Parts = append(s.Now.Parts, parts[i])
 		}
 		if err != nil {

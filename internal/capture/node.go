@@ -48,6 +48,9 @@ type Pool struct {
 	EarlierQueue int `json:"earlier_queue,omitzero"`
 }
 
+// Backlogged reports whether more is queued than a passing burst explains.
+func (p Pool) Backlogged() bool { return p.Queue >= max(5, 2*p.Threads) }
+
 // CPUPercent is how much of its processors the node used in an interval of that length or, without one, at the last reading.
 func (n Node) CPUPercent(intervalSeconds float64) int {
 	if n.Recent == nil || n.Processors == 0 || intervalSeconds == 0 {

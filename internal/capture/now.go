@@ -19,7 +19,7 @@ type Now struct {
 	Searches []Search          `json:"searches,omitempty"` // the longest first
 	Jobs     []Job             `json:"jobs,omitempty"`     // likewise
 	Writes   map[string]Writes `json:"writes,omitempty"`   // by index
-	Pending  Pending           `json:"pending,omitzero"`
+	Pending  Pending           `json:"pending"`
 
 	Indicators      []Indicator      `json:"indicators,omitempty"` // of the health report, unless they are green
 	LifecycleErrors []LifecycleError `json:"lifecycle_errors,omitempty"`

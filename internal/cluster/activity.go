@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"strings"
+	"time"
 
 	"github.com/elastic/go-elasticsearch/v8/esapi"
 
@@ -28,11 +29,14 @@ const (
 	PartFieldUsage Part = "field-usage"
 )
 
+// electionTime is how long a cluster without a master gets to choose one, before a call says that it has none.
+const electionTime = 2 * time.Second
+
 func (c *Client) activityRequest(part Part, scope Scope, names []string) esapi.Request {
 	target := strings.Join(names, ",")
 	switch part {
 	case PartHealth:
-		return esapi.ClusterHealthRequest{MasterTimeout: scope.NodeWait, Timeout: scope.NodeWait}
+		return esapi.ClusterHealthRequest{MasterTimeout: min(scope.NodeWait, electionTime), Timeout: scope.NodeWait}
 	case PartNodeInfo:
 		return esapi.NodesInfoRequest{
 			NodeID: []string{"_all"}, Metric: []string{"os", "process", "thread_pool"}, Timeout: scope.NodeWait,

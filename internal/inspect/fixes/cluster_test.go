@@ -1,6 +1,7 @@
 package fixes
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"slices"
@@ -27,6 +28,7 @@ func TestFixesOfClusters(t *testing.T) {
 		t.Run(f.name(), func(t *testing.T) { f.run(t, server) })
 	}
 	t.Run("all at once", func(t *testing.T) { allAtOnce(newStage(t, server)) })
+	t.Run("unstable-master", func(t *testing.T) { masterless(newStage(t, server), cluster) })
 }
 
 // onFirstNode keeps an index's load on the node that the clients talk to.
@@ -250,7 +252,7 @@ func overloads() []fault {
 // allAtOnce has one run of inspect, with no flags, name seven incidents and fail.
 func allAtOnce(s *stage) {
 	s.write(".esctl.yaml", "version: 1\nthresholds: {"+longSearch+"}\n")
-	s.index("$P-loaded", `"refresh_interval": -1`, "")
+	s.index("$P-loaded", `"refresh_interval": -1, `+onFirstNode, "")
 	s.do("POST", "/$P-loaded/_doc", numbered(1))
 	leakScrolls(s)
 	runaway(s)
@@ -258,14 +260,34 @@ func allAtOnce(s *stage) {
 	forceRefreshes(s)
 	slowPipeline(s, 10)
 	want := []string{"long-search", "slow-pipeline", "write-queue", "open-scrolls", "mapping-growth", "forced-refreshes", "refresh-off"}
-	s.await("inspect", fmt.Sprint(want), func(all []analyzers.Finding) bool {
-		missing := slices.DeleteFunc(slices.Clone(want), func(rule string) bool { return find(all, rule) != nil })
-		s.Log("missing:", missing)
-		return len(missing) == 0
+	s.await("inspect", "the load to build up", func(all []analyzers.Finding) bool {
+		return find(all, "slow-pipeline") != nil && find(all, "long-search") != nil
 	})
 	report, code := s.shell("esctl inspect")
 	s.Log(report)
+	for _, rule := range want {
+		if !strings.Contains(report, rule) {
+			s.Errorf("%s is not named", rule)
+		}
+	}
 	if saved, _ := s.shell("esctl capture --out -"); code != 1 || strings.Contains(saved, "4711") && strings.Contains(saved, "secret") {
 		s.Errorf("exit code %d, or the capture holds a search's values", code)
 	}
+}
+
+// masterless ends the master, which the other node cannot replace alone.
+func masterless(s *stage, cluster *testserver.Cluster) {
+	master, other := cluster.Nodes[0], cluster.Nodes[1]
+	if s.do("GET", "/_cat/master?format=json", "").Get("0.node").Str == other.Name {
+		master, other = other, master
+	}
+	s.do("POST", "/_cluster/voting_config_exclusions?node_names="+other.Name, "")
+	master.Kill()
+	s.server = other.Server
+	found := s.await("inspect", "no master", func(all []analyzers.Finding) bool { return find(all, "unstable-master") != nil })
+	s.apply(find(found, "unstable-master").Fix)
+	if err := cmp.Or(master.Start(), cluster.Wait()); err != nil {
+		s.Fatal(err)
+	}
+	s.await("inspect", "a master", func(all []analyzers.Finding) bool { return find(all, "unstable-master") == nil })
 }

@@ -18,7 +18,8 @@ func TestEveryRuleIsStagedOrListed(t *testing.T) {
 	}
 	_, section, _ := strings.Cut(string(manual), "| Not staged |")
 	section, _, _ = strings.Cut(section, "\n\n")
-	var listed, staged []string
+	var listed []string
+	staged := []string{"unstable-master"} // by masterless
 	for _, match := range regexp.MustCompile("`([a-z-]+)`").FindAllStringSubmatch(section, -1) {
 		listed = append(listed, match[1])
 	}

@@ -145,12 +145,12 @@ func profileFaults() []fault {
 			},
 		},
 		{
-			rule: "uncached-search", command: "cache report $P -q search.json", says: `"size": 0`,
+			rule: "uncached-search", command: "cache report $P -q search.json", says: `"size":0`,
 			build: func(s *stage) {
 				filled("", 3)(s)
 				s.write("search.json", `{"aggs": {"n": {"sum": {"field": "n"}}}}`)
 			},
-			byHand: func(s *stage, _ analyzers.Finding) { s.write("search.json", sumOfN) },
+			byHand: func(s *stage, f analyzers.Finding) { s.write("search.json", f.Fix[strings.Index(f.Fix, "{"):]) },
 		},
 	}
 }

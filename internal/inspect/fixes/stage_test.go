@@ -86,7 +86,7 @@ func block(settings, mappings string) string {
 
 func (s *stage) index(name, settings, mappings string) {
 	s.Helper()
-	s.do("PUT", "/"+name+"?timeout=0s", "{"+block(settings, mappings)+"}")
+	s.do("PUT", "/"+name, "{"+block(settings, mappings)+"}")
 }
 
 // series makes a template for $P-log-*, and from it an index with one document for each day.
@@ -203,7 +203,7 @@ func (s *stage) apply(fix string) {
 		} else {
 			s.mustShell(fix + " -o shell > plan.sh || [ $? = 1 ]\nsh plan.sh")
 		}
-	case len(requests) == 0:
+	case strings.HasPrefix(text, "esctl "):
 		s.shell(fix)
 	}
 	for i, at := range requests {
