@@ -3,7 +3,6 @@ package analyzers
 import (
 	"maps"
 	"slices"
-	"strings"
 
 	"esctl/internal/capture"
 	"esctl/internal/cluster"
@@ -49,7 +48,7 @@ func (c *Cluster) fielddataFix(_ *indexGroup, indices []*capture.Index) string {
 			leaf := index.Mapping.FielddataLeaves[path].Clone()
 			keyword, isNew := moveToKeyword(leaf)
 			added, keywords = added || isNew, append(keywords, path+keyword)
-			objectIn(change, mapping.Parent(path), index.Mapping).Ensure("properties").Set(path[strings.LastIndexByte(path, '.')+1:], leaf)
+			objectIn(change, mapping.Parent(path), index.Mapping).Ensure("properties").Set(lastName(path), leaf)
 		}
 		if alike[change.String()] == nil {
 			changes = append(changes, change)

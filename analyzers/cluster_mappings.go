@@ -182,7 +182,7 @@ func (c *Cluster) tooManyFields(index *capture.Index, preset Preset) *symptom {
 	}
 	g, object := c.home[index], growingObject(index)
 	bounded := func(i *capture.Index) bool {
-		return i.Mapping != nil && (!i.Mapping.TakesNewKeys(object) || i.IgnoresExtraFields())
+		return i.Mapping != nil && (!i.Mapping.TakesNewKeys(object) || i.Settings[ignoreBeyondLimit] == "true" && !isFull(i))
 	}
 	// Of a series, only the index that takes the writes can still be mended.
 	if g.timeBased && index != g.newest && (bounded(g.newest) || g.newest.FieldLimit() > limit && largest.Fields < explodedObject || isFlat(g.newest, object)) {
@@ -196,7 +196,7 @@ func (c *Cluster) tooManyFields(index *capture.Index, preset Preset) *symptom {
 	switch {
 	case bounded(index) && (g.timeBased || object == "" || !c.migratable([]*capture.Index{index}, object)):
 		return nil // what could be done is done
-	case bounded(index) && index.IgnoresExtraFields():
+	case index.IgnoresExtraFields():
 		s.evidence += " Keys that do not fit stay in _source, and cannot be searched."
 	case refusesFields(index):
 		s.severity = Error
@@ -212,11 +212,14 @@ func isFlat(index *capture.Index, object string) bool {
 // flatTypes hold any keys in one field.
 var flatTypes = []string{"flattened", "flat_object"}
 
-// refusesFields allows for a mapping that stops short of its limit: a string takes two fields, and a document fits whole or not at all.
-func refusesFields(index *capture.Index) bool {
+// isFull allows for a mapping that stops short of its limit: a string takes two fields, and a document fits whole or not at all.
+func isFull(index *capture.Index) bool {
 	limit := index.FieldLimit()
-	return index.Mapping != nil && limit-index.Mapping.Count < max(2, min(limit/50, 20)) && !index.IgnoresExtraFields() &&
-		index.Mapping.TakesNewKeys(growingObject(index))
+	return index.Mapping != nil && limit-index.Mapping.Count < max(2, min(limit/50, 20))
+}
+
+func refusesFields(index *capture.Index) bool {
+	return isFull(index) && !index.IgnoresExtraFields() && index.Mapping.TakesNewKeys(growingObject(index))
 }
 
 // withStopgaps gives room to the indices that refuse documents, where the fix is a migration.

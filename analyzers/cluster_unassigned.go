@@ -180,7 +180,7 @@ func (c *Cluster) liftRestriction(s *strayShards, objection capture.Objection) [
 		cleared := jsontree.NewObject()
 		for _, name := range slices.Sorted(maps.Keys(settings)) {
 			// A filter is named as "[index.routing.allocation.require] filters [_name:...]".
-			tier := objection.Decider == "data_tier" && strings.HasSuffix(name, "._tier_preference")
+			tier := objection.Decider == "data_tier" && strings.HasSuffix(name, "._tier_preference") && !s.first.Index.Mounted()
 			filter := objection.Decider == "filter" && strings.Contains(objection.Reason, "["+mapping.Parent(name)+"]") && !strings.HasSuffix(name, "._tier_preference")
 			if strings.HasPrefix(name, prefix) && settings[name] != "" && (tier || filter || strings.Contains(objection.Reason, name)) {
 				cleared.Set(name, &jsontree.Node{})
@@ -191,7 +191,13 @@ func (c *Cluster) liftRestriction(s *strayShards, objection capture.Objection) [
 	const comment = "Add a node that the setting allows, or let the shards go to the nodes that there are:"
 	if cleared := named(s.first.Index.Settings, indexAllocation); cleared.Len() > 0 {
 		if tier := indexAllocation + "include._tier_preference"; cleared.Get(tier) != nil {
-			cleared.Set(tier, jsontree.NewString(s.first.Index.Settings[tier]+",data_hot,data_content"))
+			tiers := strings.Split(s.first.Index.Settings[tier], ",")
+			for _, fallback := range []string{"data_hot", "data_content"} {
+				if !slices.Contains(tiers, fallback) {
+					tiers = append(tiers, fallback)
+				}
+			}
+			cleared.Set(tier, jsontree.NewString(strings.Join(tiers, ",")))
 		}
 		steps := requestsFor(s.indices, comment, "PUT", "/%s/_settings", cleared)
 		return append(steps, c.clearInTemplates(s.indices, cleared)...)

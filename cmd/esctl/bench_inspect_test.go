@@ -20,7 +20,8 @@ import (
 )
 
 // BenchmarkInspectLive compares inspect with the time that the server needs to send the mappings,
-// of 900 fields each and all different. The target is a ratio of at most 2 on 300 indices.
+// of 900 fields each and all different. The target is a ratio of at most 2 on 300 indices, for
+// their alias and for the whole cluster, which should hold nothing else.
 func BenchmarkInspectLive(b *testing.B) {
 	server, esctl := testserver.Shared(b), binary.Build(b)
 	for _, indices := range []int{30, 300} {
@@ -30,19 +31,22 @@ func BenchmarkInspectLive(b *testing.B) {
 			if err := c.Load(server); err != nil {
 				b.Fatal(err)
 			}
-			var floors, runs []time.Duration
+			var floors, runs, wholes []time.Duration
 			for range 11 {
 				floors = append(floors, timeDownload(b, server.URL+"/"+c.Alias+"/_mapping"))
 				run := binary.Measure(b, esctl, "inspect", c.Alias, "--url", server.URL, "-o", "json")
 				requireDiagnosis(b, run, indices)
 				runs = append(runs, run.Elapsed)
+				wholes = append(wholes, binary.Measure(b, esctl, "inspect", "--url", server.URL, "-o", "json").Elapsed)
 			}
 			slices.Sort(floors)
 			slices.Sort(runs)
+			slices.Sort(wholes)
 			floor, took := floors[len(floors)/2].Seconds(), runs[len(runs)/2].Seconds()
 			b.ReportMetric(floor, "mappings-s")
 			b.ReportMetric(took, "inspect-s")
 			b.ReportMetric(took/floor, "x-mappings")
+			b.ReportMetric(wholes[len(wholes)/2].Seconds()/floor, "whole-x-mappings")
 		})
 	}
 }

@@ -79,7 +79,8 @@ func (s *state) indexNames() (names []string, ok bool) {
 	names = slices.AppendSeq(names, maps.Keys(s.settings))
 	names = slices.AppendSeq(names, maps.Keys(s.mappings))
 	names = slices.AppendSeq(names, maps.Keys(s.stats))
-	if !s.everyShard {
+	// Elasticsearch lists the shards of hidden indices too, where a wildcard should not match them.
+	if !s.everyShard && (s.Target == "" || len(names) == 0) {
 		names = slices.AppendSeq(names, maps.Keys(s.shards))
 	}
 	slices.Sort(names)

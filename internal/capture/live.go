@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"esctl/internal/cluster"
+	"esctl/internal/engine"
 )
 
 // Options say what to read from a live cluster.
@@ -24,6 +25,19 @@ type Options struct {
 	FieldUse  bool          // measure each field's disk use and its use by searches
 	Sample    int           // documents to look at in each index
 	Interval  time.Duration // read the counters twice, this far apart
+}
+
+// parts starts with the mappings, which take longest, and then what the cluster is doing.
+func (o Options) parts(e engine.Engine) []cluster.Part {
+	parts := slices.Clone(stateParts)
+	if o.Activity {
+		parts = slices.Insert(parts, 1, activityParts(e)...)
+	}
+	if o.Templates {
+		parts = append(parts, templateParts...)
+	}
+	aboutCluster := []cluster.Part{cluster.PartRunningSnapshots, cluster.PartSnapshotPolicies, cluster.PartHealthReport}
+	return slices.DeleteFunc(parts, func(part cluster.Part) bool { return o.Target != "" && slices.Contains(aboutCluster, part) })
 }
 
 // optionalParts come from plugins. A cluster without the plugin has nothing of the kind to check.
@@ -46,13 +60,7 @@ func Read(ctx context.Context, client *cluster.Client, options Options, now func
 		return nil, fmt.Errorf("%q is not the name of an index, alias or data stream", target)
 	}
 	scope := cluster.Scope{Target: options.Target, Hidden: options.All || options.Target == ""}
-	var parts []cluster.Part
-	if options.Activity { // first, so that it shows as little as possible of esctl's own calls
-		parts = activityParts(client.Info.Engine)
-	}
-	if parts = append(parts, stateParts...); options.Templates {
-		parts = append(parts, templateParts...)
-	}
+	parts := options.parts(client.Info.Engine)
 	c, scope, err := readPermitted(ctx, client, scope, parts, options.All, now)
 	if err != nil {
 		return nil, err

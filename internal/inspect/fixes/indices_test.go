@@ -91,6 +91,7 @@ func shardFaults() []fault {
 			},
 		},
 		unplaced("pinned to a node that is gone", `"routing.allocation.require._name": "gone"`, `^error .*filter decider.*gone`),
+		unplaced("turned off", `"routing.allocation.enable": "none"`, "enable decider"),
 		unplaced("too few on each node", `"number_of_shards": 4, "routing.allocation.total_shards_per_node": 1`, "shards_limit decider"),
 		{rule: "unplaceable-replicas", variant: "template", build: threeDays(`"number_of_replicas": 5`), next: nextDay, same: []string{"$P-log-* " + sumOfN}},
 		{rule: "unplaceable-replicas", variant: "expanding", build: threeDays(`"auto_expand_replicas": "1-all", "number_of_replicas": 1`), next: nextDay},

@@ -26,7 +26,7 @@ func dailyKeys(day int) string {
 const byColor = `{"size": 0, "query": {"term": {"attrs.color.keyword": "Dark Red"}}, "aggs": {"c": {"terms": {"field": "attrs.color.keyword"}}}}`
 
 func takesNewKeys(index string) func(*stage) {
-	return func(s *stage) { s.do("POST", "/"+index+"/_doc", attributes("new%d", 300)) }
+	return func(s *stage) { s.do("POST", "/"+index+"/_doc", `{"@timestamp": "2025-05-02", `+attributes("new%d", 300)[1:]) }
 }
 
 func uncopyable(variant, settings, mappings string) fault {
@@ -69,7 +69,7 @@ func mappingFaults() []fault {
 			},
 		},
 		{
-			rule: "mapping-explosion", variant: "series", says: "no\n# (search, sort or )?aggregation finds", same: []string{"$P-log-* " + byColor},
+			rule: "mapping-explosion", variant: "series", says: "This changes answers.*declares the 1 key ", same: []string{"$P-log-* " + byColor},
 			build: func(s *stage) { s.series(smallLimit, "", dailyKeys(1), dailyKeys(2), dailyKeys(3)) },
 			next: func(s *stage) {
 				s.day(4, dailyKeys(4))
@@ -87,6 +87,23 @@ func mappingFaults() []fault {
 				s.series(smallLimit, "", attributes("k%d", 90), attributes("k%d", 90), attributes("k%d", 90))
 			},
 			next: func(s *stage) { s.day(4, attributes("k%d", 120)) },
+		},
+		{
+			rule: "mapping-explosion", variant: "first index of a stream", says: "86 keys that it has now", same: []string{"$P " + byColor},
+			build: func(s *stage) {
+				s.server.Needs(s, "data-streams")
+				s.do("PUT", "/_index_template/$P", `{"index_patterns": ["$P"], "data_stream": {}, "template": {`+block(smallLimit, "")+`}}`)
+				s.do("POST", "/$P/_doc?refresh", `{"@timestamp": "2025-05-01", `+dailyKeys(1)[1:])
+			},
+			next: func(s *stage) {
+				s.do("POST", "/$P/_rollover", "")
+				s.do("POST", "/$P/_doc?refresh", `{"@timestamp": "2025-05-02", `+dailyKeys(2)[1:])
+			},
+			check: func(s *stage) {
+				if count := s.do("POST", "/$P/_search", byColor).Get("aggregations.c.buckets.0.doc_count").Int(); count != 2 {
+					s.Errorf("%d of 2 documents are found by color", count)
+				}
+			},
 		},
 		uncopyable("filtered", "", `"_source": {"excludes": ["secret"]}`),
 		uncopyable("logsdb", `, "mode": "logsdb"`, ""),
