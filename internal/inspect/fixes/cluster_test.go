@@ -83,9 +83,17 @@ func clusterFaults() []fault {
 		}},
 		{rule: "shard-limit", same: []string{"$P " + sumOfN}, byHand: removing("$P-old"), build: func(s *stage) {
 			filled(replicated, 3)(s)
-			s.index("$P-old", `"number_of_shards": 3, `+replicated, "")
-			s.set("persistent", "cluster.max_shards_per_node", "4")
+			s.index("$P-old", `"number_of_shards": 9, `+replicated, "")
+			s.set("persistent", "cluster.max_shards_per_node", "12")
 		}},
+		{
+			rule: "health-report", says: "maximum number of shards",
+			build: func(s *stage) { // Elasticsearch wants room for ten more shards, however few it has
+				s.server.NeedsEngine(s, testserver.Elasticsearch, "8.8")
+				s.set("persistent", "cluster.max_shards_per_node", "2")
+			},
+			byHand: func(s *stage, _ analyzers.Finding) { s.set("persistent", "cluster.max_shards_per_node", "null") },
+		},
 		{
 			rule: "disk-watermark", says: "low watermark",
 			build: func(s *stage) {
