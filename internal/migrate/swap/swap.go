@@ -158,8 +158,9 @@ func (s *Swap) Landed() bool {
 // CheckAlone reports an index that joined the alias at the last moment, which no engine can rule out.
 func (s *Swap) CheckAlone(ctx context.Context) error {
 	alias := s.grant.journal.Record().Alias
-	joined, err := Others(ctx, s.grant.cluster, alias, slices.Concat(s.arriving, s.Others))
-	if err != nil || len(joined) == 0 {
+	members, err := Others(ctx, s.grant.cluster, alias, s.Others)
+	joined := slices.DeleteFunc(slices.Clone(members), func(index string) bool { return slices.Contains(s.arriving, index) })
+	if err != nil || len(joined) == 0 || len(joined) == len(members) { // or it has moved on again since
 		return err
 	}
 	return fmt.Errorf("%s has moved, but %s joined it meanwhile and was not copied; writes through it fail unless one of its indices has is_write_index",
