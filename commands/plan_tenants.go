@@ -21,9 +21,6 @@ import (
 	"esctl/internal/view"
 )
 
-// mostAliases is the most tenants that all get an alias by default. Every alias is in the cluster state.
-const mostAliases = 10_000
-
 type planTenantsOptions struct {
 	planOptions
 	source     string
@@ -156,7 +153,6 @@ func (a *app) planTenants(ctx context.Context, o planTenantsOptions) error {
 	return cmp.Or(err, checkFit(&plan.Fit))
 }
 
-// ruleFor settles the rule. What the flags leave open is as in the previous plan.
 func (o planTenantsOptions) ruleFor(count int, facts shardplan.Facts, previous *tenants.Plan) (rule tenants.Rule, err error) {
 	rule.Cluster, rule.Others = shardplan.Room(facts.State, o.hardware, facts.AllShards)
 	if rule.Cluster.Nodes == 0 {
@@ -166,35 +162,27 @@ func (o planTenantsOptions) ruleFor(count int, facts shardplan.Facts, previous *
 	if err != nil {
 		return rule, err
 	}
-	usual := tenants.Policy{Prefix: "tenants", Field: "tenant_id", Assign: tenants.ByHash, Preset: preset.Name, PooledAliases: count <= mostAliases}
-	if previous != nil {
-		usual = previous.Policy
-	} else if o.by != "" && runbook.CheckName(o.source) == nil {
-		usual.Prefix = o.source
+	circumstances := tenants.Circumstances{
+		Tenants: count, Nodes: rule.Cluster.Nodes, Measured: either(o.by != "", o.source, ""), Preset: preset.Name, Previous: previous,
 	}
-	if recommended, _ := sizing.Replicas(rule.Cluster.Nodes); usual.Replicas < recommended {
-		usual.Replicas = recommended
-	}
-	rule.Policy = tenants.Policy{
-		Prefix:            cmp.Or(o.name, usual.Prefix),
-		Field:             cmp.Or(o.policy.Field, o.by, usual.Field),
-		Preset:            cmp.Or(o.tuning.preset, usual.Preset),
-		Engine:            cmp.Or(o.engineOf(facts.State), usual.Engine),
-		Replicas:          *cmp.Or(o.replicas, &usual.Replicas),
-		Assign:            either(o.changed("assign"), o.policy.Assign, usual.Assign),
-		Pools:             cmp.Or(o.policy.Pools, usual.Pools),
-		PoolShardsPerNode: either(o.changed("pool-shards-per-node"), o.policy.PoolShardsPerNode, usual.PoolShardsPerNode),
-		OwnAbove:          cmp.Or(o.policy.OwnAbove, usual.OwnAbove),
-		AlwaysRoundUp:     either(o.changed("always-round-up"), o.policy.AlwaysRoundUp, usual.AlwaysRoundUp),
-		NoRouting:         either(o.changed("no-routing"), o.policy.NoRouting, usual.NoRouting),
-		PooledAliases:     either(o.aliases != "auto", o.aliases == "all", usual.PooledAliases),
-	}
-	if previous != nil && (rule.Prefix != usual.Prefix || rule.Field != usual.Field || rule.PooledAliases != usual.PooledAliases) {
-		return rule, errors.New("the name, tenant field and aliases of the previous plan cannot change")
+	if rule.Policy, err = o.choices(facts).Policy(circumstances); err != nil {
+		return rule, err
 	}
 	preset, err = settings.Preset(rule.Preset)
 	rule.Limits = preset.Shards
-	return rule, cmp.Or(err, runbook.CheckName(rule.Prefix))
+	return rule, err
+}
+
+func (o planTenantsOptions) choices(facts shardplan.Facts) tenants.Choices {
+	return tenants.Choices{
+		Prefix: o.name, Field: cmp.Or(o.policy.Field, o.by), Preset: o.tuning.preset, Engine: o.engineOf(facts.State),
+		Pools: o.policy.Pools, OwnAbove: o.policy.OwnAbove, Replicas: o.replicas,
+		Assign:            either(o.changed("assign"), o.policy.Assign, ""),
+		PoolShardsPerNode: either(o.changed("pool-shards-per-node"), &o.policy.PoolShardsPerNode, nil),
+		AlwaysRoundUp:     either(o.changed("always-round-up"), &o.policy.AlwaysRoundUp, nil),
+		NoRouting:         either(o.changed("no-routing"), &o.policy.NoRouting, nil),
+		PooledAliases:     either(o.aliases != "auto", new(o.aliases == "all"), nil),
+	}
 }
 
 func (a *app) readTenants(o planTenantsOptions) ([]tenants.Tenant, error) {
