@@ -5,9 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
+	"os"
 	"slices"
 	"strings"
+
+	"github.com/go-json-experiment/json"
 
 	"esctl/internal/migrate/folder"
 	"esctl/internal/migrate/journal"
@@ -58,15 +62,18 @@ type freeze struct {
 }
 
 func readVersion1(f *folder.Folder) (*version1, error) {
-	var v *version1
-	for state, err := range folder.Read[version1](f, version1File) {
-		if err != nil || state.Version != 1 || state.Sources == nil {
-			return nil, fmt.Errorf("%s is damaged; restore it, or delete the target and %s to start again", f.Path(version1File), f.Dir)
-		}
-		v = &state
+	data, err := os.ReadFile(f.Path(version1File))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	v := new(version1)
+	if err := json.Unmarshal(data, v); err != nil || v.Version != 1 || v.Sources == nil {
+		return nil, fmt.Errorf("%s is damaged; restore it, or delete it and plan again with --adopt", f.Path(version1File))
 	}
 	for id, err := range folder.Read[string](f, carriedFile) {
-		if err != nil || v == nil {
+		if err != nil {
 			return nil, err
 		}
 		v.carried = appendChecksum(v.carried, id, anyVersion)

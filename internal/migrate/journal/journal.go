@@ -211,7 +211,7 @@ func (j *Journal) Create(ctx context.Context) error {
 	if err == nil {
 		err = j.replace(ctx, j.Record())
 	}
-	if cluster.IsAliasTaken(err) || cluster.IsConflict(err) {
+	if cluster.IsAliasTaken(err) || cluster.IsConflict(err) || cluster.IsNotFound(err) {
 		return j.Reload(ctx)
 	}
 	if err != nil {

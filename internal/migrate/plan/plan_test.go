@@ -109,3 +109,12 @@ func TestSourcesThatCannotBeReadFaithfullyAreRefused(t *testing.T) {
 		t.Errorf("dropped vectors should not matter: %v", err)
 	}
 }
+
+func TestAPlanOfTooManyValuesIsRefusedUnparsed(t *testing.T) {
+	for _, value := range []string{"a,", "[],", "\n- a", "\n-\r", "\na: b"} {
+		data := []byte("version: 1\nqueries: [" + strings.Repeat(value, maxPlanValues))
+		if _, err := parse(data); err == nil || !strings.Contains(err.Error(), "more than the limit of 1,500,000 values") {
+			t.Errorf("%q: %v", value, err)
+		}
+	}
+}
