@@ -82,6 +82,9 @@ func runMigratePlan(ctx context.Context, a *app, options migratePlanOptions) err
 	if options.out == input.Stdin {
 		return errors.New("--out must name a file, because a cache is kept beside it")
 	}
+	if err := checkReplaceable(ctx, a, options.out); err != nil {
+		return err
+	}
 	var err error
 	if options.request.Queries, err = plan.RelativeQueries(options.request.Queries, options.out); err != nil {
 		return err
@@ -92,9 +95,6 @@ func runMigratePlan(ctx context.Context, a *app, options migratePlanOptions) err
 	}
 	client, err := a.connect(ctx)
 	if err != nil {
-		return err
-	}
-	if err := checkReplaceable(ctx, a, options.out); err != nil {
 		return err
 	}
 	options.request.Limits = preset.Shards

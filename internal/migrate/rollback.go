@@ -264,7 +264,7 @@ func (r *rollback) remainder(ctx context.Context) (change stored.AliasChange, er
 func (r *rollback) checkAliases(ctx context.Context) error {
 	joined, err := swap.Others(ctx, r.Cluster, r.Plan.Alias, append(slices.Clip(r.cutover.Others), r.Plan.Target.Index))
 	if err == nil && len(joined) > 0 {
-		return fmt.Errorf("cannot roll back: since the cut-over, %s has been rolled over or given another index, %s, whose writes would not be carried back; "+
+		return fmt.Errorf("cannot roll back: since the cut-over, %s has been rolled over, migrated again or given another index: %s, whose writes would not be carried back; "+
 			"plan a new migration of %[1]s instead", r.Plan.Alias, words.List(joined, 3))
 	}
 	if err == nil {
