@@ -31,7 +31,8 @@ type opened struct {
 	isLog         bool
 }
 
-func (f File) open(stdin io.Reader) (*opened, error) {
+// open reads as much of the file as isLog needs to be sure, or else all that may be parsed.
+func (f File) open(stdin io.Reader, isLog func(text []byte) bool) (*opened, error) {
 	file, err := input.Open(f.Path, stdin)
 	if err != nil {
 		return nil, input.Unreadable(f.Path, err)
@@ -45,7 +46,7 @@ func (f File) open(stdin io.Reader) (*opened, error) {
 		}
 		o.head = append(o.head, more...)
 		o.text, _ = io.ReadAll(input.Text(bytes.NewReader(o.head))) // decoding replaces what it cannot read
-		o.isLog = IsLog(o.text)
+		o.isLog = isLog(o.text)
 		// It takes three whole lines to tell a log from an _msearch body.
 		if len(o.head) < size || o.isLog && len(firstLines(o.text, 4)) == 4 {
 			break
@@ -87,7 +88,7 @@ func (o *opened) parse() ([]Search, error) {
 // Read hands the file's searches to visit, which may keep them. The warning counts what a log does
 // not hold whole, and so was left out.
 func (f File) Read(ctx context.Context, stdin io.Reader, visit func(Search) error) (warning string, err error) {
-	file, err := f.open(stdin)
+	file, err := f.open(stdin, IsLog)
 	if err != nil {
 		return "", err
 	}

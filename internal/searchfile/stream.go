@@ -23,7 +23,7 @@ func StreamTo(ctx context.Context, paths []string, stdin io.Reader, visitor work
 	}
 	sources := make([]workload.Source, len(files))
 	for i, f := range files {
-		file, err := f.open(stdin)
+		file, err := f.open(stdin, mayBeLog)
 		if err != nil {
 			return workload.Tally{}, err
 		}
@@ -37,12 +37,17 @@ func StreamTo(ctx context.Context, paths []string, stdin io.Reader, visitor work
 	return workload.Read(ctx, sources, visitor)
 }
 
-// source reads what is in no other format as a log, since that tells line by line what is wrong.
-func (o *opened) source(inFolder bool) (workload.Source, error) {
-	text := withNewlines(o.text)
-	first := firstLines(text, 1)
+// mayBeLog also takes what is in no other format for a log, since that is read in little memory, and
+// tells line by line what is wrong.
+func mayBeLog(text []byte) bool {
+	lined := withNewlines(text)
+	first := firstLines(lined, 1)
 	spread := len(first) == 1 && first[0][0] == '{' && !bytes.HasSuffix(bytes.TrimSpace(first[0]), []byte("}"))
-	if o.isLog || !spread && !isConsole(text) && !isMulti(text) {
+	return !spread && !isConsole(lined) && !isMulti(lined) || IsLog(text)
+}
+
+func (o *opened) source(inFolder bool) (workload.Source, error) {
+	if o.isLog {
 		return o.log(), nil
 	}
 	searches, err := o.parse()
