@@ -3,6 +3,7 @@ package compare
 import (
 	"flag"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -11,11 +12,14 @@ import (
 	"github.com/tidwall/gjson"
 
 	"esctl/internal/dev/testserver"
+	"esctl/internal/engine"
 	"esctl/internal/migrate/searches"
 	"esctl/internal/searchfile"
 )
 
 var firstSeed = flag.Uint64("seed", 1, "seed of the first generated catalogue")
+
+var oldLowerBound = regexp.MustCompile(`"from":("[^"]*"|[^",{]*),"to":null,"include_lower":false`)
 
 // TestGeneratedSearchesGiveEqualAnswers keeps the old meaning of conditions on offers, since the new one
 // differs on purpose. TestConditionsApplyToTheSameElement covers that.
@@ -32,7 +36,11 @@ func TestGeneratedSearchesGiveEqualAnswers(t *testing.T) {
 				modules := s.server.Modules(t)
 				absent := func(module string) bool { return !slices.Contains(modules, module) }
 				for n := 0; n < each; {
-					if search := d.search(); !slices.ContainsFunc(s.modulesFor(t, search), absent) && seen.check(t, s, search) {
+					search := d.search()
+					if s.Client.Info.Engine.Since(engine.Elasticsearch, 9, 0) { // which dropped this spelling
+						search = oldLowerBound.ReplaceAllString(search, `"gt":$1`)
+					}
+					if !slices.ContainsFunc(s.modulesFor(t, search), absent) && seen.check(t, s, search) {
 						n++
 					}
 				}
