@@ -158,7 +158,7 @@ func (i *Index) Mounted() bool {
 // Copyable reports whether the index keeps documents as they were written, and lets a migration follow its writes.
 func (i *Index) Copyable() bool {
 	is := func(setting, value string) bool { return strings.EqualFold(i.Settings[setting], value) }
-	rebuilt := is("index.mapping.source.mode", "synthetic") || is("index.derived_source.enabled", "true") ||
+	rebuilt := is("index.mapping.source.mode", "synthetic") ||
 		(is("index.mode", "logsdb") || is("index.mode", "time_series")) && !is("index.mapping.source.mode", "stored")
 	return i.Mapping != nil && i.Mapping.Source == "" && !rebuilt && !is("index.mapping.source.mode", "disabled") && i.DataStream == "" &&
 		!is("index.disable_sequence_numbers", "true") && !is("index.xpack.ccr.following_index", "true") &&

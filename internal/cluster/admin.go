@@ -127,17 +127,6 @@ func (c *Client) AwaitHealth(ctx context.Context, index, status string, wait tim
 	return health, err
 }
 
-// DiskUse is one data node's disk.
-type DiskUse struct {
-	Total int64 `json:"disk.total,string"`
-	Free  int64 `json:"disk.avail,string"`
-}
-
-// DiskUses lists the data nodes' disks, and an empty entry if any shard is unassigned.
-func (c *Client) DiskUses(ctx context.Context) ([]DiskUse, error) {
-	return call[[]DiskUse](ctx, c, esapi.CatAllocationRequest{Format: "json", Bytes: "b", H: []string{"disk.total", "disk.avail"}})
-}
-
 // TemplateEffect is what index templates would give a new index.
 type TemplateEffect struct {
 	Aliases  map[string]Alias `json:"aliases"`

@@ -80,10 +80,7 @@ func (c *Client) SearchedShards(ctx context.Context, target string, hidden bool)
 
 // cursorBody is search, narrowed by the shard's filter, in the cheapest order.
 func (c *Client) cursorBody(shard SearchedShard, search *jsontree.Node) object {
-	body := object{"sort": []string{"_doc"}, "track_total_hits": true}
-	if c.Info.Engine.Since(engine.Elasticsearch, 9, 2) { // which leaves vectors out unless asked
-		body["_source"] = object{"exclude_vectors": false}
-	}
+	body := object{"sort": []string{"_doc"}, "track_total_hits": true, "_source": c.sourceOption(true)}
 	for key, value := range search.All() {
 		body[key] = value
 	}

@@ -31,6 +31,14 @@ func (c *Client) exactSearch(escaped []string, preference string, body object) e
 	return withParameter{request, "search_pipeline", "_none"}
 }
 
+// sourceOption asks for all of _source, or none. From 9.2, Elasticsearch leaves out the vectors of new indices unless asked.
+func (c *Client) sourceOption(wanted bool) any {
+	if wanted && c.Info.Engine.Since(engine.Elasticsearch, 9, 2) {
+		return object{"exclude_vectors": false}
+	}
+	return wanted
+}
+
 func (c *Client) shardSearch(shard Shard, body object) esapi.Request {
 	return c.exactSearch(escape(shard.Index), fmt.Sprintf("_shards:%d", shard.Number), body)
 }
@@ -40,7 +48,7 @@ func (c *Client) shardSearch(shard Shard, body object) esapi.Request {
 func (c *Client) DocsBySeqNo(ctx context.Context, shard Shard, span Span, size int, withSource bool) (Hits, error) {
 	return c.hits(ctx, c.shardSearch(shard, object{
 		"query": spanQuery(span), "sort": "_seq_no", "size": size, "track_total_hits": false,
-		"_source": withSource, "version": true, "seq_no_primary_term": true,
+		"_source": c.sourceOption(withSource), "version": true, "seq_no_primary_term": true,
 	}), size)
 }
 
@@ -59,7 +67,7 @@ func (c *Client) docsByID(ctx context.Context, escaped, ids []string, window int
 	size := min(2*len(ids)+8, window) // an id may be held more than once
 	hits, err := c.hits(ctx, c.exactSearch(escaped, "", object{
 		"query": object{"ids": object{"values": ids}}, "sort": "_doc", "size": size,
-		"track_total_hits": true, "version": true, "seq_no_primary_term": true,
+		"_source": c.sourceOption(true), "track_total_hits": true, "version": true, "seq_no_primary_term": true,
 	}), len(ids))
 	if len(ids) == 1 || !errors.Is(err, ErrPageTooLarge) && hits.Total <= int64(size) {
 		return hits.Docs, err
@@ -113,7 +121,7 @@ func (c *Client) CountDocs(ctx context.Context, indices ...string) (total int64,
 
 // FirstDocs returns up to size documents of an index, as a sample.
 func (c *Client) FirstDocs(ctx context.Context, index string, size int) ([]Doc, error) {
-	hits, err := c.hits(ctx, c.exactSearch(escape(index), "", object{"size": size, "track_total_hits": false}), size)
+	hits, err := c.hits(ctx, c.exactSearch(escape(index), "", object{"size": size, "_source": c.sourceOption(true), "track_total_hits": false}), size)
 	if errors.Is(err, ErrPageTooLarge) {
 		return c.FirstDocs(ctx, index, size/2)
 	}

@@ -25,7 +25,7 @@ func (m *Migration) checkAdoptee(ctx context.Context, e *ends) (bytes int64, err
 	if err != nil {
 		return 0, err
 	}
-	if err := plan.CheckSource(adoptee, m.Plan.Shape, m.Info.Engine); err != nil {
+	if err := plan.CheckTarget(adoptee, m.Info.Engine); err != nil {
 		return 0, err
 	}
 	e.Target.Define(map[string]stored.Index{adoptee.Name: adoptee}, m.Pace)

@@ -94,7 +94,7 @@ func (e *ends) convert(index *stored.Index) (err error) {
 	if err := index.ParseMapping(); err != nil {
 		return err
 	}
-	if err := plan.CheckSource(*index, spec, e.m.Info.Engine); err != nil {
+	if err := plan.CheckSource(*index, e.m.Info.Engine); err != nil {
 		return err
 	}
 	e.converted[index.Name], err = spec.Mapping(map[string]*jsontree.Node{index.Name: index.Mappings})

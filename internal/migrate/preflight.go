@@ -9,6 +9,7 @@ import (
 	"esctl/internal/migrate/access"
 	"esctl/internal/migrate/journal"
 	"esctl/internal/migrate/swap"
+	"esctl/internal/words"
 )
 
 // checkCluster checks all that can be known before anything is written, and counts the source's documents.
@@ -40,7 +41,12 @@ func (m *Migration) checkCluster(ctx context.Context, e *ends) (docs int64, err 
 	if err != nil {
 		return 0, fmt.Errorf("cannot check the disks: %w", err)
 	}
-	if err := checkRoom(disks, bytes, m.Plan.Target.Shards, m.Plan.Target.Replicas); err != nil {
+	allowed := cluster.DisksFor(disks, m.Plan.Target.FlatSettings())
+	if len(allowed) == 0 && len(disks) > 0 {
+		return 0, fmt.Errorf("the target's tier and allocation filters allow none of the %s; change index.routing.allocation in the plan",
+			words.Count(len(disks), "data node"))
+	}
+	if err := checkRoom(allowed, bytes, m.Plan.Target.Shards, m.Plan.Target.Replicas); err != nil {
 		return 0, err
 	}
 	return e.Source.Count(ctx)

@@ -32,7 +32,7 @@ func checkRoom(disks []cluster.DiskUse, sourceBytes int64, shards, replicas int)
 		return errors.New("cannot check the disks: the cluster reports none")
 	}
 	if copies := shards * min(1+replicas, nodes); fit < copies {
-		return fmt.Errorf("too little disk: the target may need %s for each of %s, and the nodes have %s below the high watermark; "+
+		return fmt.Errorf("too little disk: the target may need %s for each of %s, and the nodes that may hold it have %s below the high watermark; "+
 			"free some, or plan more shards or fewer replicas", words.Bytes(perShard), words.Count(copies, "shard copy"), words.Bytes(room))
 	}
 	return nil

@@ -54,6 +54,7 @@ func (m *Migration) createTarget(ctx context.Context) error {
 	settings[finalPipelineSetting] = jsontree.NewString(noPipeline)
 	settings["index.number_of_shards"] = jsontree.NewInt(int64(target.Shards))
 	maps.Copy(settings, loadingSettings())
+	maps.Copy(settings, plan.KeepWhole(settings, target.Mappings, m.Info.Engine))
 
 	err := m.Cluster.CreateIndex(ctx, target.Index, settings, m.signedMapping())
 	if err != nil && strings.Contains(err.Error(), "awareness attributes") { // the cluster wants a copy in every zone
@@ -68,7 +69,7 @@ func (m *Migration) createTarget(ctx context.Context) error {
 		return err
 	}
 	// A template may have added what no source is allowed either.
-	if err := plan.CheckSource(created, m.Plan.Shape, m.Info.Engine); err != nil {
+	if err := plan.CheckTarget(created, m.Info.Engine); err != nil {
 		return fmt.Errorf("the target cannot be verified, because of the plan or an index template: %w", err)
 	}
 	m.journal.Note(func(r *journal.Record) { r.TargetUUID = created.UUID() })

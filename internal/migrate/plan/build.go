@@ -104,7 +104,7 @@ func (b *builder) mappings() map[string]*jsontree.Node {
 
 func (b *builder) checkSources(context.Context) error {
 	for _, name := range b.Indices {
-		if err := CheckSource(b.sources[name], reshape.Spec{Keep: b.request.Keep, Drop: b.request.Drop}, b.client.Info.Engine); err != nil {
+		if err := CheckSource(b.sources[name], b.client.Info.Engine); err != nil {
 			return err
 		}
 	}
@@ -151,6 +151,7 @@ func (b *builder) defineTarget(context.Context) (err error) {
 
 	settings, notes := reshape.MergeSettings(b.sources)
 	b.Notes = append(b.Notes, notes...)
+	b.keepWhole(settings, p.Target.Mappings)
 	const fieldLimit = "index.mapping.total_fields.limit"
 	fields := mapping.Count(p.Target.Mappings, b.client.Info.Engine).Fields
 	if len(p.Shape.Nest) > 0 && fields < mapping.DefaultFieldLimit/2 {

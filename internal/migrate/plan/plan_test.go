@@ -94,19 +94,27 @@ func TestAnalyzersOfOneNameMustAgree(t *testing.T) {
 // The settings are those that the engines' documentation gives; no test server has these features.
 func TestSourcesThatCannotBeReadFaithfullyAreRefused(t *testing.T) {
 	vectors, _ := jsontree.Parse([]byte(`{"properties":{"v":{"type":"dense_vector"}}}`))
+	disabled, _ := jsontree.Parse([]byte(`{"_source":{"mode":"disabled"}}`))
 	recent := engine.Engine{Name: engine.Elasticsearch, Major: 9, Minor: 4}
 	for want, index := range map[string]cluster.Index{
-		"rebuilt from the index":    withSettings("mode", "logsdb"),
-		"not what was written":      withSettings("mapping.source.mode", "SYNTHETIC"),
-		"no sequence numbers":       withSettings("disable_sequence_numbers", "true"),
-		"vectors in v are not kept": {Mappings: vectors},
+		"rebuilt from the index": withSettings("mode", "logsdb"),
+		"not what was written":   withSettings("mapping.source.mode", "SYNTHETIC"),
+		"no sequence numbers":    withSettings("disable_sequence_numbers", "true"),
+		"does not store _source": {Mappings: disabled},
 	} {
-		if err := CheckSource(index, reshape.Spec{}, recent); err == nil || !strings.Contains(err.Error(), want) {
+		if err := CheckSource(index, recent); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
-	if err := CheckSource(cluster.Index{Mappings: vectors}, reshape.Spec{Drop: []string{"v"}}, recent); err != nil {
-		t.Errorf("dropped vectors should not matter: %v", err)
+	index := cluster.Index{Mappings: vectors}
+	if err := CheckSource(index, recent); err != nil {
+		t.Errorf("vectors can be asked for: %v", err)
+	}
+	if err := CheckTarget(index, recent); err == nil || !strings.Contains(err.Error(), "exclude_source_vectors") {
+		t.Errorf("a target that leaves vectors out: %v", err)
+	}
+	if index.Settings = KeepWhole(nil, vectors, recent); CheckTarget(index, recent) != nil {
+		t.Errorf("%v do not make a fit target", index.Settings)
 	}
 }
 

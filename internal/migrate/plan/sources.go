@@ -9,19 +9,19 @@ import (
 
 	"esctl/internal/cluster"
 	"esctl/internal/engine"
+	"esctl/internal/jsontree"
 	"esctl/internal/mapping"
-	"esctl/internal/reshape"
 )
 
 // CheckSource refuses an index whose documents cannot be read as they were written, or followed.
-func CheckSource(index cluster.Index, spec reshape.Spec, e engine.Engine) error {
-	if reason := unfitSource(index, spec, e); reason != "" {
+func CheckSource(index cluster.Index, e engine.Engine) error {
+	if reason := unfitSource(index, e); reason != "" {
 		return fmt.Errorf("%s cannot be migrated: %s", index.Name, reason)
 	}
 	return nil
 }
 
-func unfitSource(index cluster.Index, spec reshape.Spec, e engine.Engine) string {
+func unfitSource(index cluster.Index, e engine.Engine) string {
 	const reload = "; load the new index from where the data came from"
 	is := func(setting, value string) bool { return strings.EqualFold(index.Settings.Text(setting), value) }
 	stored := index.Mappings.Get("_source")
@@ -32,11 +32,11 @@ func unfitSource(index cluster.Index, spec reshape.Spec, e engine.Engine) string
 		return "it is closed; open it first"
 	case is("index.blocks.read_only", "true") || is("index.blocks.read_only_allow_delete", "true"):
 		return "it has a read-only block, under which its aliases cannot move; lift that, or set index.blocks.write instead"
-	case stored.Get("enabled").Text() == "false" || is("index.mapping.source.mode", "disabled"):
+	case stored.Get("enabled").Text() == "false" || strings.EqualFold(stored.Get("mode").Text(), "disabled") || is("index.mapping.source.mode", "disabled"):
 		return "it does not store _source" + reload
 	case stored.Get("includes").Len()+stored.Get("excludes").Len() > 0:
 		return "its _source is filtered, so a copy would lose fields" + reload
-	case stored.Get("mode").Text() == "synthetic", is("index.mapping.source.mode", "synthetic"), is("index.derived_source.enabled", "true"),
+	case strings.EqualFold(stored.Get("mode").Text(), "synthetic"), is("index.mapping.source.mode", "synthetic"),
 		(is("index.mode", "logsdb") || is("index.mode", "time_series")) && !is("index.mapping.source.mode", "stored"):
 		return "its _source is rebuilt from the index and is not what was written" + reload
 	case is("index.disable_sequence_numbers", "true"):
@@ -46,14 +46,50 @@ func unfitSource(index cluster.Index, spec reshape.Spec, e engine.Engine) string
 	case is("index.replication.type", "segment") && !e.Since(engine.OpenSearch, 2, 9):
 		return "its replicas copy segments and may lag, and this version cannot be told to read primaries"
 	}
-	omitsVectors := is("index.knn.derived_source.enabled", "true") ||
-		e.Since(engine.Elasticsearch, 9, 2) && !is("index.mapping.exclude_source_vectors", "false")
-	for field := range mapping.Fields(index.Mappings) {
-		if omitsVectors && strings.Contains(field.Type(), "_vector") && spec.Keeps(field.Path) {
-			return fmt.Sprintf("the vectors in %s are not kept in _source; leave them out with --drop, or use _reindex", field.Path)
+	return ""
+}
+
+// KeepWhole are the settings that make a new index store documents as they are written, where it might otherwise
+// rebuild their vectors or all of them. A source may do that, but a target that did could not be verified.
+func KeepWhole(settings cluster.Settings, mappings *jsontree.Node, e engine.Engine) cluster.Settings {
+	whole := cluster.Settings{}
+	for name, byDefault := range map[string]bool{
+		"index.mapping.exclude_source_vectors": e.Since(engine.Elasticsearch, 9, 2),
+		"index.knn.derived_source.enabled":     e.Since(engine.OpenSearch, 3, 0) && hasField(mappings, "knn_vector"),
+		derivedSource:                          false,
+	} {
+		if set := settings.Text(name); set == "true" || set == "" && byDefault {
+			whole[name] = jsontree.NewBool(false)
 		}
 	}
-	return ""
+	return whole
+}
+
+func (b *builder) keepWhole(settings cluster.Settings, mappings *jsontree.Node) {
+	whole := KeepWhole(settings, mappings, b.client.Info.Engine)
+	maps.Copy(settings, whole)
+	if whole[derivedSource] != nil {
+		b.note("The source rebuilds its documents, and the target will store them, which takes more disk. " +
+			"A rollback refuses a later write that the source would give back in another order or spelling.")
+	} else if len(whole) > 0 && hasField(mappings, "_vector") {
+		b.note("The target stores vectors in _source so that they can be verified. That takes more disk, and searches return them unless told not to.")
+	}
+}
+
+const derivedSource = "index.derived_source.enabled"
+
+func hasField(mappings *jsontree.Node, typePart string) bool {
+	return slices.ContainsFunc(slices.Collect(mapping.Fields(mappings)), func(f mapping.Field) bool { return strings.Contains(f.Type(), typePart) })
+}
+
+// CheckTarget refuses an index that would not give back the documents that are written to it.
+func CheckTarget(index cluster.Index, e engine.Engine) error {
+	for name := range KeepWhole(index.Settings, index.Mappings, e) {
+		if name == derivedSource || hasField(index.Mappings, "_vector") {
+			return fmt.Errorf("%s rebuilds what is written to it; it needs %s set to false", index.Name, name)
+		}
+	}
+	return CheckSource(index, e)
 }
 
 // checkOverlap refuses a target that readers of the source would see beside it.

@@ -132,7 +132,7 @@ func (l *Link) Judge(p Pair) (v Verdict) {
 			fault, v.Surplus = "in the target twice", append(v.Surplus, held)
 		case v.Missing[at].Routing != held.Routing:
 			fault, v.Surplus = fmt.Sprintf("the routing is %q, not %q", held.Routing, v.Missing[at].Routing), append(v.Surplus, held)
-		case !l.Change.Same(v.Missing[at].Doc, held):
+		case !l.Change.Same(v.Missing[at].Doc, held) && !l.sameButForRounding(v.Missing[at].Doc, held):
 			fault = "the content differs"
 		case v.Missing[at].Version != held.Version:
 			fault = fmt.Sprintf("the version is %d, not %d", held.Version, v.Missing[at].Version)

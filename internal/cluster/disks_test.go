@@ -1,0 +1,42 @@
+package cluster
+
+import (
+	"strings"
+	"testing"
+
+	"esctl/internal/jsontree"
+)
+
+func TestOnlyTheDisksThatAnIndexMayUseCount(t *testing.T) {
+	node := func(name, zone string, roles ...string) DiskUse {
+		return DiskUse{Roles: roles, Attributes: map[string]string{"_name": name, "zone": zone}}
+	}
+	disks := []DiskUse{node("hot-1", "a", "data_hot", "data_content"), node("hot-2", "b", "data_hot", "data_content"), node("warm-1", "a", "data_warm")}
+	for filters, want := range map[string]string{
+		`{}`: "hot-1 hot-2",
+		`{"include._tier_preference": "data_cold,data_warm,data_hot"}`: "warm-1",
+		`{"include._tier_preference": "data_frozen"}`:                  "",
+		`{"require.zone": "b"}`:                                        "hot-2",
+		`{"require.rack": "*"}`:                                        "",
+		`{"exclude._name": "x, hot-2"}`:                                "hot-1",
+		`{"exclude._name": ["hot-1"]}`:                                 "hot-2",
+		`{"include.zone": "b", "include._name": "*-1"}`:                "hot-1 hot-2",
+		`{"include.zone": "", "require.zone": null, "enable": "all"}`:  "hot-1 hot-2",
+	} {
+		tree, err := jsontree.Parse([]byte(filters))
+		if err != nil {
+			t.Fatal(err)
+		}
+		settings := Settings{}
+		for name, value := range tree.All() {
+			settings["index.routing.allocation."+name] = value
+		}
+		var names []string
+		for _, disk := range DisksFor(disks, settings) {
+			names = append(names, disk.Attributes["_name"])
+		}
+		if got := strings.Join(names, " "); got != want {
+			t.Errorf("%s: got %q, want %q", filters, got, want)
+		}
+	}
+}
