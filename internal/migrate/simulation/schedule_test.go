@@ -159,6 +159,9 @@ var suggested = map[journal.Phase][]string{
 func (s *schedule) command(o operator, name string, unlucky bool) (_ string, err error) {
 	ctx, p := context.Background(), &process{s: s, name: o.name, unlucky: unlucky}
 	defer s.locked(func() {
+		if p.dead { // so nobody sees what it says
+			err = errKilled
+		}
 		s.log("%s: %s ended: %v", o.name, name, err)
 		if p.alertGuard(0); err == nil {
 			s.happened[name+" done"]++
@@ -207,7 +210,7 @@ func (s *schedule) runGuard(parent, target, token string) {
 
 var (
 	// Any schedule may see these: a kill, a sleep, or the other operator being there first.
-	competing = regexp.MustCompile(`killed|has taken over|another esctl is working|--max-block|interrupted|is not complete|is being aborted|` +
+	competing = regexp.MustCompile(`^killed$|has taken over|another esctl is working|--max-block|interrupted|is not complete|is being aborted|` +
 		`no cut-over to roll back|use esctl migrate rollback|the target new already exists|is serving`)
 	rivalPlan = regexp.MustCompile(`in the middle of its own|taken out of|no longer points at|migrated again|the target other already exists`)
 	lateWrite = regexp.MustCompile(`differs from|the source holds \d+ documents? but|does not keep|arrived late`)

@@ -20,12 +20,12 @@ func Hold(ctx context.Context, c Cluster, j *journal.Journal, lease journal.Leas
 		return err
 	}
 	g := newGrant(c, j, working)
-	if err = recoverFromOthers(ctx, c, j); err == nil {
+	failed := recoverFromOthers(ctx, c, j)
+	if failed == nil {
 		err = work(ctx, g)
+		failed = g.conclude(context.WithoutCancel(ctx))
 	}
-	ctx = context.WithoutCancel(ctx)
-	failed := g.conclude(ctx)
-	released := j.Release(ctx)
+	released := j.Release(context.WithoutCancel(ctx))
 	switch {
 	case errors.Is(released, journal.ErrTakenOver) && (err != nil || failed != nil):
 		return journal.ErrTakenOver // which explains whatever else went wrong
@@ -64,9 +64,6 @@ func recoverFromOthers(ctx context.Context, c Cluster, j *journal.Journal) error
 // conclude ends the working grant, and undoes what it left.
 func (g *Grant) conclude(ctx context.Context) error {
 	record := g.journal.Record()
-	if len(record.Unrevoked) > 1 { // recovering failed, so an earlier holder may still act
-		return errors.New("an earlier lease has not been revoked")
-	}
 	// With no swap sent, none can land, so writers need not wait for the rest, nor depend on it.
 	if g.swap != nil && !g.swap.sent {
 		_ = g.apply(ctx, slices.DeleteFunc(slices.Clone(record.Undo), func(s journal.Step) bool { return !s.Unblocks() })) // settle does it again
@@ -97,7 +94,11 @@ func (g *Grant) settle(ctx context.Context, tokens []string) error {
 	if len(record.Undo) == 0 && record.Swap == nil {
 		return nil
 	}
-	if err := g.undo(ctx, stored.AliasChange{Discard: claimsIn(aliases, g.journal)}); err != nil {
+	if err := g.Undo(ctx); err != nil {
+		return err
+	}
+	// The claims outlast the undo log, or repeating that could lift a block that another migration has set since.
+	if err := g.open(ctx, stored.AliasChange{Discard: claimsIn(aliases, g.journal)}, nil); err != nil {
 		return err
 	}
 	if record.Swap != nil && record.Swap.Backup != "" {

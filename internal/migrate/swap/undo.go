@@ -46,10 +46,7 @@ func (g *Grant) WithSetting(ctx context.Context, index stored.Index, setting, va
 }
 
 // Undo applies the undo log, on those of its indices that still exist, and empties it.
-func (g *Grant) Undo(ctx context.Context) error { return g.undo(ctx, stored.AliasChange{}) }
-
-// undo is Undo, and makes another change once it has lifted any block.
-func (g *Grant) undo(ctx context.Context, then stored.AliasChange) error {
+func (g *Grant) Undo(ctx context.Context) error {
 	record := g.journal.Record()
 	names := []string{record.Target} // first, so that it is the anchor
 	for _, step := range record.Undo {
@@ -65,8 +62,7 @@ func (g *Grant) undo(ctx context.Context, then stored.AliasChange) error {
 	if err := g.apply(ctx, record.Undo); err != nil {
 		return err
 	}
-	g.journal.Note(func(r *journal.Record) { r.Undo = nil })
-	return g.open(ctx, then, nil)
+	return g.journal.Update(ctx, func(r *journal.Record) { r.Undo = nil })
 }
 
 // apply takes steps on the indices that the grant has handles on. Blocks are lifted first, so that no
