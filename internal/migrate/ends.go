@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"esctl/internal/jsontree"
+	"esctl/internal/migrate/journal"
 	"esctl/internal/migrate/plan"
 	"esctl/internal/migrate/verify"
 	"esctl/internal/reshape"
@@ -71,14 +72,16 @@ func (e *ends) readSources(ctx context.Context) error {
 	if len(indices) == 0 {
 		return fmt.Errorf("no index matches %q", p.Source)
 	}
-	for name, saved := range e.m.record().Sources {
+	known := journal.Positions(e.Source.Indices, func(stored.Shard) (none journal.Position) { return none })
+	maps.Copy(known, e.m.record().Sources)
+	for name, saved := range known {
 		if index, found := indices[name]; !found || saved.UUID != "" && saved.UUID != index.UUID() {
 			return fmt.Errorf("%s was deleted, replaced or taken out of %s since it was read; abort the migration and run it again", name, p.Source)
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(indices)) {
-		index, known := indices[name], e.Source.Indices[name]
-		if index.Mappings = known.Mappings; !bytes.Equal(known.RawMapping, index.RawMapping) {
+		index, earlier := indices[name], e.Source.Indices[name]
+		if index.Mappings = earlier.Mappings; !bytes.Equal(earlier.RawMapping, index.RawMapping) {
 			if err := e.convert(&index); err != nil {
 				return err
 			}
