@@ -31,8 +31,8 @@ func ordinaryTemplate(pattern string) string {
   "mappings": {"dynamic": "strict", "properties": {%s}}}}`, pattern, strings.Join(objects, ","))
 }
 
-// BenchmarkLint has two targets: 1,000 templates in under a second, and ten times the speed of
-// asking a local server to simulate them. The server is asked about 1,000 at most, after a warm-up.
+// BenchmarkLint has three targets: 1,000 templates in under a second, 10,000 in under 200 MB, and ten
+// times the speed of asking a local server to simulate them. The server is asked about 1,000 at most, after a warm-up.
 func BenchmarkLint(b *testing.B) {
 	server, esctl := testserver.Shared(b), binary.Build(b)
 	prefix := server.Prefix(b)

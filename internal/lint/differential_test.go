@@ -302,8 +302,8 @@ func (s *script) fits(limit int) bool {
 var notTheTemplate = regexp.MustCompile(`failed to parse field|object mapping for|introduction of \[(probe|@timestamp|host)|routing is required|id must not be null|` +
 	`Limit of total|is longer than|Error extracting routing|Not enough active copies|version conflict|is outside of ranges|must be (smaller|larger) than|Cannot write to a field alias \[host`)
 
-// use indexes documents that set off copies and dynamic templates. decided is false if no first document
-// could be tried, or it failed for a reason of its own.
+// use indexes documents that set off copies and dynamic templates. decided is false if a document
+// could not be tried, or failed for a reason of its own.
 func (s *script) use(streamless bool) (refusal string, decided bool) {
 	if s.main.Kind == mapping.Component || streamless && !s.countable() {
 		return "", s.main.Kind == mapping.Component
@@ -328,8 +328,13 @@ func (s *script) use(streamless bool) (refusal string, decided bool) {
 	reply, _ := s.server.Do("GET", path+"/_mapping", "")
 	root := pool(cmp.Or(reply.Get("*.mappings").Raw, "{}"))
 	var documents []*jsontree.Node
+	decided = true
 	for field := range mapping.Fields(root) {
-		if field.Definition.Get("copy_to") != nil && !strings.HasSuffix(field.Type(), "_vector") && len(documents) < 10 {
+		switch {
+		case field.Definition.Get("copy_to") == nil:
+		case strings.HasSuffix(field.Type(), "_vector"):
+			decided = false
+		case len(documents) < 10:
 			documents = append(documents, document(first.String(), field.Path, "1"))
 		}
 	}
@@ -338,11 +343,14 @@ func (s *script) use(streamless bool) (refusal string, decided bool) {
 		documents = append(documents, document(first.String(), strings.ReplaceAll(pattern, "*", "probe"), "x"))
 	}
 	for _, doc := range documents[:min(len(documents), 12)] {
-		if refusal := s.send("POST", path+"/_doc", doc.String()); refusal != "" && !notTheTemplate.MatchString(refusal) {
+		refusal := s.send("POST", path+"/_doc", doc.String())
+		if refusal != "" && !notTheTemplate.MatchString(refusal) {
 			return refusal, true
 		}
+		// A value that its own field refuses is never copied.
+		decided = decided && (refusal == "" || !strings.Contains(doc.String(), `:"1"`))
 	}
-	return "", true
+	return "", decided
 }
 
 func document(base, path, value string) *jsontree.Node {

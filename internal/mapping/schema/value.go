@@ -46,6 +46,8 @@ func parseValue(terms []string) value {
 		return matching("a size with a unit, such as 512mb", bytesPattern).between(rest, byteUnits)
 	case "replicas":
 		return value{"false, or a range such as 0-1 or 0-all", nil, isReplicaRange}
+	case "null":
+		return value{accepts: func(n *jsontree.Node) bool { return n.Is(jsontree.Null) }}
 	case "absent":
 		return value{"left out, as it is no longer supported", nil, func(*jsontree.Node) bool { return false }}
 	case "character":

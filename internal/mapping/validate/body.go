@@ -74,6 +74,13 @@ func nameFault(name, forbidden string) string {
 	return ""
 }
 
+// unlessPlaceholder doubts a fault in a name such as _PREFIX_-logs, which a script replaces.
+func (p *Problem) unlessPlaceholder(name string) {
+	if rest := strings.TrimLeft(name, "_ABCDEFGHIJKLMNOPQRSTUVWXYZ"); len(name)-len(rest) > 3 && name[0] == '_' && name[len(name)-len(rest)-1] == '_' {
+		p.doubt("it looks like a placeholder")
+	}
+}
+
 func (c *checker) patterns() {
 	if len(c.Patterns()) == 0 {
 		problem := c.report(InvalidValue, c.Body.Pos, "", "An index template needs at least one index pattern.").
@@ -88,7 +95,7 @@ func (c *checker) patterns() {
 	}
 	for _, pattern := range c.Patterns() {
 		if fault := nameFault(pattern.Text(), forbidden); fault != "" {
-			c.report(InvalidValue, pattern.Pos, "", "The index pattern %q %s.", pattern.Text(), fault)
+			c.report(InvalidValue, pattern.Pos, "", "The index pattern %q %s.", pattern.Text(), fault).unlessPlaceholder(pattern.Text())
 		}
 	}
 }
@@ -102,7 +109,7 @@ func (c *checker) indexAlias(alias jsontree.Member) {
 		fault = `cannot be empty or start with "-" or "+"`
 	}
 	if fault != "" {
-		c.report(InvalidValue, alias.Pos, alias.Key, "The alias name %q %s.", alias.Key, fault)
+		c.report(InvalidValue, alias.Pos, alias.Key, "The alias name %q %s.", alias.Key, fault).unlessPlaceholder(alias.Key)
 	}
 	for _, m := range alias.Value.Members {
 		if known := schema.Named("index_alias"); known.On(m.Key).Empty() {
@@ -151,6 +158,9 @@ func (c *checker) missingComponent(node *jsontree.Node) {
 	switch unclaimed := c.Library.Unclaimed(); {
 	case c.Library.Installed:
 		problem.suggest(name, known, quoted)
+	case strings.HasSuffix(name, "@custom"):
+		problem.Message += "."
+		problem.fix(`# If it is optional:`+"\n"+`"ignore_missing_component_templates": [%s]`, node).doubt("such components are usually made on the cluster")
 	case absent >= 3:
 		problem.Message += "."
 		problem.causedBy(family+"*").fix("# If they are, say so in .esctl.yaml:\n# components: {%s: installed}", quoted(family+"*")).

@@ -97,7 +97,7 @@ func (a analysisChecker) stopper(filter part, lowered bool) func(word string) bo
 // updateable finds a filter that can be reloaded in an analyzer that indexes, which must stay as it is.
 func (a analysisChecker) updateable(name *jsontree.Node, path string) {
 	for _, used := range a.defined["analyzer"][name.Text()].Settings.List("filter") {
-		if a.resolve("filter", used.Text()).Settings.Get("updateable").Text() == "true" {
+		if filter := a.resolve("filter", used.Text()); strings.HasPrefix(filter.typeName, "synonym") && filter.Settings.Get("updateable").Text() == "true" {
 			a.report(InvalidField, name.Pos, path, "%q is indexed with the analyzer %q, but its filter %q is updateable, and so only for searches.", path, name.Text(), used.Text()).
 				fix(`"analyzer": "standard", "search_analyzer": %s`, name)
 		}

@@ -230,7 +230,7 @@ func (c *checker) name(in place, name string, pos jsontree.Position, path string
 		case problem.suggest(name, c.candidates(in.table), fix) != "":
 		case !c.Target.Meets(schema.Described()):
 			problem.doubt(c.Target.String() + " is newer than this esctl")
-		case in.kind == UnknownType && in.of == "" && strings.ContainsAny(name, "_-") && counterparts[name] == "" && !removedTypes[name] && !c.swamped():
+		case in.kind == UnknownType && in.of == "" && strings.IndexAny(name, "_-") > 0 && counterparts[name] == "" && !removedTypes[name] && !c.swamped():
 			problem.doubt("a plugin may provide it") // plugins put their own name in their types'
 		}
 	}
