@@ -10,6 +10,7 @@ import (
 
 	"esctl/internal/input"
 	"esctl/internal/migrate"
+	"esctl/internal/migrate/access"
 	"esctl/internal/migrate/plan"
 	"esctl/internal/render"
 	"esctl/internal/sizing"
@@ -67,7 +68,7 @@ An attribute object becomes nested name/value entries. Without --nest, esctl loo
 	addParsedFlag(cmd, &request.Replicas, "replicas", "`number` of replicas (default from the nodes and the source)", between(0, mostReplicas))
 	flags.StringVar(&request.Alias, "alias", "", "the `name` that will serve the target (default the source's)")
 	flags.BoolVar(&request.Adopt, "adopt", false, "the target exists, as when restored from a snapshot: make it match the source")
-	flags.StringVar(&request.Backup, "backup", "", "the `name` for a plain index's clone (default backup-SOURCE)")
+	flags.StringVar(&request.Backup, "backup", "", "the `name` for a plain index's clone (default SOURCE.backup)")
 	flags.StringSliceVar(&request.LeaveAliases, "leave-alias", nil, "`aliases` that stay on the old indices")
 	flags.StringArrayVarP(&request.Queries, "query", "q", nil, "searches that the cut-over must find unchanged: `paths` of files or folders")
 	options.tuning.addFlags(cmd)
@@ -95,6 +96,9 @@ func runMigratePlan(ctx context.Context, a *app, options migratePlanOptions) err
 	}
 	client, err := a.connect(ctx)
 	if err != nil {
+		return err
+	}
+	if err := access.Check(ctx, client, access.For(access.Plan, access.Names{Source: options.request.Source})); err != nil {
 		return err
 	}
 	options.request.Limits = preset.Shards

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"esctl/internal/engine"
 	"esctl/internal/parallel"
 )
 
@@ -73,13 +74,16 @@ func (s *Security) tryView(ctx context.Context, index string) (Restriction, erro
 	if answer == trialForbidden {
 		answer, err = s.viewTrial(ctx, plainRequest{http.MethodPost, "/" + name + "/_update/esctl-probe?require_alias=true&" + neverMatches, `{"script": {"id": "esctl-probe"}}`})
 	}
-	if err != nil || answer == trialPassed {
+	// Elasticsearch, here behind a proxy that hides its security APIs, can restrict searches alone.
+	if err != nil || answer == trialPassed && s.client.Info.Engine.Name == engine.OpenSearch {
 		return Restriction{}, err
 	}
 	documents, err := s.viewTrial(ctx, profiledSearch(name))
 	switch {
 	case documents == trialRestricted:
 		return Restriction{Kind: HiddenDocuments}, nil
+	case answer == trialPassed:
+		return Restriction{}, err
 	case answer == trialRestricted:
 		return Restriction{Kind: HiddenOrMasked}, err
 	}

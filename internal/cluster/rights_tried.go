@@ -13,14 +13,17 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"esctl/internal/jsontree"
 	"esctl/internal/parallel"
+	"esctl/internal/stored"
 )
 
 // trial is a request that needs one right and can change nothing. Rights are checked before all
 // else, so any answer but 403 shows that the right is held.
 type trial struct {
 	method string
-	// In both, NAMES stands for the names, and ABSENT for one that no index has. SEVERAL is true or false.
+	// In both, NAMES stands for the names, and ABSENT for one that no index has but the same roles cover.
+	// SEVERAL is true or false.
 	path, body string
 	single     bool // takes one name
 	// OpenSearch can be set to skip forbidden indices silently. Where it may, this is how the reply
@@ -46,7 +49,7 @@ var trials = map[Right]trial{
 	IndexDocs:    {method: http.MethodPut, path: "/NAMES/_doc/esctl-probe?require_alias=true&pipeline=_none&" + neverMatches, body: "[]", single: true},
 	DeleteDocs:   {method: http.MethodDelete, path: "/NAMES/_doc/esctl-probe?" + neverMatches, single: true},
 	RefreshIndex: {method: http.MethodPost, path: "/NAMES/_refresh?ignore_unavailable=true"},
-	FlushIndex:   {method: http.MethodPost, path: "/NAMES/_flush?ignore_unavailable=true"},
+	FlushIndex:   {method: http.MethodPost, path: "/ABSENT,NAMES/_flush?ignore_unavailable=false"},
 
 	CreateIndex:    {method: http.MethodPut, path: "/NAMES", body: `{"settings": {"index.esctl_probe": 1, "index.hidden": true}}`, single: true},
 	ChangeMapping:  {method: http.MethodPut, path: "/NAMES/_mapping", body: `{"properties": {"esctl_probe": {"type": "esctl_probe"}}}`},
@@ -55,12 +58,12 @@ var trials = map[Right]trial{
 	ChangeAliases:  {method: http.MethodPost, path: "/_aliases", body: `{"actions": [` + noSuchAlias + `]}`},
 	CloneIndex:     {method: http.MethodPost, path: "/NAMES/_clone/NAMES", single: true},
 	// OpenSearch wants the right to delete every index in a call that deletes one.
-	DeleteIndex: {method: http.MethodPost, path: "/_aliases", body: `{"actions": [{"remove_index": {"index": "ABSENT"}}, ` + noSuchAlias + `]}`},
+	DeleteIndex: {method: http.MethodPost, path: "/_aliases", body: `{"actions": [{"remove_index": {"index": ABSENT}}, ` + noSuchAlias + `]}`},
 
 	ReadHealth:        {method: http.MethodGet, path: "/_cluster/health?filter_path=status"},
 	ReadState:         {method: http.MethodGet, path: "/_cluster/state/version"},
 	ReadDisks:         {method: http.MethodGet, path: "/_nodes/_local/stats/fs?filter_path=_nodes"},
-	SimulateTemplates: {method: http.MethodPost, path: "/_index_template/_simulate_index/ABSENT?filter_path=overlapping"},
+	SimulateTemplates: {method: http.MethodPost, path: "/_index_template/_simulate_index/esctl-probe?filter_path=overlapping"},
 	ReadTemplates:     {method: http.MethodGet, path: "/_template?filter_path=*.order"},
 }
 
@@ -68,7 +71,7 @@ var trials = map[Right]trial{
 const trialBytes = 3000
 
 // tryRights tries each right on all its names at once, and name by name only if that is forbidden.
-func (s *Security) tryRights(ctx context.Context, wanted map[Right][]string, absent string) (lacks []Lack, err error) {
+func (s *Security) tryRights(ctx context.Context, wanted map[Right][]string) (lacks []Lack, err error) {
 	type attempt struct {
 		right Right
 		names []string
@@ -88,7 +91,7 @@ func (s *Security) tryRights(ctx context.Context, wanted map[Right][]string, abs
 	}
 	var mutex sync.Mutex
 	err = parallel.Each(ctx, attempts, securityWorkers, func(ctx context.Context, a attempt) error {
-		found, err := s.narrow(ctx, a.right, a.names, absent)
+		found, err := s.narrow(ctx, a.right, a.names)
 		mutex.Lock()
 		defer mutex.Unlock()
 		lacks = append(lacks, found...)
@@ -110,16 +113,11 @@ func (t trial) batches(names []string) (batches [][]string) {
 }
 
 // narrow finds out on which of the names the right is missing.
-func (s *Security) narrow(ctx context.Context, right Right, names []string, absent string) (lacks []Lack, err error) {
+func (s *Security) narrow(ctx context.Context, right Right, names []string) (lacks []Lack, err error) {
 	t := trials[right]
-	together, err := s.try(ctx, right, names, absent)
+	together, err := s.try(ctx, right, names)
 	if err != nil {
 		return nil, err
-	}
-	if together.forbidden && !right.OnCluster() && strings.Contains(t.path+t.body, "ABSENT") {
-		if own, err := s.try(ctx, right, []string{absent}, absent); err != nil || own.forbidden {
-			return []Lack{{right, absent, s.grantFor(right, own.text)}}, err
-		}
 	}
 	for _, name := range names {
 		if !together.forbidden && !t.skipped(together, name) {
@@ -127,7 +125,7 @@ func (s *Security) narrow(ctx context.Context, right Right, names []string, abse
 		}
 		alone := together
 		if len(names) > 1 {
-			if alone, err = s.try(ctx, right, []string{name}, absent); err != nil {
+			if alone, err = s.try(ctx, right, []string{name}); err != nil {
 				return nil, err
 			}
 		}
@@ -149,24 +147,25 @@ func (t trial) skipped(v verdict, name string) bool {
 	return v.succeeded && t.listed != "" && !strings.Contains(v.text, fmt.Sprintf(t.listed, name))
 }
 
-func (s *Security) try(ctx context.Context, right Right, names []string, absent string) (verdict, error) {
-	t := trials[right]
+func (s *Security) try(ctx context.Context, right Right, names []string) (verdict, error) {
+	t, absent := trials[right], stored.HelperName(names[0], "probe")
 	list, _ := json.Marshal(names, lenient) // strings always encode
-	reply, err := s.client.fetch(ctx, plainRequest{
-		t.method,
-		strings.NewReplacer("NAMES", strings.Join(escape(names...), ","), "ABSENT", absent, "SEVERAL", strconv.FormatBool(len(names) > 1)).Replace(t.path),
-		strings.NewReplacer("NAMES", string(list), "ABSENT", absent).Replace(t.body),
-	})
-	switch {
-	case IsForbidden(err):
-		return verdict{forbidden: true, text: err.Error()}, nil
-	case failedAsMeant(err):
-		return verdict{}, nil
-	case err != nil:
-		return verdict{}, fmt.Errorf("cannot tell whether the user may %s: %w", right, err)
+	inPath := strings.NewReplacer("NAMES", strings.Join(escape(names...), ","), "ABSENT", escape(absent)[0], "SEVERAL", strconv.FormatBool(len(names) > 1))
+	inBody := strings.NewReplacer("NAMES", string(list), "ABSENT", string(jsontree.AppendString(nil, absent)))
+	v, err := s.verdictOn(ctx, plainRequest{t.method, inPath.Replace(t.path), inBody.Replace(t.body)})
+	if err != nil {
+		return v, fmt.Errorf("cannot tell whether the user may %s: %w", right, err)
+	}
+	return v, nil
+}
+
+func (s *Security) verdictOn(ctx context.Context, request plainRequest) (verdict, error) {
+	reply, err := s.client.fetch(ctx, request)
+	if IsForbidden(err) || failedAsMeant(err) {
+		return verdict{forbidden: IsForbidden(err), text: err.Error()}, nil
 	}
 	byShard := strings.Contains(string(reply), `"type":"security_exception"`)
-	return verdict{forbidden: byShard, succeeded: !byShard, text: string(reply)}, nil
+	return verdict{forbidden: byShard, succeeded: !byShard && err == nil, text: string(reply)}, err
 }
 
 // missingActions is how OpenSearch says what it wanted, which may be a step of the request, such as indices:admin/refresh[s].
@@ -192,6 +191,8 @@ func failedAsMeant(err error) bool {
 	case "index_not_found_exception", "aliases_not_found_exception", "resource_already_exists_exception", "invalid_index_name_exception",
 		"version_conflict_engine_exception", "document_missing_exception", "cluster_block_exception", "index_closed_exception":
 		return true
+	case "null_pointer_exception": // how OpenSearch 3 says that there is no index to clone
+		return strings.Contains(reply.Error(), `"indexMetadata" is null`)
 	case "": // no such document
 		return reply.Status == http.StatusNotFound && strings.Contains(reply.Message, `"_index"`)
 	}

@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"slices"
 	"strings"
@@ -62,20 +63,25 @@ func (c *Client) Security(ctx context.Context) (*Security, error) {
 			return s, nil
 		case HasStatus(err, http.StatusUnauthorized, http.StatusForbidden):
 			s.guard = otherGuard
-		case err != nil && !isRefusal(err):
-			return nil, err
+		case err != nil && !meansNoSecurity(err):
+			return nil, fmt.Errorf("cannot tell who the user is: %w", err)
 		}
 	}
 	return s, nil
+}
+
+// meansNoSecurity reports whether a security API is absent or, as Elasticsearch 7 has it, turned off.
+func meansNoSecurity(err error) bool {
+	return HasStatus(err, http.StatusBadRequest, http.StatusNotFound, http.StatusMethodNotAllowed) && !IsTransient(err) ||
+		HasStatus(err, http.StatusInternalServerError) && strings.Contains(err.Error(), "xpack.security.enabled")
 }
 
 // Enabled reports whether anything may be forbidden or hidden.
 func (s *Security) Enabled() bool { return s.guard != unguarded }
 
 // Lacks returns those of the wanted rights that the user does not hold. Each is wanted on a list of
-// indices or aliases, which need not exist. absent is a name that no index has, and on which a user
-// who may block or delete the others may do so too.
-func (s *Security) Lacks(ctx context.Context, wanted map[Right][]string, absent string) ([]Lack, error) {
+// indices or aliases, which need not exist.
+func (s *Security) Lacks(ctx context.Context, wanted map[Right][]string) ([]Lack, error) {
 	if s.guard == unguarded || s.allPowerful() {
 		return nil, nil
 	}
@@ -91,7 +97,7 @@ func (s *Security) Lacks(ctx context.Context, wanted map[Right][]string, absent 
 	if err != nil {
 		return nil, err
 	}
-	found, err := s.tryRights(ctx, tried, absent)
+	found, err := s.tryRights(ctx, tried)
 	return append(told, found...), err
 }
 

@@ -11,7 +11,6 @@ import (
 	"strings"
 	"time"
 
-	"esctl/internal/migrate/access"
 	"esctl/internal/migrate/folder"
 	"esctl/internal/migrate/journal"
 	"esctl/internal/migrate/plan"
@@ -46,6 +45,9 @@ func (m *Migration) load(ctx context.Context) (err error) {
 			return fmt.Errorf("%s is the target of another plan, which moves %s; choose another name, or undo the edit", r.Target, r.Source)
 		}
 		return nil
+	}
+	if err := m.checkJournalsShow(ctx, m.journal.Index()); err != nil {
+		return err
 	}
 	if m.old, err = readVersion1(m.folder); m.old != nil {
 		m.journal.Note(func(r *journal.Record) { m.old.fill(r, m.Plan) })
@@ -83,16 +85,6 @@ func (m *Migration) checkPlan() error {
 
 // oldIndices are the indices that have been copied, under their present names.
 func (m *Migration) oldIndices() []string { return slices.Sorted(maps.Keys(m.record().Sources)) }
-
-// permit establishes that this user can see a command through, and undo it.
-func (m *Migration) permit(ctx context.Context, command access.Command) error {
-	p := m.Plan
-	names := access.Names{Sources: m.oldIndices(), Target: p.Target.Index, Alias: p.Alias, Aliases: p.Fields.Aliases, Backup: p.Backup}
-	if !m.record().Phase.HasCutOver() {
-		names.Source = p.Source
-	}
-	return m.Permit(ctx, access.For(command, names))
-}
 
 // hold runs work as the holder of the lease and of a folder. Every command but run takes over from a follower.
 func (m *Migration) hold(ctx context.Context, command string, work func(context.Context, *swap.Grant) error) error {

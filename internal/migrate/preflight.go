@@ -92,7 +92,7 @@ func (r *run) tryTarget(ctx context.Context, g *swap.Grant, empty bool) (*forwar
 		return nil, err
 	}
 	// Not every cluster can say what a user will see of an index that does not exist yet.
-	if err := r.permit(ctx, access.Run); err != nil {
+	if err := r.permit(ctx, access.Created); err != nil {
 		return nil, err
 	}
 	f, err := r.openForward(ctx, g, r.ends)

@@ -87,7 +87,11 @@ func (r *run) check(ctx context.Context) (err error) {
 	if err := r.checkPlan(); err != nil {
 		return err
 	}
-	if err := r.permit(ctx, access.Run); err != nil || r.record().Phase != journal.Planned {
+	rest := access.Cutover
+	if phase := r.record().Phase; phase == journal.Planned || phase == journal.Preflight {
+		rest = access.Run
+	}
+	if err := r.permit(ctx, rest); err != nil || r.record().Phase != journal.Planned {
 		return err
 	}
 	r.ends = r.newEnds()

@@ -83,6 +83,9 @@ func (m *Migration) Status(ctx context.Context) (Status, error) {
 // List shows all of a cluster's migrations, as far as their journals say.
 func List(ctx context.Context, env Env) ([]Status, error) {
 	records, err := journal.List(ctx, env.Cluster)
+	if err == nil && len(records) == 0 {
+		err = env.checkJournalsShow(ctx, "")
+	}
 	all := []Status{}
 	for _, record := range records {
 		all = append(all, summarize(record))

@@ -21,6 +21,9 @@ type Unblocked struct {
 // plan: name is a migration's target, or an alias or index that it has blocked.
 func Unblock(ctx context.Context, env Env, name string) (Unblocked, error) {
 	records, err := journal.List(ctx, env.Cluster)
+	if err == nil && len(records) == 0 {
+		err = env.checkJournalsShow(ctx, "")
+	}
 	at := slices.IndexFunc(records, func(r journal.Record) bool {
 		return r.Swap != nil && (r.Alias == name || slices.Contains(r.Blocked(), name))
 	})

@@ -28,13 +28,24 @@ func Page(t testing.TB) string {
 	return string(page)
 }
 
+func rolePath(t testing.TB, server testserver.Server) string {
+	t.Helper()
+	if server.Release(t).Engine == testserver.OpenSearch {
+		return "/_plugins/_security/api/roles/"
+	}
+	return "/_security/role/"
+}
+
+// Replace changes the first role of a user from NewUser, which takes the server less time than a new user.
+func Replace(t testing.TB, admin, user testserver.Server, role Role) {
+	t.Helper()
+	admin.Keep(t, rolePath(t, admin)+user.User+"-0", string(role))
+}
+
 // Documented returns the named role for the server's engine, on indices that start with prefix in place of shop.
 func Documented(t testing.TB, server testserver.Server, name, prefix string) Role {
 	t.Helper()
-	path := "/_security/role/"
-	if server.Release(t).Engine == testserver.OpenSearch {
-		path = "/_plugins/_security/api/roles/"
-	}
+	path := rolePath(t, server)
 	found := regexp.MustCompile(`(?ms)^PUT ` + path + name + `\n(.*?^})`).FindStringSubmatch(Page(t))
 	if found == nil {
 		t.Fatalf("docs/privileges.md has no PUT %s%s", path, name)
@@ -42,16 +53,25 @@ func Documented(t testing.TB, server testserver.Server, name, prefix string) Rol
 	return Role(strings.ReplaceAll(found[1], `"shop`, `"`+prefix))
 }
 
-// Rights lists the role's privileges or actions, on the cluster and on indices.
-func (r Role) Rights() (rights []string) {
-	const lists = "[cluster,cluster_permissions,indices.#.privileges,index_permissions.#.allowed_actions]|@flatten:{\"deep\":true}"
-	for _, right := range gjson.Get(string(r), lists).Array() {
-		rights = append(rights, right.Str)
+// Lesser are the roles that lack just one entry of one of this role's lists of rights.
+func (r Role) Lesser() (lesser []Lesser) {
+	text := string(r)
+	for _, list := range regexp.MustCompile(`"(?:cluster|cluster_permissions|privileges|allowed_actions)": (\[[^\]]*\])`).FindAllStringSubmatchIndex(text, -1) {
+		before, rights, after := text[:list[2]], text[list[2]:list[3]], text[list[3]:]
+		for _, right := range gjson.Parse(rights).Array() {
+			lesser = append(lesser, Lesser{Role(before) + Role(rights).Without(right.Str) + Role(after), right.Str})
+		}
 	}
-	return rights
+	return lesser
 }
 
-// Without is the role less one of its rights.
+// Lesser is a role, and the right that it lacks.
+type Lesser struct {
+	Role  Role
+	Lacks string
+}
+
+// Without is the role less a right, in every list.
 func (r Role) Without(right string) Role {
 	quoted := regexp.QuoteMeta(`"` + right + `"`)
 	return Role(regexp.MustCompile(quoted+`,\s*|(,\s*)?`+quoted+`(\s*\])`).ReplaceAllString(string(r), "$2"))

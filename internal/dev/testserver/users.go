@@ -23,7 +23,7 @@ func (s Server) NewUser(t testing.TB, roles ...string) Server {
 		name := role
 		if strings.HasPrefix(strings.TrimSpace(role), "{") {
 			name = fmt.Sprintf("%s-%d", user.User, i)
-			s.keep(t, rolePath+name, role)
+			s.Keep(t, rolePath+name, role)
 		}
 		names = append(names, name)
 	}
@@ -31,12 +31,12 @@ func (s Server) NewUser(t testing.TB, roles ...string) Server {
 	if err != nil {
 		t.Fatal(err)
 	}
-	s.keep(t, userPath+user.User, string(body))
+	s.Keep(t, userPath+user.User, string(body))
 	return user
 }
 
-// keep stores a user or role until the test ends.
-func (s Server) keep(t testing.TB, path, body string) {
+// Keep stores a user or role until the test ends.
+func (s Server) Keep(t testing.TB, path, body string) {
 	t.Helper()
 	// OpenSearch keeps all users in one document, and all roles in another, so concurrent changes conflict.
 	status, reply, err := s.Try("PUT", path, body)

@@ -106,7 +106,7 @@ func TestTheDocumentedRoleIsEnoughAndNothingChanges(t *testing.T) {
 	before, user := state(), s.user(t, s.role)
 	for command := access.Plan; command <= access.Cleanup; command++ {
 		requests, err := check(t, user, access.For(command, s.names()))
-		if t.Logf("command %d: %d requests", command, requests); err != nil || requests > 12+42 {
+		if t.Logf("command %d: %d requests", command, requests); err != nil || requests > 3*12+50 {
 			t.Errorf("command %d took %d requests: %v", command, requests, err)
 		}
 	}
@@ -186,16 +186,18 @@ func TestAnIndexThatAPatternHidesIsNamed(t *testing.T) {
 
 func TestEveryNameNeedsItsRights(t *testing.T) {
 	s := newShop(t, testserver.Secured(t))
-	only := func(patterns string) testserver.Server {
-		return s.user(t, roles.Role(strings.Replace(string(s.role), `"`+s.name+`*", ".esctl.*"`, strings.ReplaceAll(patterns, "shop", s.name), 1)))
+	instead := func(pattern, others string) testserver.Server {
+		named := strings.NewReplacer("shop", s.name)
+		return s.user(t, roles.Role(strings.Replace(string(s.role), named.Replace(pattern), named.Replace(others), 1)))
 	}
 	needs := access.For(access.Run, s.names())
-	refused(t, only(`"shop*"`), needs, " on .esctl.*")
-	refused(t, only(`"shop-*", "shop", ".esctl.*"`), needs, " on "+s.name+"_v2")
-	renamed := access.Names{Source: s.name, Alias: "new-" + s.name, Target: s.name + "_v2"}
-	refused(t, only(`"shop*", ".esctl.*"`), access.For(access.Run, renamed), " on new-"+s.name)
+	refused(t, instead(`".esctl.*"`, `".other"`), needs, " on .esctl.*")
+	refused(t, instead(`"shop*"`, `"shop-*", "shop"`), needs, " on "+s.name+"_v2")
+	refused(t, instead(`"shop*"`, `"shop-1", "shop-2", "shop", "shop_v2"`), needs, s.name+"-1.esctl.*")
+	user := s.user(t, s.role)
+	refused(t, user, access.For(access.Run, access.Names{Source: s.name, Alias: "new-" + s.name, Target: s.name + "_v2"}), " on new-"+s.name)
 	plain := access.Names{Source: s.name + "-1", Alias: s.name + "-1", Target: s.name + "_v2", Backup: "backup-" + s.name}
-	refused(t, only(`"shop*", ".esctl.*"`), access.For(access.Run, plain), " on backup-"+s.name)
+	refused(t, user, access.For(access.Run, plain), " on backup-"+s.name)
 }
 
 func TestAnAliasMayNotCarryMoreRightsThanTheTarget(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"esctl/internal/cluster"
+	"esctl/internal/stored"
 )
 
 // Check returns a *Refusal if the user does not meet every need, or if that cannot be established. It
@@ -20,21 +21,25 @@ func Check(ctx context.Context, client *cluster.Client, needs []Need) error {
 	if err != nil {
 		return err
 	}
-	scratch := anyHelper + "." + strings.ToLower(rand.Text()[:10])
 	refusal := &Refusal{User: security.User}
-	if refusal.Lacks, err = security.Lacks(ctx, w.rights, scratch); err != nil {
+	if refusal.Lacks, err = security.Lacks(ctx, w.rights); err != nil {
 		return err
 	}
 	if refusal.Restrictions, err = security.Restrictions(ctx, w.whole); err != nil {
 		return err
 	}
+	// The rights that would tell are not asked for on journals, where only a known restriction counts.
+	refusal.Restrictions = slices.DeleteFunc(refusal.Restrictions, func(r cluster.Restriction) bool {
+		return r.Kind == cluster.Undetermined && stored.IsHelper(r.Index)
+	})
 	if len(refusal.Lacks) == 0 { // or most of them would be named twice
 		if refusal.Excesses, err = security.Excesses(ctx, w.derived); err != nil {
 			return err
 		}
 	}
-	if refusal.empty() && w.rights[cluster.BlockIndex] != nil {
-		if refusal.Lacks, err = security.Rehearse(ctx, scratch); err != nil {
+	if refusal.empty() && len(w.rights[cluster.FlushIndex]) > 0 && len(w.rights[cluster.BlockIndex]) > 0 {
+		token := "." + strings.ToLower(rand.Text()[:10])
+		if refusal.Lacks, err = security.Rehearse(ctx, anyJournal+token, w.rights[cluster.BlockIndex][0]+token); err != nil {
 			return err
 		}
 	}
@@ -63,19 +68,31 @@ func gather(ctx context.Context, client *cluster.Client, needs []Need) (wants, e
 				return w, err
 			}
 		}
-		for _, right := range need.Rights {
-			w.rights[right] = union(w.rights[right], names)
-		}
-		if need.Whole {
-			w.whole = union(w.whole, names)
-		}
-		for _, name := range names {
-			if len(need.Derived) > 0 {
-				w.derived[name] = union(w.derived[name], need.Derived)
-			}
-		}
+		w.add(need, names)
 	}
 	return w, nil
+}
+
+func (w *wants) add(need Need, names []string) {
+	var handles []string
+	for _, name := range names {
+		derived := need.Derived
+		if len(need.ByHandle) > 0 {
+			handles, derived = append(handles, anyHandle(name)), append(slices.Clip(derived), anyHandle(name))
+		}
+		if len(derived) > 0 {
+			w.derived[name] = union(w.derived[name], derived)
+		}
+	}
+	for _, right := range need.Rights {
+		w.rights[right] = union(w.rights[right], names)
+	}
+	for _, right := range need.ByHandle {
+		w.rights[right] = union(w.rights[right], handles)
+	}
+	if need.Whole {
+		w.whole = union(w.whole, names)
+	}
 }
 
 func union(a, b []string) []string {

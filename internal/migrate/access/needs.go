@@ -7,17 +7,20 @@ import (
 	"strings"
 
 	"esctl/internal/cluster"
+	"esctl/internal/stored"
 )
 
 // Need is what a command must be able to do with one index or alias, which need not exist yet.
 type Need struct {
-	Name   string // "" for the cluster
-	Rights []cluster.Right
+	Name string // "" for the cluster
 	// Members says that Name is an alias or a pattern, and that the need is for each index behind it.
 	Members bool
+	Rights  []cluster.Right
+	// ByHandle are the rights that are used through esctl's own aliases of the index.
+	ByHandle []cluster.Right
 	// Whole asks for every document and field, unmasked.
 	Whole bool
-	// Derived are the aliases and clones that the index will get.
+	// Derived are the other aliases, and the clones, that the index will get.
 	Derived []string
 }
 
@@ -27,8 +30,10 @@ type Command int
 // The commands.
 const (
 	Plan Command = iota
+	Status
 	Verify
 	Run
+	Created // the rest of a run that has just made the target
 	Cutover
 	Rollback
 	Abort
@@ -42,68 +47,83 @@ type Names struct {
 	Target  string
 	Alias   string   // that serves the target after the cut-over
 	Aliases []string // the others that move
-	Backup  string   // of a plain index
+	Backup  string   // of a plain index, while that is still to be made
 }
 
-// helpers is how the names of esctl's own indices and aliases begin.
-const helpers = ".esctl."
+// anyJournal stands for all journals and their aliases. Roles cannot tell them apart, as their names are random.
+const anyJournal = stored.HelperPrefix + "probe"
 
-// anyHelper stands for all of them. Roles cannot tell them apart, as their names are random.
-const anyHelper = helpers + "probe"
+// anyHandle likewise stands for the aliases that esctl puts on an index.
+func anyHandle(index string) string { return stored.HelperName(index, "probe") }
+
+type rights = []cluster.Right
 
 var (
-	reading  = []cluster.Right{cluster.Describe, cluster.SearchDocs, cluster.ReadStats, cluster.RefreshIndex}
-	writing  = []cluster.Right{cluster.IndexDocs, cluster.DeleteDocs, cluster.ChangeMapping, cluster.FlushIndex}
-	leasing  = []cluster.Right{cluster.ReadAliases, cluster.ChangeAliases}
-	blocking = []cluster.Right{cluster.BlockIndex, cluster.ChangeSettings}
-	owning   = []cluster.Right{cluster.CreateIndex, cluster.DeleteIndex}
+	reading    = rights{cluster.Describe, cluster.SearchDocs, cluster.ReadStats, cluster.RefreshIndex}
+	aliasing   = rights{cluster.ReadAliases, cluster.ChangeAliases}
+	handling   = rights{cluster.ReadAliases, cluster.MoveAlias}
+	unblocking = slices.Concat(handling, rights{cluster.BlockIndex, cluster.ChangeSettings})
 )
 
 // For lists what a command needs, for itself and for all that must be able to follow it: a run ends in
 // a cut-over or an abort, and a cut-over may be rolled back.
 func For(command Command, n Names) []Need {
+	whole := Need{Rights: reading, Whole: true}
+	state := Need{Rights: rights{cluster.ReadState}}
 	switch command {
 	case Plan:
-		return n.onSources(Need{Rights: []cluster.Right{cluster.Describe, cluster.SearchDocs}, Whole: true})
+		return n.onSources(Need{Rights: rights{cluster.Describe, cluster.SearchDocs, cluster.ReadStats}, Whole: true})
+	case Status:
+		return []Need{{Name: anyJournal, Rights: rights{cluster.ReadAliases, cluster.GetDocs}}}
 	case Verify:
-		whole := Need{Rights: reading, Whole: true}
-		return append(n.onSources(whole), whole.on(n.Target), Need{Rights: []cluster.Right{cluster.ReadState}})
+		return append(n.onSources(whole), whole.on(n.Target), state)
+	case Created:
+		return []Need{whole.on(n.Target)}
 	case Abort:
-		return append(n.onSources(Need{Rights: []cluster.Right{cluster.Describe}}), removing().on(n.Target), removing().on(anyHelper))
+		return append(n.onSources(Need{Rights: aliasing, ByHandle: unblocking}), n.journal(), state, n.alias(),
+			Need{Name: n.Target, Rights: slices.Concat(aliasing, rights{cluster.Describe, cluster.DeleteIndex}), ByHandle: unblocking})
 	case Cleanup:
-		return append(n.onSources(removing()), removing().on(anyHelper))
+		whole.Rights = slices.Concat(reading, aliasing, rights{cluster.DeleteIndex})
+		return append(n.onSources(whole), n.journal(), n.alias())
 	}
 	return n.forCopying(command)
 }
 
-func removing() Need {
-	return Need{Rights: slices.Concat(leasing, []cluster.Right{cluster.Describe, cluster.DeleteIndex})}
+// journal is the need for one. Revoking a lease moves one of the target's helper aliases there.
+func (n Names) journal() Need {
+	return Need{
+		Name: anyJournal, Derived: []string{anyHandle(n.Target)},
+		Rights: slices.Concat(aliasing, rights{cluster.CreateIndex, cluster.DeleteIndex, cluster.GetDocs, cluster.IndexDocs}),
+	}
+}
+
+func (n Names) alias() Need {
+	return Need{Name: n.Alias, Rights: append(rights{cluster.Describe}, handling...)}
 }
 
 // forCopying gives both sides the same needs, as a rollback is a cut-over in the other direction.
-// Every change to an index goes through a helper alias, so that is where the rights to make one count.
 func (n Names) forCopying(command Command) []Need {
-	side := Need{Rights: slices.Concat(reading, leasing), Whole: true, Derived: slices.Concat(n.Aliases, []string{n.Alias, anyHelper})}
-	needs := append(n.onSources(side), side.on(n.Target),
-		Need{Name: anyHelper, Whole: true, Rights: slices.Concat(writing, leasing, blocking, owning, []cluster.Right{cluster.GetDocs})},
-		Need{Name: n.Alias, Rights: []cluster.Right{cluster.Describe, cluster.ReadAliases, cluster.MoveAlias}},
-		Need{Rights: []cluster.Right{cluster.ReadState, cluster.ReadHealth}},
-	)
+	side := Need{
+		Rights:   slices.Concat(reading, aliasing, rights{cluster.DeleteDocs, cluster.FlushIndex}),
+		ByHandle: slices.Concat(unblocking, rights{cluster.IndexDocs, cluster.ChangeMapping}),
+		Whole:    true, Derived: append([]string{n.Alias}, n.Aliases...),
+	}
+	needs := append(n.onSources(side), side.on(n.Target), n.journal(), n.alias(), Need{Rights: rights{cluster.ReadState, cluster.ReadHealth}})
 	for _, alias := range n.Aliases {
-		needs = append(needs, Need{Name: alias, Rights: []cluster.Right{cluster.MoveAlias}})
+		needs = append(needs, Need{Name: alias, Rights: rights{cluster.MoveAlias}})
 	}
 	if command == Rollback {
 		return needs
 	}
-	needs = append(needs, Need{Name: n.Target, Rights: []cluster.Right{cluster.DeleteIndex}})
+	needs = append(needs, Need{Name: n.Target, Rights: rights{cluster.DeleteIndex}})
 	if command == Run {
-		needs = append(needs, Need{Name: n.Target, Rights: owning},
-			Need{Rights: []cluster.Right{cluster.ReadDisks, cluster.SimulateTemplates, cluster.ReadTemplates}})
+		needs = append(needs, Need{Name: n.Target, Rights: rights{cluster.CreateIndex}},
+			Need{Rights: rights{cluster.ReadDisks, cluster.SimulateTemplates, cluster.ReadTemplates}})
 	}
 	if n.Backup != "" {
 		needs = append(needs, side.on(n.Backup),
-			Need{Name: n.Backup, Rights: append([]cluster.Right{cluster.CloneIndex}, owning...)},
-			Need{Name: n.Alias, Rights: []cluster.Right{cluster.CloneIndex, cluster.DeleteIndex}, Derived: []string{n.Backup}})
+			Need{Name: n.Backup, Rights: rights{cluster.CloneIndex, cluster.CreateIndex, cluster.DeleteIndex}},
+			Need{Name: n.Alias, Rights: rights{cluster.CloneIndex, cluster.DeleteIndex}, Derived: []string{n.Backup}})
 	}
 	return needs
 }
@@ -123,7 +143,7 @@ func (n Names) onSources(need Need) (needs []Need) {
 	// Elasticsearch checks a request against the name in it, not against the indices behind that.
 	for name := range strings.SplitSeq(n.Source, ",") {
 		if name = strings.TrimSpace(name); name != "" && !strings.Contains(name, "*") && !strings.ContainsAny(name[:1], "-_<") {
-			needs = append(needs, Need{Name: name, Rights: []cluster.Right{cluster.Describe}})
+			needs = append(needs, Need{Name: name, Rights: rights{cluster.Describe}})
 		}
 	}
 	need.Members = true

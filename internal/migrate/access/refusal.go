@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"esctl/internal/cluster"
+	"esctl/internal/stored"
 	"esctl/internal/words"
 )
 
@@ -28,7 +29,7 @@ func (r *Refusal) Error() string {
 		who = "the user " + r.User
 	}
 	lines := slices.Concat(r.restrictionLines(), r.lackLines(), r.excessLines())
-	return fmt.Sprintf("%s cannot do this safely, so nothing was changed:\n  %s\nThe roles that esctl needs are in docs/privileges.md",
+	return fmt.Sprintf("%s cannot do this safely:\n  %s\nThe roles that esctl needs are in docs/privileges.md",
 		who, strings.Join(lines, "\n  "))
 }
 
@@ -88,8 +89,8 @@ func (l lines) sorted() (text []string) {
 
 // shown is a name as a role would have it.
 func shown(name string) string {
-	if strings.HasPrefix(name, helpers) {
-		return helpers + "*"
+	if index, _, helper := strings.Cut(name, stored.HelperPrefix); helper {
+		return index + stored.HelperPrefix + "*"
 	}
 	return name
 }

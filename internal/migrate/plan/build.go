@@ -132,7 +132,7 @@ func (b *builder) chooseAlias(context.Context) error {
 		return fmt.Errorf("%s is not one alias or index; name the alias that will serve the new index with --alias", p.Source)
 	}
 	if _, plain := b.sources[p.Alias]; plain {
-		p.Backup = cmp.Or(b.request.Backup, "backup-"+p.Alias) // no pattern for the alias matches this
+		p.Backup = cmp.Or(b.request.Backup, p.Alias+".backup") // inside a role on shop*, outside shop-*, and hidden from searches of either
 		b.note("%s is a plain index. The cut-over clones it to %s, then deletes it so that its name can be an alias.", p.Alias, p.Backup)
 	}
 	return nil

@@ -1,0 +1,59 @@
+package migrate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"esctl/internal/migrate/access"
+	"esctl/internal/stored"
+)
+
+// permit establishes that this user can see a command through, and undo it.
+func (m *Migration) permit(ctx context.Context, command access.Command) error {
+	p, record := m.Plan, m.record()
+	names := access.Names{Sources: m.oldIndices(), Target: p.Target.Index, Alias: p.Alias}
+	if !record.Phase.HasCutOver() {
+		names.Source = p.Source
+	}
+	if !slices.Contains(names.Sources, p.Backup) {
+		names.Backup = p.Backup
+	}
+	if slices.Contains([]access.Command{access.Run, access.Cutover, access.Rollback}, command) {
+		names.Aliases = m.movingAliases(ctx)
+	}
+	err := m.Permit(ctx, access.For(command, names))
+	if _, refused := errors.AsType[*access.Refusal](err); refused && record.Swap != nil {
+		return fmt.Errorf("%w\nWrites may be blocked. Fewer rights are needed to lift the block: esctl migrate unblock %s", err, p.Target.Index)
+	}
+	return err
+}
+
+// movingAliases are those that the serving side has now, which may be more than when the plan was made.
+func (m *Migration) movingAliases(ctx context.Context) (moving []string) {
+	serving := m.Plan.Source
+	if m.record().Phase.HasCutOver() {
+		serving = m.Plan.Target.Index
+	}
+	// Only their definitions show the aliases that the user has no right to. If those are forbidden, the check says so.
+	indices, _ := m.Cluster.RawIndices(ctx, serving)
+	for _, index := range indices {
+		for name := range index.Aliases {
+			if !stored.IsHelper(name) && !slices.Contains(m.Plan.LeaveAliases, name) && !slices.Contains(moving, name) {
+				moving = append(moving, name)
+			}
+		}
+	}
+	return moving
+}
+
+// checkJournalsShow comes before any claim that a migration has not begun. A cluster may answer
+// that there is no journal, or no record in the journal named empty, when the user is only not allowed to see it.
+func (e Env) checkJournalsShow(ctx context.Context, empty string) error {
+	needs := access.For(access.Status, access.Names{})
+	if empty != "" {
+		needs = append(needs, access.Need{Name: empty, Whole: true})
+	}
+	return e.Permit(ctx, needs)
+}
