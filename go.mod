@@ -30,7 +30,6 @@ require (
 	github.com/twmb/murmur3 v1.2.2
 	github.com/zclconf/go-cty v1.19.0
 	github.com/zclconf/go-cty-yaml v1.2.0
-	github.com/zeebo/xxh3 v1.2.1
 	golang.org/x/crypto v0.62.0
 	golang.org/x/sync v0.25.0
 	golang.org/x/term v0.49.0

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/zeebo/xxh3"
+	"github.com/cespare/xxhash/v2"
 
 	"esctl/internal/migrate/journal"
 	"esctl/internal/migrate/swap"
@@ -47,7 +47,7 @@ func newCarrier(g *swap.Grant, j *journal.Journal, old *verify.Side) *carrier {
 }
 
 func appendChecksum(out []byte, id string, version int64) []byte {
-	return binary.BigEndian.AppendUint64(out, xxh3.HashStringSeed(id, uint64(version)))
+	return binary.BigEndian.AppendUint64(out, xxhash.Sum64(append(binary.AppendVarint(nil, version), id...)))
 }
 
 // Bulk implements replicate.Writer.

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/zeebo/xxh3"
+	"github.com/cespare/xxhash/v2"
 
 	"esctl/internal/jsontree"
 )
@@ -48,7 +48,7 @@ const HelperPrefix = ".esctl."
 func HelperName(index, suffix string) string {
 	const longest = 200 // the engines allow 255 bytes
 	if len(index) > longest {
-		index = fmt.Sprintf("%s%08x", strings.ToValidUTF8(index[:longest], ""), uint32(xxh3.HashString(index)))
+		index = fmt.Sprintf("%s%08x", strings.ToValidUTF8(index[:longest], ""), uint32(xxhash.Sum64String(index)))
 	}
 	return index + HelperPrefix + suffix
 }

@@ -14,9 +14,9 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/cespare/xxhash/v2"
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-	"github.com/zeebo/xxh3"
 
 	"esctl/internal/cluster"
 	"esctl/internal/jsontree"
@@ -56,7 +56,7 @@ type Journal struct {
 func NewToken() string { return strings.ToLower(rand.Text()[:10]) }
 
 // Digest stands for a user's name inside one of esctl's, where a pattern could match the name itself.
-func Digest(name string) string { return fmt.Sprintf("%016x", xxh3.HashString(name)) }
+func Digest(name string) string { return fmt.Sprintf("%016x", xxhash.Sum64String(name)) }
 
 // Open reads the journal of the migration to target. If there is none, the record's phase is Planned.
 func Open(ctx context.Context, c Cluster, target string) (*Journal, error) {

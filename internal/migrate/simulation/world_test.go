@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/zeebo/xxh3"
+	"github.com/cespare/xxhash/v2"
 
 	"esctl/internal/cluster"
 	"esctl/internal/jsontree"
@@ -146,7 +146,9 @@ func (w *world) set(names []string, settings stored.Settings) error {
 	})
 }
 
-func (i *index) shardOf(id string) *shard { return i.shards[xxh3.HashString(id)%uint64(len(i.shards))] }
+func (i *index) shardOf(id string) *shard {
+	return i.shards[xxhash.Sum64String(id)%uint64(len(i.shards))]
+}
 
 // version is that of the document or its tombstone, or 0.
 func (i *index) version(id string) int64 {

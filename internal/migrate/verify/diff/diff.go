@@ -1,5 +1,6 @@
 // Package diff finds the ids on which two streams of documents differ. The streams may come in any
 // order and be of any size: digests are spread over files by id, and compared one file at a time.
+// A digest is compared only with that of the same id, so a difference goes unseen once in 2^64.
 package diff
 
 import (
@@ -13,7 +14,7 @@ import (
 	"strconv"
 	"sync"
 
-	"github.com/zeebo/xxh3"
+	"github.com/cespare/xxhash/v2"
 
 	"esctl/internal/stored"
 )
@@ -30,8 +31,8 @@ const (
 const (
 	docsPerFile = 50_000
 	maxFiles    = 2000
-	headerBytes = 1 + 16 + 2 // side, digest, length of the key
-	targetBytes = 8          // a key is a hash of the target's name, then the id
+	headerBytes = 1 + 8 + 2 // side, digest, length of the key
+	targetBytes = 8         // a key is a hash of the target's name, then the id
 )
 
 // Diff collects digests. Add is safe for concurrent use.
@@ -73,15 +74,15 @@ func (d *Diff) Close() error {
 // Add takes in a document that target should hold, or does, by id, routing, version and content.
 func (d *Diff) Add(side Side, target string, doc stored.Doc, content []byte) error {
 	var buffer [128]byte
-	record := append(binary.AppendVarint(buffer[:0], doc.Version), doc.Routing...)
-	digest := xxh3.Hash128Seed(content, xxh3.Hash(record)).Bytes()
-	record = append(append(record[:0], byte(side)), digest[:]...)
+	record := binary.BigEndian.AppendUint64(buffer[:0], xxhash.Sum64(content))
+	digest := xxhash.Sum64(append(binary.AppendVarint(record, doc.Version), doc.Routing...))
+	record = binary.BigEndian.AppendUint64(append(record[:0], byte(side)), digest)
 	record = binary.BigEndian.AppendUint16(record, uint16(targetBytes+len(doc.ID)))
-	record = append(binary.BigEndian.AppendUint64(record, xxh3.HashString(target)), doc.ID...)
+	record = append(binary.BigEndian.AppendUint64(record, xxhash.Sum64String(target)), doc.ID...)
 
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	_, err := d.writers[xxh3.HashString(doc.ID)%uint64(len(d.writers))].Write(record)
+	_, err := d.writers[xxhash.Sum64String(doc.ID)%uint64(len(d.writers))].Write(record)
 	return err
 }
 
@@ -111,7 +112,7 @@ func (d *Diff) Differing(batch int) iter.Seq2[[]string, error] {
 func (d *Diff) differingIn(file int) (ids []string, err error) {
 	type seen struct {
 		count   [2]int32
-		digests [2][16]byte
+		digests [2]uint64
 	}
 	if err := d.writers[file].Flush(); err != nil {
 		return nil, err
@@ -123,7 +124,7 @@ func (d *Diff) differingIn(file int) (ids []string, err error) {
 		key, side := string(data[headerBytes:end]), data[0]
 		s := byKey[key]
 		s.count[side]++
-		s.digests[side] = [16]byte(data[1:])
+		s.digests[side] = binary.BigEndian.Uint64(data[1:])
 		byKey[key], data = s, data[end:]
 	}
 	for key, s := range byKey {
