@@ -55,6 +55,9 @@ func Connect(ctx context.Context, config Config) (*Client, error) {
 	}); err != nil {
 		return nil, err
 	}
+	if c.Info.Engine == disguised {
+		c.unmask(ctx)
+	}
 	if config.Sniff {
 		if err := c.sniff(ctx); err != nil {
 			return nil, err

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -22,13 +23,16 @@ type Info struct {
 
 // Root is the reply to GET /.
 type Root struct {
-	ClusterName string `json:"cluster_name"`
-	ClusterUUID string `json:"cluster_uuid"`
-	Tagline     string `json:"tagline"`
-	Version     struct {
-		Number       string `json:"number"`
-		Distribution string `json:"distribution"`
-	} `json:"version"`
+	ClusterName string      `json:"cluster_name"`
+	ClusterUUID string      `json:"cluster_uuid"`
+	Tagline     string      `json:"tagline"`
+	Version     RootVersion `json:"version"`
+}
+
+// RootVersion is the part of Root that names the release.
+type RootVersion struct {
+	Number       string `json:"number"`
+	Distribution string `json:"distribution"`
 }
 
 // Info detects the engine. OpenSearch in compatibility mode claims to be 7.10.2 and names no
@@ -43,6 +47,31 @@ func (r Root) Info() (Info, error) {
 	}
 	found, err := engine.New(name, number)
 	return Info{Name: r.ClusterName, UUID: r.ClusterUUID, Engine: found}, err
+}
+
+// disguised is what Info makes of compatibility mode.
+var disguised, _ = engine.New(engine.OpenSearch, "1.0.0")
+
+// unmask takes the version of the oldest node, which compatibility mode does not change. With a later
+// version come search pipelines, which must be turned off to read all of an index. If the user may not
+// ask, the version stays the oldest.
+func (c *Client) unmask(ctx context.Context) {
+	reply, _ := call[struct {
+		Nodes map[string]struct {
+			Version string `json:"version"`
+		} `json:"nodes"`
+	}](ctx, c, esapi.NodesInfoRequest{Metric: []string{"process"}, FilterPath: []string{"nodes.*.version"}})
+	var oldest engine.Engine
+	for _, node := range reply.Nodes {
+		found, err := Root{Tagline: "OpenSearch", Version: RootVersion{Number: node.Version}}.Info()
+		if err != nil {
+			return
+		}
+		if oldest == (engine.Engine{}) || !found.Engine.Since(engine.OpenSearch, oldest.Major, oldest.Minor) {
+			oldest = found.Engine
+		}
+	}
+	c.Info.Engine = cmp.Or(oldest, disguised)
 }
 
 // maxRootBytes is far more than any engine's reply to GET /.

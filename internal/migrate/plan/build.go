@@ -104,6 +104,11 @@ func (b *builder) mappings() map[string]*jsontree.Node {
 
 func (b *builder) checkSources(context.Context) error {
 	for _, name := range b.Indices {
+		for part := range strings.SplitSeq(b.request.Source, ",") {
+			if alias := strings.TrimSpace(part); b.sources[name].Aliases[alias].Filter != nil {
+				return fmt.Errorf("%s is a filtered alias, but a migration copies and blocks whole indices; to migrate all of %s, name that", alias, words.List(b.Indices, 3))
+			}
+		}
 		if err := CheckSource(b.sources[name], b.client.Info.Engine); err != nil {
 			return err
 		}

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -43,6 +44,9 @@ func unfitSource(index cluster.Index, e engine.Engine) string {
 		return "it has no sequence numbers, which esctl needs to follow writes; stop the writers and use _reindex"
 	case is("index.xpack.ccr.following_index", "true") || index.Settings.Text("index.plugins.replication.follower.leader_index") != "":
 		return "it follows an index in another cluster; migrate that one"
+	case cmp.Or(index.Settings.Text("index.search.default_pipeline"), "_none") != "_none" && !e.Since(engine.OpenSearch, 2, 9):
+		return "its default search pipeline may hide documents, and esctl turns that off only where it knows of OpenSearch 2.9 or later; " +
+			"in compatibility mode, it needs the right cluster:monitor/nodes/info to learn the version"
 	case is("index.replication.type", "segment") && !e.Since(engine.OpenSearch, 2, 9):
 		return "its replicas copy segments and may lag, and this version cannot be told to read primaries"
 	}
