@@ -33,7 +33,7 @@ func (m *Migration) PreviewAbort(ctx context.Context) (Removed, error) {
 	}
 	target, err := m.Cluster.LookUp(ctx, record.Target)
 	switch {
-	case err != nil || !m.owns(target):
+	case err != nil || !m.target.owns(target):
 	case record.Adopted:
 		result.Kept = target.Name
 	case len(target.Aliases) > 0 && record.Swap == nil:

@@ -17,24 +17,24 @@ import (
 	"esctl/internal/stored"
 )
 
-// checkAdoptee refuses an existing target that something uses, or that is no copy of the source. It
+// checkAdoptable refuses an existing target that something uses, or that is no copy of the source. It
 // returns the index's size.
-func (m *Migration) checkAdoptee(ctx context.Context, e *ends) (bytes int64, err error) {
+func (t *target) checkAdoptable(ctx context.Context, e *ends) (bytes int64, err error) {
 	const quiet = time.Second
-	adoptee, err := m.Plan.Adoptee(ctx, m.Cluster)
+	adoptee, err := t.plan.Adoptee(ctx, t.Cluster)
 	if err != nil {
 		return 0, err
 	}
-	if err := plan.CheckTarget(adoptee, m.Info.Engine); err != nil {
+	if err := plan.CheckTarget(adoptee, t.Info.Engine); err != nil {
 		return 0, err
 	}
-	e.Target.Define(map[string]stored.Index{adoptee.Name: adoptee}, m.Pace)
+	e.Target.Define(map[string]stored.Index{adoptee.Name: adoptee}, t.Pace)
 	both := maps.Clone(e.Source.Indices)
 	maps.Copy(both, e.Target.Indices)
 	if err := reshape.CheckAnalysis(both); err != nil {
 		return 0, err
 	}
-	before, err := m.Cluster.SizedCheckpoints(ctx, e.Target.Shards())
+	before, err := t.Cluster.SizedCheckpoints(ctx, e.Target.Shards())
 	if err != nil {
 		return 0, err
 	}
@@ -76,19 +76,19 @@ func checkKinship(ctx context.Context, e *ends, sample []string) error {
 	return err
 }
 
-// adoptTarget gives the existing target the plan's mapping, which the server refuses if it conflicts,
+// adopt gives the existing target the plan's mapping, which the server refuses if it conflicts,
 // and readies it for loading. It keeps its replicas.
-func (m *Migration) adoptTarget(ctx context.Context, g *swap.Grant) error {
-	adoptee, err := m.Plan.Adoptee(ctx, m.Cluster)
+func (t *target) adopt(ctx context.Context, g *swap.Grant) error {
+	adoptee, err := t.plan.Adoptee(ctx, t.Cluster)
 	if err != nil {
 		return err
 	}
 	name := adoptee.Name
-	if err := m.journal.Update(ctx, func(r *journal.Record) { r.TargetUUID = adoptee.UUID() }); err != nil {
+	if err := t.journal.Update(ctx, func(r *journal.Record) { r.TargetUUID = adoptee.UUID() }); err != nil {
 		return err
 	}
 	// A snapshot may have kept the handles of a process that was writing to the index.
-	aliases, err := m.Cluster.Aliases(ctx, name)
+	aliases, err := t.Cluster.Aliases(ctx, name)
 	var stale stored.AliasChange
 	for alias := range aliases[name] {
 		if stored.IsHelper(alias) {
@@ -104,7 +104,7 @@ func (m *Migration) adoptTarget(ctx context.Context, g *swap.Grant) error {
 	if err != nil {
 		return err
 	}
-	if err := g.PutMapping(ctx, name, m.signedMapping()); err != nil {
+	if err := g.PutMapping(ctx, name, t.signedMapping()); err != nil {
 		return fmt.Errorf("%s cannot be adopted, as its mapping is not the plan's: %w", name, err)
 	}
 	return g.PutSettings(ctx, stored.Settings{

@@ -155,7 +155,7 @@ func (c *cutover) run(ctx context.Context) (err error) {
 // prepare gives the target its replicas, as those are read too, and refuses early what would be refused late.
 func (c *cutover) prepare(ctx context.Context) error {
 	f := c.forward
-	replicated, err := c.finishLoading(ctx, f.grant)
+	replicated, err := c.target.finishLoading(ctx, f.grant)
 	if err != nil {
 		return err
 	}
@@ -284,8 +284,8 @@ func (c *cutover) remainder(ctx context.Context) (change stored.AliasChange, err
 	if _, err := f.Round(ctx, true); err != nil {
 		return change, err
 	}
-	if pipeline := c.finalPipelineStep(c.finalPipeline()); pipeline != nil {
-		if err := f.grant.Change(ctx, c.finalPipelineStep(noPipeline), pipeline...); err != nil {
+	if pipeline := c.target.finalPipelineStep(c.target.finalPipeline()); pipeline != nil {
+		if err := f.grant.Change(ctx, c.target.finalPipelineStep(noPipeline), pipeline...); err != nil {
 			return change, err
 		}
 	}

@@ -47,7 +47,7 @@ func (e *ends) reload(ctx context.Context) error {
 	if err != nil || current == e.stateID && current != "" {
 		return err
 	}
-	target, err := e.m.ownTarget(ctx)
+	target, err := e.m.target.read(ctx)
 	if err != nil {
 		return err
 	}

@@ -29,12 +29,12 @@ type forward struct {
 // makes the target take writes again.
 func (m *Migration) openForward(ctx context.Context, g *swap.Grant, e *ends) (*forward, error) {
 	f := &forward{m: m, ends: e, grant: g, cache: journal.NewToken()}
-	target, err := m.ownTarget(ctx)
+	target, err := m.target.read(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if m.serves(target) {
-		return nil, m.servingError()
+	if m.target.serves(target) {
+		return nil, m.target.servingError()
 	}
 	if err := g.Open(ctx, target.Name); err != nil {
 		return nil, err
@@ -67,7 +67,7 @@ func (m *Migration) openForward(ctx context.Context, g *swap.Grant, e *ends) (*f
 
 func (f *forward) reopenTarget(ctx context.Context) error {
 	err := f.m.journal.Advance(ctx, journal.Copied, func(r *journal.Record) {
-		r.Undo, r.LastSwap = slices.Concat(r.LastSwap.Reopen, f.m.finalPipelineStep(noPipeline)), nil
+		r.Undo, r.LastSwap = slices.Concat(r.LastSwap.Reopen, f.m.target.finalPipelineStep(noPipeline)), nil
 	})
 	if err != nil {
 		return err
@@ -80,8 +80,8 @@ func (f *forward) reload(ctx context.Context) error {
 	if err := f.ends.reload(ctx); err != nil {
 		return err
 	}
-	if f.m.serves(f.ends.target()) {
-		return f.m.servingError()
+	if f.m.target.serves(f.ends.target()) {
+		return f.m.target.servingError()
 	}
 	if !f.ends.remapped {
 		return nil

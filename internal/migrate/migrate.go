@@ -23,6 +23,7 @@ type Migration struct {
 	Plan *plan.Plan
 
 	journal *journal.Journal
+	target  *target
 	folder  *folder.Folder
 	old     *version1 // state that is not in a journal yet
 }
@@ -40,6 +41,7 @@ func (m *Migration) load(ctx context.Context) (err error) {
 	if m.journal, err = journal.Open(ctx, m.Cluster, m.Plan.Target.Index); err != nil {
 		return err
 	}
+	m.target = &target{m.Env, m.Plan, m.journal}
 	if r := m.record(); r.Phase != journal.Planned {
 		if r.Source != m.Plan.Source || r.Alias != m.Plan.Alias {
 			return fmt.Errorf("%s is the target of another plan, which moves %s; choose another name, or undo the edit", r.Target, r.Source)
@@ -57,11 +59,11 @@ func (m *Migration) load(ctx context.Context) (err error) {
 	}
 	// All that a migration leaves behind is its signature on a target that serves.
 	target, err := m.Cluster.LookUp(ctx, m.Plan.Target.Index)
-	if err != nil || target == nil || !m.serves(*target) {
+	if err != nil || target == nil || !m.target.serves(*target) {
 		return err
 	}
-	if !strings.HasPrefix(signatureOf(*target), m.signaturePrefix()) {
-		return m.servingError()
+	if !strings.HasPrefix(signatureOf(*target), m.target.signaturePrefix()) {
+		return m.target.servingError()
 	}
 	m.journal.Note(func(r *journal.Record) { r.Phase, r.PlanDigest = journal.CleanedUp, m.Plan.Digest() })
 	return nil

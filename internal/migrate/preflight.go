@@ -13,17 +13,18 @@ import (
 )
 
 // checkCluster checks all that can be known before anything is written, and counts the source's documents.
-func (m *Migration) checkCluster(ctx context.Context, e *ends) (docs int64, err error) {
+func (r *run) checkCluster(ctx context.Context) (docs int64, err error) {
+	e := r.ends
 	if err := e.readSources(ctx); err != nil {
 		return 0, err
 	}
-	if _, err := m.Plan.CheckAliases(ctx, m.Cluster, e.Source.Indices); err != nil {
+	if _, err := r.Plan.CheckAliases(ctx, r.Cluster, e.Source.Indices); err != nil {
 		return 0, err
 	}
-	if err := m.Plan.CheckVacant(ctx, m.Cluster); err != nil {
+	if err := r.Plan.CheckVacant(ctx, r.Cluster); err != nil {
 		return 0, err
 	}
-	points, err := m.Cluster.SizedCheckpoints(ctx, e.Source.Shards())
+	points, err := r.Cluster.SizedCheckpoints(ctx, e.Source.Shards())
 	if err != nil {
 		return 0, fmt.Errorf("the source is not healthy: %w", err)
 	}
@@ -31,22 +32,22 @@ func (m *Migration) checkCluster(ctx context.Context, e *ends) (docs int64, err 
 	for _, point := range points {
 		bytes += point.Bytes
 	}
-	if m.Plan.Adopt {
-		held, err := m.checkAdoptee(ctx, e)
+	if r.Plan.Adopt {
+		held, err := r.target.checkAdoptable(ctx, e)
 		if bytes = max(0, bytes-held); err != nil {
 			return 0, err
 		}
 	}
-	disks, err := m.Cluster.DiskUses(ctx)
+	disks, err := r.Cluster.DiskUses(ctx)
 	if err != nil {
 		return 0, fmt.Errorf("cannot check the disks: %w", err)
 	}
-	allowed := cluster.DisksFor(disks, m.Plan.Target.FlatSettings())
+	allowed := cluster.DisksFor(disks, r.Plan.Target.FlatSettings())
 	if len(allowed) == 0 && len(disks) > 0 {
 		return 0, fmt.Errorf("the target's tier and allocation filters allow none of the %s; change index.routing.allocation in the plan",
 			words.Count(len(disks), "data node"))
 	}
-	if err := checkRoom(allowed, bytes, m.Plan.Target.Shards, m.Plan.Target.Replicas); err != nil {
+	if err := checkRoom(allowed, bytes, r.Plan.Target.Shards, r.Plan.Target.Replicas); err != nil {
 		return 0, err
 	}
 	return e.Source.Count(ctx)
@@ -58,7 +59,7 @@ func (r *run) preflight(ctx context.Context, g *swap.Grant) (*forward, error) {
 	if fresh {
 		err := r.journal.Advance(ctx, journal.Preflight, func(record *journal.Record) {
 			record.Source, record.Alias, record.PlanDigest, record.Adopted = p.Source, p.Alias, p.Digest(), p.Adopt
-			record.Signature, record.Total = r.signaturePrefix()+journal.NewToken(), r.total
+			record.Signature, record.Total = r.target.signaturePrefix()+journal.NewToken(), r.total
 		})
 		if err != nil {
 			return nil, err
@@ -84,9 +85,9 @@ func (r *run) preflight(ctx context.Context, g *swap.Grant) (*forward, error) {
 
 // tryTarget samples only a target that is known to be empty.
 func (r *run) tryTarget(ctx context.Context, g *swap.Grant, empty bool) (*forward, error) {
-	prepare := r.createTarget
+	prepare := r.target.create
 	if r.record().Adopted {
-		prepare = func(ctx context.Context) error { return r.adoptTarget(ctx, g) }
+		prepare = func(ctx context.Context) error { return r.target.adopt(ctx, g) }
 	}
 	if err := prepare(ctx); err != nil {
 		return nil, err

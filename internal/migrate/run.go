@@ -95,7 +95,7 @@ func (r *run) check(ctx context.Context) (err error) {
 		return err
 	}
 	r.ends = r.newEnds()
-	r.total, err = r.checkCluster(ctx, r.ends)
+	r.total, err = r.checkCluster(ctx)
 	return err
 }
 
@@ -139,7 +139,7 @@ func (r *run) copy(ctx context.Context, f *forward) (err error) {
 		}
 	}
 	f.Loading = 0
-	if r.result.Replicated, err = r.finishLoading(ctx, f.grant); err != nil {
+	if r.result.Replicated, err = r.target.finishLoading(ctx, f.grant); err != nil {
 		return err
 	}
 	if err := f.repairListed(ctx); err != nil {

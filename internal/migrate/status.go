@@ -55,13 +55,13 @@ func (m *Migration) Status(ctx context.Context) (Status, error) {
 	if s.Swapping || s.Phase != journal.Copying && s.Phase != journal.Copied {
 		return s, nil
 	}
-	target, err := m.ownTarget(ctx)
+	target, err := m.target.read(ctx)
 	if err != nil {
 		return s, err
 	}
-	if m.serves(target) { // as it may have been since the record was read
+	if m.target.serves(target) { // as it may have been since the record was read
 		if err := m.load(ctx); err != nil || !m.record().Phase.HasCutOver() {
-			return s, cmp.Or(err, m.servingError())
+			return s, cmp.Or(err, m.target.servingError())
 		}
 		return m.Status(ctx)
 	}

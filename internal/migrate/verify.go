@@ -82,20 +82,21 @@ func (m *Migration) Verify(ctx context.Context) (*Verification, error) {
 		return nil, errCleanedUp
 	}
 	e := m.newEnds()
+	v := verifier{m, e}
 	if err := m.permit(ctx, access.Verify); err != nil {
 		return nil, err
 	}
 	if err := e.reload(ctx); err != nil {
 		return nil, err
 	}
-	survey, source, err := m.surveyAll(ctx, e)
+	survey, source, err := v.surveyAll(ctx)
 	if err != nil {
 		return nil, err
 	}
 	defer survey.Close()
 
 	found := m.newDifferences()
-	found.refused = m.refusals()
+	found.refused = v.refusals()
 	for _, whole := range source {
 		if record.LastSwap == nil {
 			found.Behind += max(0, whole.To-record.Sources.At(whole.Shard).Copied)
@@ -104,7 +105,7 @@ func (m *Migration) Verify(ctx context.Context) (*Verification, error) {
 	suspects := verify.Suspects{Link: e.Link, Differs: found.add, Restless: func(string) { found.Changing++ }}
 	for ids, err := range survey.Differing(verify.Batch) {
 		for suspects.Add(ids...); err == nil && suspects.Len() > 0; {
-			err = m.sift(ctx, e, &suspects)
+			err = v.sift(ctx, &suspects)
 		}
 		if err != nil {
 			return nil, err
@@ -116,30 +117,35 @@ func (m *Migration) Verify(ctx context.Context) (*Verification, error) {
 	return found.Verification, nil
 }
 
-func (m *Migration) surveyAll(ctx context.Context, e *ends) (survey verify.Survey, source []scan.Range, err error) {
-	if m.folder.Create() != nil {
-		if m.folder, err = folder.Temporary(); err != nil {
+type verifier struct {
+	*Migration
+	ends *ends
+}
+
+func (v verifier) surveyAll(ctx context.Context) (survey verify.Survey, source []scan.Range, err error) {
+	if v.folder.Create() != nil {
+		if v.folder, err = folder.Temporary(); err != nil {
 			return survey, nil, err
 		}
 	}
-	if source, err = e.Source.Since(ctx, nil); err != nil {
+	if source, err = v.ends.Source.Since(ctx, nil); err != nil {
 		return survey, nil, err
 	}
-	target, err := e.Target.Since(ctx, nil)
+	target, err := v.ends.Target.Since(ctx, nil)
 	if err != nil {
 		return survey, nil, err
 	}
-	survey, err = e.Survey(ctx, verify.Extent{Ranges: source}, verify.Extent{Ranges: target}, m.folder.Dir)
+	survey, err = v.ends.Survey(ctx, verify.Extent{Ranges: source}, verify.Extent{Ranges: target}, v.folder.Dir)
 	return survey, source, err
 }
 
 // refusals gives the reasons for the rejections that this machine knows of.
-func (m *Migration) refusals() map[string]string {
-	losses, reasons := m.record().Losses, map[string]string{}
+func (v verifier) refusals() map[string]string {
+	losses, reasons := v.record().Losses, map[string]string{}
 	for _, rejection := range losses.FirstRejected {
 		reasons[rejection.ID] = rejection.Reason
 	}
-	for rejection, err := range folder.Read[journal.Rejection](m.folder, folder.RejectedFile) {
+	for rejection, err := range folder.Read[journal.Rejection](v.folder, folder.RejectedFile) {
 		if err == nil && losses.Rejected > shownDocs {
 			reasons[rejection.ID] = rejection.Reason
 		}
@@ -148,15 +154,15 @@ func (m *Migration) refusals() map[string]string {
 }
 
 // sift tells differences from lag, by waiting for a follower if there is one.
-func (m *Migration) sift(ctx context.Context, e *ends, suspects *verify.Suspects) error {
-	following, err := m.awaitFollower(ctx, e)
+func (v verifier) sift(ctx context.Context, suspects *verify.Suspects) error {
+	following, err := v.awaitFollower(ctx)
 	if err != nil {
 		return err
 	}
-	if err := e.reload(ctx); err != nil {
+	if err := v.ends.reload(ctx); err != nil {
 		return err
 	}
-	if err := m.Cluster.Refresh(ctx, slices.Concat(e.Source.Names(), e.Target.Names())...); err != nil {
+	if err := v.Cluster.Refresh(ctx, slices.Concat(v.ends.Source.Names(), v.ends.Target.Names())...); err != nil {
 		return err
 	}
 	if following {
@@ -166,13 +172,13 @@ func (m *Migration) sift(ctx context.Context, e *ends, suspects *verify.Suspects
 }
 
 // awaitFollower waits until a follower, on any machine, has applied the writes made so far.
-func (m *Migration) awaitFollower(ctx context.Context, e *ends) (following bool, err error) {
-	points, err := e.Source.Checkpoints(ctx, e.Source.Shards())
-	for err == nil && m.old == nil {
-		if err = m.journal.Reload(ctx); err != nil || !summarize(m.record()).Following {
+func (v verifier) awaitFollower(ctx context.Context) (following bool, err error) {
+	points, err := v.ends.Source.Checkpoints(ctx, v.ends.Source.Shards())
+	for err == nil && v.old == nil {
+		if err = v.journal.Reload(ctx); err != nil || !summarize(v.record()).Following {
 			break
 		}
-		if lag(points, m.record().Sources) == 0 {
+		if lag(points, v.record().Sources) == 0 {
 			return true, nil
 		}
 		err = pace.Sleep(ctx, 200*time.Millisecond)
