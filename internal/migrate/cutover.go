@@ -209,7 +209,10 @@ func (c *cutover) verifyAll(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	c.docs = f.Live() - int64(len(f.Rejections()))
+	// The ledgers would leave out the documents that have changed since the last round.
+	if c.docs, err = f.Target.Count(ctx); err != nil {
+		return err
+	}
 	if err := c.found.close(c.docs); err != nil {
 		return err
 	}

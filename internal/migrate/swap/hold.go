@@ -32,7 +32,11 @@ func Hold(ctx context.Context, c Cluster, j *journal.Journal, lease journal.Leas
 	case failed != nil && len(j.Record().Blocked()) > 0:
 		return fmt.Errorf("%w\nWRITES MAY STILL BE BLOCKED. When the cluster answers, run: esctl migrate unblock %s", errors.Join(err, failed), j.Record().Target)
 	case failed != nil:
-		return errors.Join(err, fmt.Errorf("cannot clean up; the next command on this plan will: %w", failed))
+		err = errors.Join(err, fmt.Errorf("cannot clean up; the next command on this plan will: %w", failed))
+		if g.swap != nil && !g.swap.Landed() {
+			return fmt.Errorf("%w\nWrites are not blocked", err)
+		}
+		return err
 	}
 	if g.swap != nil {
 		g.swap.dismissGuard()
