@@ -54,7 +54,7 @@ func (s *shop) oldIndices() []string {
 	if s.isPlain() && !slices.Equal(s.members(s.alias), s.indices) {
 		return []string{s.backup()}
 	}
-	return s.indices
+	return slices.Sorted(slices.Values(slices.Concat(s.indices, s.joined)))
 }
 
 // expectServing checks that the alias points at all of one side and nothing else, and that this side takes writes.
@@ -81,7 +81,7 @@ func (s *shop) expectIndices(want ...string) {
 	s.t.Helper()
 	got := s.members(strings.Join(append(s.history.createdIndices(), s.alias+"*"), ","))
 	if len(want) > 1 && slices.Contains(want, s.target) {
-		got = slices.DeleteFunc(got, func(index string) bool { return strings.HasPrefix(index, helperPrefix+"journal.") })
+		got = slices.DeleteFunc(got, func(index string) bool { return strings.HasPrefix(index, helperMark+"journal.") })
 	}
 	if want = slices.Sorted(slices.Values(want)); !slices.Equal(got, want) {
 		s.t.Errorf("the indices are %v, not %v", got, want)
@@ -116,3 +116,47 @@ func (s *shop) audit(where side) {
 		s.t.Errorf("%s is resurrected: %s", id, hit.Raw)
 	}
 }
+
+// unchanged returns a check that the indices have taken no write since, and have the same definitions.
+func (s *shop) unchanged(indices ...string) (check func()) {
+	s.t.Helper()
+	names := strings.Join(indices, ",")
+	read := func() string {
+		writes := s.server.Must(s.t, "GET", "/"+names+"/_stats/docs?level=shards&filter_path=**.max_seq_no", "")
+		definitions := s.server.Must(s.t, "GET", "/"+names, "")
+		return gjson.Get("["+writes.Raw+","+definitions.Raw+"]", `@pretty:{"sortKeys":true}`).Raw
+	}
+	before := read()
+	return func() {
+		s.t.Helper()
+		if after := read(); after != before {
+			s.t.Fatalf("%s changed from\n%s\nto\n%s", names, before, after)
+		}
+	}
+}
+
+// expectNoHelperAliases checks that esctl has left none of its own aliases on the user's indices.
+func (s *shop) expectNoHelperAliases() {
+	s.t.Helper()
+	for index, held := range s.server.Must(s.t, "GET", "/"+s.alias+"*/_alias?expand_wildcards=all", "").Map() {
+		if !strings.Contains(index, helperMark) && strings.Contains(held.Raw, helperMark) {
+			s.t.Errorf("helper aliases are left on %s: %s", index, held.Raw)
+		}
+	}
+}
+
+// operations counts the writes that an index has ever taken.
+func (s *shop) operations(index string) (count int64) {
+	s.t.Helper()
+	for _, shard := range s.server.Must(s.t, "GET", "/"+index+"/_stats/docs?level=shards", "").Get("indices.*.shards").Map() {
+		count += shard.Get("0.seq_no.max_seq_no").Int() + 1
+	}
+	return count
+}
+
+func (s *shop) setting(index, name string) string {
+	s.t.Helper()
+	return s.server.Must(s.t, "GET", "/"+index+"/_settings", "").Get("*.settings.index." + name).Str
+}
+
+func (s *shop) uuid(index string) string { return s.setting(index, "uuid") }

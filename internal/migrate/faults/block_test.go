@@ -3,7 +3,6 @@
 package faults
 
 import (
-	"net/http"
 	"syscall"
 	"testing"
 
@@ -11,15 +10,16 @@ import (
 )
 
 var (
-	afterBlock = trigger{request: `_block/write$`, acted: true}
-	beforeSwap = trigger{request: `to swap$`}
-	afterSwap  = trigger{request: `to swap$`, acted: true}
+	beforeBlock = trigger{request: `_block/write$`}
+	afterBlock  = trigger{request: `_block/write$`, acted: true}
+	beforeSwap  = trigger{request: `to swap$`}
+	afterSwap   = trigger{request: `to swap$`, acted: true}
 )
 
 // blockedCutover returns a cut-over that has blocked writes, and has not been told so yet.
-func (o *operator) blockedCutover() *process {
+func (o *operator) blockedCutover(flags ...string) *process {
 	o.t.Helper()
-	p := o.holdAt(afterBlock, "cutover")
+	p := o.holdAt(afterBlock, "cutover", flags...)
 	o.expectBlocked(o.indices...)
 	return p
 }
@@ -28,7 +28,7 @@ func TestMaxBlockLetsWritersBackIn(t *testing.T) {
 	o := copied(t)
 	p := o.holdAt(afterBlock, "cutover", "--max-block", "5s")
 	o.awaitWrites()
-	if answer := p.release(pass); answer.status != http.StatusOK {
+	if answer := p.release(pass); !answer.accepted() {
 		t.Fatalf("there was no block: %v", answer)
 	}
 	p.expect(2, `--max-block \(5(\.0)? s\).*Writes are not blocked`)
@@ -60,7 +60,9 @@ func TestTheGuardLiftsTheBlockOfASuspendedProcess(t *testing.T) {
 	p := o.blockedCutover()
 	p.signal(syscall.SIGSTOP)
 	p.release(pass)
-	p.expect(killed, ``)
+	o.awaitWrites() // these would be lost if it woke up and swapped
+	p.signal(syscall.SIGCONT)
+	p.expect(2, lostLease)
 	o.expectServing(oldSide)
 	o.finish()
 }
@@ -89,7 +91,7 @@ func TestASwapThatArrivesAfterTheBlockIsLiftedFails(t *testing.T) {
 	p.signal(syscall.SIGINT)
 	p.expect(2, `Writes are not blocked`)
 	o.expectServing(oldSide) // these writes would be lost if the swap still landed
-	if answer := p.release(pass); answer.status < http.StatusBadRequest {
+	if answer := p.release(pass); answer.accepted() {
 		t.Errorf("the late swap got %v", answer)
 	}
 	o.expectServing(oldSide)
@@ -108,7 +110,7 @@ func TestASwapWhoseAnswerIsLostCounts(t *testing.T) {
 
 func TestAnIndexThatTakesTheBackupsNameIsLeftAlone(t *testing.T) {
 	t.Parallel()
-	o := newOperator(openShop(t, testserver.Shared(t), layout{sources: 1}))
+	o := newOperator(openShop(t, testserver.Shared(t), layout{}))
 	o.must("run")
 	p := o.blockedCutover()
 	o.server.Must(t, "PUT", "/"+o.backup()+"/_doc/theirs", "{}")

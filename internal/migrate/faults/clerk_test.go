@@ -13,13 +13,6 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// The shop's pace. Nothing depends on these but the load.
-const (
-	betweenWrites = 5 * time.Millisecond
-	betweenTries  = 10 * time.Millisecond
-	betweenReads  = 20 * time.Millisecond
-)
-
 // change is one write.
 type change struct {
 	product
@@ -38,7 +31,8 @@ const (
 
 // work makes one clerk's changes, each to an id that only it writes.
 func (s *shop) work(clerk int, random *rand.Rand) {
-	for ok := true; ok && !s.stopping.Load(); time.Sleep(betweenWrites) {
+	pace := newPace(8 * time.Millisecond)
+	for ok := true; ok && !s.stopping.Load(); pace.rest() {
 		id := productID(clerk, random.IntN(1+random.IntN(idsPerClerk)))
 		old, exists := s.ledgers[clerk][id]
 		fresh := s.invent(random)
@@ -64,7 +58,8 @@ func (s *shop) work(clerk int, random *rand.Rand) {
 
 // write repeats one change until it is acknowledged, and only then enters it in the ledger.
 func (s *shop) write(clerk int, c change) (acknowledged bool) {
-	for ; s.t.Context().Err() == nil; time.Sleep(betweenTries) {
+	pace := newPace(10 * time.Millisecond)
+	for ; s.t.Context().Err() == nil; pace.rest() {
 		nested := s.nested.Load()
 		if nested && c.kind == moveOut {
 			return true
@@ -161,7 +156,8 @@ func (s *shop) aliasMoved() (moved, known bool) {
 // browse checks that reads never fail, and never see a document twice or not at all. The one
 // exception is a search in flight on a plain index when the swap deletes it.
 func (s *shop) browse(forgivable bool) {
-	for ; !s.stopping.Load() && !s.shaky; time.Sleep(betweenReads) {
+	pace := newPace(20 * time.Millisecond)
+	for ; !s.stopping.Load() && !s.shaky; pace.rest() {
 		movedBefore := false
 		if forgivable {
 			movedBefore, _ = s.aliasMoved()

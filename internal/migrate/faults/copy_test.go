@@ -4,7 +4,7 @@ package faults
 
 import (
 	"slices"
-	"sync"
+	"syscall"
 	"testing"
 
 	"esctl/internal/dev/testserver"
@@ -27,7 +27,9 @@ func TestAKilledCopyCarriesOn(t *testing.T) {
 	// Progress is saved every so often, so the copy is held near its end until most of it has been.
 	p := o.holdAt(trigger{request: `_bulk$`, skip: 14}, "run", "--max-rate", "40", "--workers", "1")
 	await(t, "progress is saved", func() bool { return o.status().Get("copied").Int() >= 120 })
-	p.kill()
+	p.signal(syscall.SIGKILL)
+	p.release(dropBefore) // so a position that ran ahead of this request would leave a hole
+	p.expect(killed, ``)
 
 	status := o.status()
 	left := status.Get("total").Int() - status.Get("copied").Int()
@@ -45,16 +47,13 @@ func TestAKilledCopyCarriesOn(t *testing.T) {
 func TestEveryFaultIsSurvived(t *testing.T) {
 	t.Parallel()
 	o := newOperator(openShop(t, testserver.Shared(t), layout{sources: 2}))
-	var mu sync.Mutex
 	owed := map[string][]fault{
 		"bulk":   {dropBefore, dropAfter, reject, badGateway, rejectItems, tooLarge, arriveLate},
 		"search": {dropBefore, dropAfter, reject, badGateway, partial, timedOut, expired},
 		"block":  {dropBefore, reject, badGateway, dropAfter, arriveLate},
 		"swap":   {dropBefore, reject, badGateway, arriveLate, dropAfter},
 	}
-	o.weather = func(r request) fault {
-		mu.Lock()
-		defer mu.Unlock()
+	o.weather = serially(func(r request) fault {
 		kind, possible, _ := possibleFaults(r)
 		if len(owed[kind]) == 0 || !slices.Contains(possible, owed[kind][0]) {
 			return pass
@@ -62,13 +61,11 @@ func TestEveryFaultIsSurvived(t *testing.T) {
 		next := owed[kind][0]
 		owed[kind] = owed[kind][1:]
 		return next
-	}
+	})
 	o.must("run")
 	o.persist(nil, "cutover")
 	o.expectServing(newSide)
 	o.audit(newSide)
-	mu.Lock()
-	defer mu.Unlock()
 	for kind, faults := range owed {
 		if len(faults) > 0 {
 			t.Errorf("no %s request got %q", kind, faults)

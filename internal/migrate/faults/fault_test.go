@@ -20,8 +20,8 @@ type request struct {
 	user, password          string
 }
 
-// helperPrefix starts the name of every index and alias that esctl makes for its own use.
-const helperPrefix = ".esctl."
+// helperMark is in the name of every index and alias that esctl makes for its own use.
+const helperMark = ".esctl."
 
 // String is what triggers match: "METHOD /path", and for a change of aliases what it is for.
 func (r request) String() string {
@@ -38,7 +38,7 @@ func (r request) String() string {
 // names reports whether this is a change of aliases with a name of the user's at that path of an action.
 func (r request) names(path string) bool {
 	return r.path == "/_aliases" && slices.ContainsFunc(gjson.Get(r.body, "actions.#."+path).Array(), func(name gjson.Result) bool {
-		return !strings.HasPrefix(name.Str, helperPrefix)
+		return !strings.Contains(name.Str, helperMark)
 	})
 }
 
@@ -75,6 +75,12 @@ const (
 type reply struct {
 	status int
 	body   string
+}
+
+// accepted reports whether the server did what was asked, or for a bulk request any of it.
+func (r reply) accepted() bool {
+	items := gjson.Get(r.body, "items.#.*.status")
+	return r.status == http.StatusOK && (!items.Exists() || items.Get("#(<300)").Exists())
 }
 
 const queueFull = `"status":429,"error":{"type":"rejected_execution_exception","reason":"queue is full"}`
@@ -126,6 +132,8 @@ func possibleFaults(r request) (kind string, faults []fault, weight float64) {
 		return "block", append(faults, arriveLate), 6
 	case r.names("add.alias"):
 		return "swap", append(faults, arriveLate), 6
+	case r.path == "/_aliases" || r.method == "PUT" && strings.Count(r.path, "/") > 1: // settings, mappings and the journal
+		return "change", append(faults, arriveLate), 2
 	}
 	return "other", faults, 1
 }
@@ -135,20 +143,27 @@ type weather func(request) fault
 
 func calm(request) fault { return pass }
 
+// serially lets weather with a memory serve concurrent requests.
+func serially(choose weather) weather {
+	var mu sync.Mutex
+	return func(r request) fault {
+		mu.Lock()
+		defer mu.Unlock()
+		return choose(r)
+	}
+}
+
 // stormy gives random faults to about one request in 30. A long calm is cut short, so that even a
 // short migration meets one.
 func stormy(seed uint64) weather {
 	const share, longestCalm = 0.025, 50
-	var mu sync.Mutex
 	random, calmFor := rand.New(rand.NewPCG(seed, 7)), 0
-	return func(r request) fault {
-		mu.Lock()
-		defer mu.Unlock()
+	return serially(func(r request) fault {
 		_, faults, weight := possibleFaults(r)
 		if calmFor++; calmFor < longestCalm && random.Float64() >= share*weight {
 			return pass
 		}
 		calmFor = 0
 		return faults[random.IntN(len(faults))]
-	}
+	})
 }

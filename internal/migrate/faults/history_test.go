@@ -94,6 +94,12 @@ const (
 	lateCount   cause = "a late write changed a count"
 )
 
+// excuse is a failure that a mishap may cause in one process.
+type excuse struct {
+	cause
+	message string // a pattern
+}
+
 var (
 	heldTwice    = regexp.MustCompile(`the sources hold (\d+) ids? twice`)
 	countsDiffer = regexp.MustCompile(`holds [\d,]+ documents but \S+ holds [\d,]+`)
@@ -104,6 +110,11 @@ var (
 func (h *history) explain(p *process) cause {
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	for _, excuse := range p.excuses {
+		if p.exitCode() == 2 && regexp.MustCompile(excuse.message).MatchString(p.output()) {
+			return excuse.cause
+		}
+	}
 	switch twice := heldTwice.FindStringSubmatch(p.output()); {
 	case p.exitCode() == 2 && twice != nil:
 		named := 0

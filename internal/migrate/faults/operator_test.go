@@ -3,6 +3,7 @@
 package faults
 
 import (
+	"os"
 	"path/filepath"
 	"slices"
 	"testing"
@@ -11,6 +12,9 @@ import (
 
 	"esctl/internal/dev/testserver"
 )
+
+// shortLease is for a process that the test means to outwait.
+var shortLease = []string{"--lease", "2s"}
 
 // operator runs esctl against a shop's indices, from one machine.
 type operator struct {
@@ -38,6 +42,39 @@ func planned(t *testing.T) *operator {
 	return newOperator(openShop(t, testserver.Shared(t), layout{sources: 2}))
 }
 
+// quiet is a shop without writers, for a test that makes its own writes. Its copy is complete.
+func quiet(t *testing.T, l layout, planFlags ...string) *operator {
+	t.Helper()
+	t.Parallel()
+	o := newOperator(stockShop(t, testserver.Shared(t), l), planFlags...)
+	o.must("run")
+	return o
+}
+
+// elsewhere is an operator on another machine, who has the plan and nothing else.
+func (o *operator) elsewhere() *operator {
+	o.t.Helper()
+	other := &operator{shop: o.shop, plan: filepath.Join(o.t.TempDir(), "plan.yaml"), weather: o.weather}
+	plan, err := os.ReadFile(o.plan)
+	if err == nil {
+		err = os.WriteFile(other.plan, plan, 0o600)
+	}
+	if err != nil {
+		o.t.Fatal(err)
+	}
+	return other
+}
+
+// withCopyOfFolder is an operator who has the plan and its state as they are now.
+func (o *operator) withCopyOfFolder() *operator {
+	o.t.Helper()
+	other := &operator{shop: o.shop, plan: filepath.Join(o.t.TempDir(), "plan.yaml"), weather: o.weather}
+	if err := os.CopyFS(filepath.Dir(other.plan), os.DirFS(filepath.Dir(o.plan))); err != nil {
+		o.t.Fatal(err)
+	}
+	return other
+}
+
 // copied is planned, with the copy complete.
 func copied(t *testing.T) *operator {
 	t.Helper()
@@ -61,7 +98,7 @@ func (o *operator) arguments(verb string, flags []string) []string {
 	switch verb {
 	case "cutover", "rollback":
 		args = append(args, "--yes", "--max-block", forever.String())
-	case "abort":
+	case "abort", "cleanup":
 		args = append(args, "--yes")
 	}
 	return append(args, flags...)
@@ -106,18 +143,24 @@ func (o *operator) persist(triggers []trigger, verb string, flags ...string) *pr
 			}
 			return p
 		}
-		why := o.history.explain(p)
-		if why == unexplained || o.t.Failed() {
-			o.t.Fatalf("%s failed, and no fault explains it", verb)
-		}
-		o.t.Logf("That is right, because %s.", why)
-		o.history.count(verb + " stopped because " + string(why))
-		if why == lateWrite {
-			o.persist(nil, "run")
-		}
+		o.accountFor(p)
 	}
 	o.t.Fatalf("%s stopped %d times in a row", verb, mostAttempts)
 	return nil
+}
+
+// accountFor fails the test unless its own faults explain why the process failed. It repairs what a late write did.
+func (o *operator) accountFor(p *process) {
+	o.t.Helper()
+	why := o.history.explain(p)
+	if why == unexplained || o.t.Failed() {
+		o.t.Fatalf("%s failed, and no fault explains it", p.verb())
+	}
+	o.t.Logf("That is right, because %s.", why)
+	o.history.count(p.verb() + " stopped because " + string(why))
+	if why == lateWrite {
+		o.persist(nil, "run")
+	}
 }
 
 func (o *operator) status() gjson.Result {

@@ -27,6 +27,7 @@ type process struct {
 	proxy   *proxy
 	held    *heldRequest
 	started time.Time
+	excuses []excuse
 
 	stdout, stderr bytes.Buffer
 	raceReports    string        // a pattern for their files
@@ -65,6 +66,7 @@ func startProcess(t *testing.T, proxy *proxy, args ...string) *process {
 // stop ends whatever a test has left running.
 func (p *process) stop() {
 	p.proxy.cutOff()
+	p.proxy.resume()
 	_ = p.cmd.Process.Kill() // it has usually ended
 	<-p.ended
 	if p.held != nil || p.reaches() {
@@ -120,6 +122,13 @@ func (p *process) killWithItsGuard() {
 	p.kill()
 }
 
+// wake ends a stall. The held request goes first, and its answer is returned.
+func (p *process) wake() reply {
+	answer := p.release(pass)
+	p.proxy.resume()
+	return answer
+}
+
 var crashed = regexp.MustCompile(`(?m)^(panic: |fatal error: |goroutine \d+ \[)`)
 
 // wait returns the exit code once the process and its guard have ended. Unless a request is still
@@ -157,6 +166,8 @@ func (p *process) expect(exit int, pattern string) *process {
 	}
 	return p
 }
+
+func (p *process) verb() string { return p.cmd.Args[2] }
 
 func (p *process) exitCode() int { return p.cmd.ProcessState.ExitCode() }
 

@@ -5,6 +5,8 @@ package faults
 import (
 	"cmp"
 	"encoding/json"
+	"maps"
+	"slices"
 
 	"github.com/tidwall/gjson"
 )
@@ -26,13 +28,23 @@ func (p product) body(nested bool) string {
 	var attrs any = p.attrs
 	if nested {
 		entries := []map[string]any{}
-		for name, value := range p.attrs {
-			entries = append(entries, map[string]any{"name": name, slotFor(name): value})
+		for _, name := range slices.Sorted(maps.Keys(p.attrs)) {
+			entries = append(entries, map[string]any{"name": name, slotFor(name): p.attrs[name]})
 		}
 		attrs = entries
 	}
 	body, _ := json.Marshal(map[string]any{"title": p.title, "attrs": attrs})
 	return string(body)
+}
+
+// bulkItem writes the product to its index, at its version.
+func (p product) bulkItem(id string, nested bool) string {
+	action := map[string]any{"_index": p.index, "_id": id, "version": p.version, "version_type": "external"}
+	if p.routing != "" {
+		action["routing"] = p.routing
+	}
+	line, _ := json.Marshal(map[string]any{"index": action})
+	return string(line) + "\n" + p.body(nested) + "\n"
 }
 
 func readProduct(hit gjson.Result, nested bool, index string) product {

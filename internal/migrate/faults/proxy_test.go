@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"strings"
 	"sync"
 	"testing"
 
@@ -20,8 +21,13 @@ import (
 // trigger picks the moment of one request.
 type trigger struct {
 	request string // a pattern for "METHOD /path"
+	body    string // text that it holds
 	skip    int    // matching requests to let by first
 	acted   bool   // after the server has acted, rather than before
+}
+
+func (at trigger) matches(r request) bool {
+	return regexp.MustCompile(at.request).MatchString(r.String()) && strings.Contains(r.body, at.body)
 }
 
 // heldRequest waits in the proxy until the test has decided what becomes of it.
@@ -49,6 +55,7 @@ type proxy struct {
 	triggers []trigger // the first to be reached holds its request, and ends the others
 	late     []lateRequest
 	requests int
+	stalled  chan struct{} // closed when requests may flow again
 }
 
 func newProxy(server testserver.Server, history *history, weather weather, triggers []trigger) *proxy {
@@ -82,11 +89,39 @@ func (p *proxy) close() {
 	p.deliverLate(func(*lateRequest) bool { return true })
 }
 
-// cutOff makes every further request fail at once, as if its sender were gone.
-func (p *proxy) cutOff() {
+func (p *proxy) setWeather(weather weather) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.weather = func(request) fault { return forbid }
+	p.weather = weather
+}
+
+// cutOff makes every further request fail at once, as if its sender were gone.
+func (p *proxy) cutOff() { p.setWeather(func(request) fault { return forbid }) }
+
+// stall keeps every further request waiting, as a frozen machine or a broken network would.
+func (p *proxy) stall() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.stalled = make(chan struct{})
+}
+
+// resume delivers all that waited, even what its sender has given up on.
+func (p *proxy) resume() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.stalled != nil {
+		close(p.stalled)
+		p.stalled = nil
+	}
+}
+
+func (p *proxy) waitOutStall() {
+	p.mu.Lock()
+	stalled := p.stalled
+	p.mu.Unlock()
+	if stalled != nil {
+		<-stalled
+	}
 }
 
 func (p *proxy) ServeHTTP(w http.ResponseWriter, in *http.Request) {
@@ -105,6 +140,7 @@ func (p *proxy) ServeHTTP(w http.ResponseWriter, in *http.Request) {
 }
 
 func (p *proxy) serve(r request) (answer reply, arrives bool) {
+	p.waitOutStall()
 	p.deliverLate(func(late *lateRequest) bool { late.overtakers--; return late.overtakers < 0 })
 	if held := p.hold(r, false); held != nil {
 		defer close(held.answered)
@@ -150,7 +186,7 @@ func (p *proxy) hold(r request, acted bool) *heldRequest {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for i, at := range p.triggers {
-		if at.acted != acted || !regexp.MustCompile(at.request).MatchString(r.String()) {
+		if at.acted != acted || !at.matches(r) {
 			continue
 		}
 		if p.triggers[i].skip--; at.skip == 0 {

@@ -20,17 +20,7 @@ var (
 	firstSeed = flag.Uint64("first-seed", 1, "the seed of the first schedule")
 )
 
-// moments are where a kill does most harm. The last of each list is any request at all.
-var moments = map[string][]trigger{
-	"run":      {{request: `^PUT /[^/]+_new$`}, {request: `_bulk$`, skip: 2}, {request: `_settings$`, skip: 1}, {request: `.`, skip: 70}},
-	"cutover":  {{request: `_aliases`, skip: 2}, {request: `_block/write$`}, {request: `to swap$`}, {request: `_bulk$`, skip: 6}, {request: `.`, skip: 200}},
-	"rollback": {{request: `_settings$`}, {request: `_bulk$`, skip: 3}, {request: `_block/write$`}, {request: `to swap$`}, {request: `.`, skip: 80}},
-}
-
-// lastMoments are sure to come, so that a kill lands even if its own moment does not.
-var lastMoments = map[string]trigger{"run": {request: `.`, skip: 150}, "cutover": afterSwap, "rollback": afterSwap}
-
-// TestSchedules runs whole migrations under random faults and kills.
+// TestSchedules runs whole migrations under random faults and mishaps.
 func TestSchedules(t *testing.T) {
 	t.Parallel()
 	server := testserver.Shared(t)
@@ -57,15 +47,16 @@ func TestSchedules(t *testing.T) {
 // TestASecuredMigration goes there and back over TLS, under faults. The guard needs the credentials too.
 func TestASecuredMigration(t *testing.T) {
 	t.Parallel()
-	s := &schedule{random: rand.New(rand.NewPCG(1, 3))}
-	s.operator = newOperator(openShop(t, testserver.Secured(t), layout{sources: 2}))
+	s := &schedule{operator: newOperator(openShop(t, testserver.Secured(t), layout{sources: 2}))}
 	s.must("run")
 	s.blockedCutover().kill()
 	s.expectServing(oldSide)
 
 	s.weather = stormy(1)
-	s.persist(nil, "cutover")
-	s.afterCutover(true)
+	s.cutOver()
+	s.rollBack()
+	s.persist(nil, "abort")
+	s.end("abort", oldSide, s.indices...)
 	s.expectFaults()
 }
 
@@ -73,23 +64,25 @@ func TestASecuredMigration(t *testing.T) {
 type schedule struct {
 	*operator
 	random *rand.Rand
+	frozen []*process
 }
 
 func runSchedule(t *testing.T, server testserver.Server, seed uint64) (events map[string]int) {
 	s := &schedule{random: rand.New(rand.NewPCG(seed, 3))}
-	shop := openShop(t, server, layout{seed: seed, sources: []int{3, 2, 3, 1}[seed%4], overlapping: true})
-	s.operator = newOperator(shop, "--shards", fmt.Sprint(1+s.random.IntN(3)))
+	l := layout{seed: seed, sources: []int{3, 2, 3, 0}[seed%4], writeIndex: seed%2 == 0, overlapping: true}
+	s.operator = newOperator(openShop(t, server, l), "--shards", fmt.Sprint(1+s.random.IntN(3)))
 	s.weather = stormy(seed)
 
-	s.killOften("run", "--follow")
+	s.suffer("run")
 	s.persist(nil, "run")
-	s.killOften("cutover")
+	s.suffer("cutover")
 	if moved, _ := s.aliasMoved(); !moved && seed%5 == 0 {
+		s.wakeFrozen()
 		s.persist(nil, "abort")
-		s.end("abort", oldSide, s.indices...)
+		s.end("abort", oldSide, s.oldIndices()...)
 	} else {
-		s.persist(nil, "cutover")
-		s.afterCutover(seed%3 == 0)
+		s.cutOver()
+		s.afterCutover(seed)
 	}
 
 	s.expectFaults()
@@ -109,43 +102,44 @@ func (s *schedule) expectFaults() {
 	s.t.Error("no fault landed")
 }
 
-func (s *schedule) afterCutover(rollBack bool) {
+func (s *schedule) cutOver() {
+	s.persist(nil, "cutover")
 	s.expectServing(newSide)
-	old := s.oldIndices()
-	s.expectBlocked(old...)
-	if !rollBack {
-		s.end("cutover", newSide, append(old, s.target)...)
-		return
-	}
-	s.killOften("rollback", "--into", old[0])
-	s.persist(nil, "rollback", "--into", old[0])
+	s.wakeFrozen()
+	s.expectBlocked(s.oldIndices()...)
+}
+
+func (s *schedule) rollBack() {
+	s.persist(nil, "rollback", "--into", s.oldIndices()[0])
+	s.expectServing(oldSide)
+	s.wakeFrozen()
 	s.expectBlocked(s.target)
-	s.end("rollback", oldSide, append(old, s.target)...)
+}
+
+func (s *schedule) afterCutover(seed uint64) {
+	both := append(s.oldIndices(), s.target)
+	switch {
+	case seed%3 == 0:
+		s.suffer("rollback", "--into", both[0])
+		s.rollBack()
+		if seed%2 == 0 {
+			s.cutOver()
+			s.end("a second cutover", newSide, both...)
+		} else {
+			s.end("rollback", oldSide, both...)
+		}
+	case seed%3 == 1:
+		s.persist(nil, "cleanup")
+		s.end("cleanup", newSide, s.target)
+	default:
+		s.end("cutover", newSide, both...)
+	}
 }
 
 func (s *schedule) end(verb string, where side, indices ...string) {
 	s.expectServing(where)
 	s.audit(where)
 	s.expectIndices(indices...)
+	s.expectNoHelperAliases()
 	s.history.count("ended by " + verb)
-}
-
-// killOften kills a command up to twice, or until it has moved the alias.
-func (s *schedule) killOften(verb string, flags ...string) {
-	movedBefore, _ := s.aliasMoved()
-	for range s.random.IntN(3) {
-		at := moments[verb][s.random.IntN(len(moments[verb]))]
-		at.skip, at.acted = s.random.IntN(at.skip+1), s.random.IntN(2) == 0
-		p := s.persist([]trigger{at, lastMoments[verb]}, verb, flags...)
-		s.t.Logf("Killing %s at %s (the server has acted: %t).", verb, p.held.request, p.held.at.acted)
-		if s.random.IntN(2) == 0 {
-			p.kill()
-		} else {
-			p.killWithItsGuard()
-		}
-		s.history.count("kill -9 in " + verb)
-		if moved, _ := s.aliasMoved(); moved != movedBefore {
-			return
-		}
-	}
 }

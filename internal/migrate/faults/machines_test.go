@@ -1,0 +1,162 @@
+//go:build unix
+
+package faults
+
+import (
+	"regexp"
+	"strings"
+	"testing"
+
+	"esctl/internal/dev/testserver"
+)
+
+func (o *operator) expectPhase(want string) {
+	o.t.Helper()
+	if got := o.status().Get("phase").Str; got != want {
+		o.t.Fatalf("the phase is %s, not %s", got, want)
+	}
+}
+
+func TestEachStepWorksFromAnotherMachine(t *testing.T) {
+	o := planned(t)
+	o.holdAt(midCopy, "run", append(shortLease, "--max-rate", "40")...).killWithItsGuard()
+	o.elsewhere().expectPhase("copying")
+	o.elsewhere().must("run")
+	o.expectPhase("copied")
+
+	o.elsewhere().must("cutover")
+	o.expectServing(newSide)
+	o.elsewhere().expectPhase("cut-over")
+	o.expectPhase("cut-over") // though this machine's folder knows only half a copy
+
+	o.elsewhere().must("rollback", "--into", o.indices[0])
+	o.expectServing(oldSide)
+	o.elsewhere().expectPhase("rolled-back")
+
+	o.elsewhere().must("abort")
+	o.expectPhase("planned")
+	o.expectIndices(o.indices...)
+	o.expectNoHelperAliases()
+	o.audit(oldSide)
+}
+
+// A machine's ledger does not know what another has copied since, so it cannot tell that this was deleted.
+func TestAMachineWhoseLedgerIsOutOfDateFindsDeletes(t *testing.T) {
+	o := quiet(t, layout{sources: 2})
+	o.put("passing", product{index: o.indices[0]})
+	o.elsewhere().must("run")
+	o.remove("passing", o.indices[0])
+	o.must("run")
+	o.must("verify")
+	o.finish()
+}
+
+func TestAFollowerStepsAsideForAnotherMachine(t *testing.T) {
+	o := copied(t)
+	follower, other := o.follow(), o.elsewhere()
+	if status := other.status(); !status.Get("following").Bool() {
+		t.Errorf("the other machine sees %s", status)
+	}
+	other.start("run").expect(2, `another esctl is working on this`)
+	other.start("verify").expect(0, `matches`)
+	other.finish()
+	follower.expect(0, `Another esctl has taken over`)
+}
+
+func TestABlockIsLiftedAfterItsMachineIsLost(t *testing.T) {
+	lost := func(t *testing.T) *operator {
+		o := copied(t)
+		o.blockedCutover(shortLease...).killWithItsGuard()
+		o.expectBlocked(o.indices...)
+		return o.elsewhere()
+	}
+	t.Parallel()
+	t.Run("by abort", func(t *testing.T) {
+		o := lost(t)
+		o.start("status").expect(0, `Writes (may be|are) blocked|about to move`)
+		o.must("abort")
+		o.expectServing(oldSide)
+		o.expectIndices(o.indices...)
+		o.expectNoHelperAliases()
+		o.audit(oldSide)
+	})
+	t.Run("by cutover", func(t *testing.T) { lost(t).finish() })
+	t.Run("by the command that inspect prints", func(t *testing.T) {
+		o := lost(t)
+		report := o.esctl("inspect", o.alias)
+		report.wait()
+		command := regexp.MustCompile(`(?m)esctl (migrate unblock .*)$`).FindStringSubmatch(report.stdout.String())
+		if command == nil {
+			t.Fatal("inspect does not say how to lift the block")
+		}
+		o.esctl(strings.Fields(command[1])...).expect(0, ``)
+		o.expectServing(oldSide)
+		o.finish()
+	})
+}
+
+func TestACopiedFolderCannotHarmTheServingIndex(t *testing.T) {
+	t.Parallel()
+	s := stockShop(t, testserver.Shared(t), layout{sources: 2})
+	o := newOperator(s, "--alias", s.alias+"_other") // so the sources keep their alias
+	o.put("updated", product{index: o.indices[0]})
+	o.put("deleted", product{index: o.indices[0]})
+	o.must("run")
+	stale := o.withCopyOfFolder()
+	o.must("cutover")
+	o.put("updated", product{index: o.target, title: "newer"})
+	o.put("created", product{index: o.target})
+	o.remove("deleted", o.target)
+
+	expectUnchanged := o.unchanged(o.target)
+	stale.start("run").expect(0, `is serving`)
+	stale.start("run", "--follow").expect(0, `is serving`)
+	stale.start("cutover").expect(0, `already been cut over`)
+	stale.start("abort").expect(2, `is serving`)
+	expectUnchanged()
+}
+
+func TestEveryCommandIsSafeToRepeat(t *testing.T) {
+	o := quiet(t, layout{sources: 2})
+	repeat := func(verbs ...string) {
+		t.Helper()
+		expectUnchanged := o.unchanged(o.alias + "*")
+		for _, verb := range verbs {
+			o.must(verb)
+			o.elsewhere().must(verb)
+		}
+		expectUnchanged()
+	}
+	repeat("run", "verify")
+	o.must("cutover")
+	repeat("run", "cutover") // a job that is retried
+	o.must("rollback")
+	repeat("rollback")
+	o.must("abort")
+	repeat("abort")
+	o.expectIndices(o.indices...)
+
+	o.must("run")
+	o.must("cutover")
+	o.must("cleanup")
+	repeat("cleanup", "run", "cutover")
+	o.expectIndices(o.target)
+	o.audit(newSide)
+}
+
+func TestListShowsTheClustersMigrations(t *testing.T) {
+	o := quiet(t, layout{sources: 2})
+	expectListed := func(want string) {
+		t.Helper()
+		listed := o.esctl("migrate", "list", "-o", "json").expect(0, ``).json()
+		if got := listed.Get(`#(target=="` + o.target + `").phase`).Str; got != want {
+			t.Errorf("the phase is listed as %q, not %q", got, want)
+		}
+	}
+	expectListed("copied")
+	o.esctl("migrate", "list").expect(0, o.target)
+	o.must("cutover")
+	expectListed("cut-over")
+	o.must("cleanup")
+	expectListed("")
+}

@@ -1,0 +1,143 @@
+//go:build unix
+
+package faults
+
+import (
+	"fmt"
+	"testing"
+
+	"esctl/internal/dev/testserver"
+)
+
+// Each test here puts a write or a kill between two steps whose order an invariant forces. Random
+// schedules rarely hit those gaps, or heal them by a later write.
+
+var (
+	beforeCheckpoints = trigger{request: `/_stats`}
+	afterFirstWrite   = trigger{request: `_bulk$`, acted: true}
+)
+
+// Whatever lies below a checkpoint must be in the mappings and the searches that follow it.
+func TestAWriteJustBeforeEachCheckpointIsMappedAndCopied(t *testing.T) {
+	o := quiet(t, layout{sources: 1})
+	o.server.Must(t, "PUT", "/"+o.alias+"/_settings", `{"refresh_interval": "-1"}`)
+	written := 0
+	o.weather = serially(func(r request) fault {
+		if beforeCheckpoints.matches(r) && written < 6 {
+			written++
+			// A field's first document decides its slot, so a stale mapping would put the value in another.
+			id := fmt.Sprint("late-", written)
+			o.put(id, product{index: o.indices[0], attrs: map[string]any{fmt.Sprint("k-", id): "v"}})
+		}
+		return pass
+	})
+	o.must("run")
+	o.weather = calm
+	if o.server.Must(t, "GET", "/"+o.target+"/_doc/late-1", "").Get("_source.attrs.0.value_keyword").Str != "v" {
+		t.Error("the first late document is not in its slot")
+	}
+	o.finish()
+}
+
+func TestTheTargetIsDurableWhileItIsLoaded(t *testing.T) {
+	t.Parallel()
+	s := stockShop(t, testserver.Shared(t), layout{sources: 1})
+	s.server.Must(t, "PUT", "/"+s.alias+"/_settings", `{"translog.durability": "async"}`)
+	o := newOperator(s)
+	p := o.holdAt(afterFirstWrite, "run")
+	if got := o.setting(o.target, "translog.durability"); got != "request" {
+		t.Errorf("the translog's durability is %q", got)
+	}
+	p.release(pass)
+	p.expect(0, `has caught up`)
+}
+
+// A document that reached the target must be in the ledger, or its delete would go unseen.
+func TestADocumentWrittenJustBeforeAKillIsDeletedLater(t *testing.T) {
+	o := quiet(t, layout{sources: 1})
+	o.put("passing", product{index: o.indices[0]})
+	o.holdAt(afterFirstWrite, "run").kill()
+	o.server.Must(t, "GET", "/"+o.target+"/_doc/passing", "")
+	o.remove("passing", o.indices[0])
+	o.must("run")
+	o.must("verify")
+	o.finish()
+}
+
+// The document moves, and starts again below the version that the target holds. The kill comes
+// while its id is in doubt, and the target is told to forget deleted versions.
+func TestADoubtAndAChangedSettingOutliveAKill(t *testing.T) {
+	o := quiet(t, layout{sources: 2, tombstones: true})
+	for range 3 {
+		o.put("moved", product{index: o.indices[0]})
+	}
+	o.must("run")
+	o.remove("moved", o.indices[0])
+	o.put("moved", product{index: o.indices[1], title: "at version 1"})
+	o.holdAt(trigger{request: `_settings$`, body: `gc_deletes`, acted: true}, "run").kill()
+	if got := o.setting(o.target, "gc_deletes"); got != "-1" {
+		t.Fatalf("the kill came while gc_deletes was %q", got)
+	}
+	o.must("run")
+	if got := o.setting(o.target, "gc_deletes"); got != "1h" {
+		t.Errorf("gc_deletes is left at %q", got)
+	}
+	o.must("verify")
+	o.finish()
+}
+
+// At the swap, every id has been verified since either side last wrote it.
+func TestAStrangersWriteToTheTargetStopsTheSwap(t *testing.T) {
+	t.Parallel()
+	for name, write := range map[string][3]string{
+		"update": {"PUT", "kept", `{"title": "a stranger's"}`}, "create": {"PUT", "extra", `{}`}, "delete": {"DELETE", "kept", ``},
+	} {
+		for moment, at := range map[string]trigger{"before the comparison": {request: `.`}, "before the block": beforeBlock} {
+			t.Run(name+" "+moment, func(t *testing.T) {
+				o := quiet(t, layout{sources: 1})
+				o.put("kept", product{index: o.indices[0]})
+				o.must("run")
+				p := o.holdAt(at, "cutover")
+				o.server.Must(t, write[0], "/"+o.target+"/_doc/"+write[1], write[2])
+				p.release(pass)
+				if name == "delete" && at == beforeBlock { // only the counts show it
+					p.expect(2, countsDiffer.String())
+					o.start("verify").expect(1, write[1])
+				} else {
+					p.expect(1, write[1])
+				}
+				o.expectServing(oldSide)
+				o.must("run")
+				o.finish()
+			})
+		}
+	}
+}
+
+func TestWritesUpToTheBlockAreCarried(t *testing.T) {
+	o := quiet(t, layout{sources: 1})
+	lastWrites := func(verb, index string) {
+		o.put("updated-"+verb, product{index: index})
+		o.put("deleted-"+verb, product{index: index})
+		p := o.holdAt(beforeBlock, verb)
+		o.put("created-"+verb, product{index: index})
+		o.put("updated-"+verb, product{index: index, title: "newer"})
+		o.remove("deleted-"+verb, index)
+		p.release(pass)
+		p.expect(0, ``)
+	}
+	lastWrites("cutover", o.indices[0])
+	o.audit(newSide)
+	lastWrites("rollback", o.target)
+	o.audit(oldSide)
+}
+
+func TestABlockThatSomeoneLiftsStopsTheSwap(t *testing.T) {
+	o := quiet(t, layout{sources: 1})
+	p := o.blockedCutover()
+	o.server.Must(t, "PUT", "/"+o.alias+"/_settings", `{"blocks.write": null}`)
+	p.release(pass)
+	p.expect(2, `lifted the write block`)
+	o.expectServing(oldSide)
+	o.finish()
+}
