@@ -43,4 +43,5 @@ demo: build
 		ESCTL_URL=$$ESCTL_TEST_URL PATH="$(CURDIR)/bin:$$PATH" examples/marketplace/walkthrough.sh'
 
 soak:
+	go test -count=1 -timeout 1h ./internal/migrate/simulation -schedules 20000
 	$(WITH_SERVER) -heap 2g go test -count=1 -timeout 2h -parallel 3 -v ./internal/migrate/faults -run TestSchedules -schedules 200 -first-seed 1000

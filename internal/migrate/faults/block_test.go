@@ -3,6 +3,7 @@
 package faults
 
 import (
+	"strings"
 	"syscall"
 	"testing"
 
@@ -88,6 +89,15 @@ func TestAbortLiftsABlockThatWasLeft(t *testing.T) {
 func TestASwapThatArrivesAfterTheBlockIsLiftedFails(t *testing.T) {
 	o := copied(t)
 	p := o.holdAt(beforeSwap, "cutover")
+	swap := p.held.body
+	p.proxy.setWeather(func(r request) fault {
+		if strings.HasSuffix(r.String(), "/_settings") && r.method == "PUT" { // it may arrive as early as this
+			if _, err := o.server.Do("POST", "/_aliases", swap); err == nil {
+				t.Error("the swap could still land when the block was lifted")
+			}
+		}
+		return pass
+	})
 	p.signal(syscall.SIGINT)
 	p.expect(2, `Writes are not blocked`)
 	o.expectServing(oldSide) // these writes would be lost if the swap still landed

@@ -3,8 +3,8 @@
 package faults
 
 import (
-	"regexp"
-	"strings"
+	"os"
+	"path/filepath"
 	"testing"
 
 	"esctl/internal/dev/testserver"
@@ -40,15 +40,49 @@ func TestEachStepWorksFromAnotherMachine(t *testing.T) {
 	o.audit(oldSide)
 }
 
-// A machine's ledger does not know what another has copied since, so it cannot tell that this was deleted.
-func TestAMachineWhoseLedgerIsOutOfDateFindsDeletes(t *testing.T) {
-	o := quiet(t, layout{sources: 2})
-	o.put("passing", product{index: o.indices[0]})
-	o.elsewhere().must("run")
-	o.remove("passing", o.indices[0])
+// A ledger that lacks a document of the target's cannot tell that it was deleted.
+func TestALedgerThatIsOutOfDateIsNotTrusted(t *testing.T) {
+	t.Parallel()
+	for name, outdate := range map[string]func(o *operator) (behind *operator){
+		"another machine wrote, and died": func(o *operator) *operator {
+			o.elsewhere().holdAt(afterFirstWrite, "run", "--lease", "4s").killWithItsGuard()
+			return o
+		},
+		"the folder was copied during a run": func(o *operator) *operator {
+			p := o.holdAt(beforeCheckpoints, "run")
+			behind := o.withCopyOfFolder()
+			p.release(pass)
+			p.expect(0, `has caught up`)
+			return behind
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			o := quiet(t, layout{sources: 1})
+			o.put("passing", product{index: o.indices[0]})
+			behind := outdate(o)
+			o.server.Must(t, "GET", "/"+o.target+"/_doc/passing", "")
+			o.remove("passing", o.indices[0])
+			behind.must("run")
+			behind.must("verify")
+		})
+	}
+}
+
+// A power cut can take the end of a ledger, which is not synced.
+func TestALedgerThatIsCutShortIsNotTrusted(t *testing.T) {
+	o := quiet(t, layout{sources: 1, shards: 1})
+	o.put("last", product{index: o.indices[0]})
+	o.must("run")
+	ledgers, _ := filepath.Glob(o.plan + ".state/*.ledger")
+	if len(ledgers) != 1 {
+		t.Fatalf("the ledgers are %v", ledgers)
+	}
+	if err := os.Truncate(ledgers[0], 1000); err != nil {
+		t.Fatal(err)
+	}
+	o.remove("last", o.indices[0])
 	o.must("run")
 	o.must("verify")
-	o.finish()
 }
 
 func TestAFollowerStepsAsideForAnotherMachine(t *testing.T) {
@@ -81,15 +115,9 @@ func TestABlockIsLiftedAfterItsMachineIsLost(t *testing.T) {
 		o.audit(oldSide)
 	})
 	t.Run("by cutover", func(t *testing.T) { lost(t).finish() })
-	t.Run("by the command that inspect prints", func(t *testing.T) {
+	t.Run("by unblock, which needs no plan", func(t *testing.T) {
 		o := lost(t)
-		report := o.esctl("inspect", o.alias)
-		report.wait()
-		command := regexp.MustCompile(`(?m)esctl (migrate unblock .*)$`).FindStringSubmatch(report.stdout.String())
-		if command == nil {
-			t.Fatal("inspect does not say how to lift the block")
-		}
-		o.esctl(strings.Fields(command[1])...).expect(0, ``)
+		o.esctl("migrate", "unblock", o.alias).expect(0, ``)
 		o.expectServing(oldSide)
 		o.finish()
 	})

@@ -122,7 +122,7 @@ func (s *schedule) snapshotDuring(p *process, _ []string) {
 // canRollOver says whether the alias is sure to stay on the sources meanwhile. The lease is renewed
 // beside the work, so a held request to the journal holds nothing up.
 func (s *schedule) canRollOver(p *process) bool {
-	held := p.held.request.String()
+	held := p.held.String()
 	return s.writeIndex && p.verb() != "rollback" && !strings.HasSuffix(held, "to swap") && !strings.Contains(held, "/_doc/")
 }
 

@@ -4,6 +4,7 @@ package faults
 
 import (
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"testing"
@@ -86,7 +87,7 @@ func copied(t *testing.T) *operator {
 func (o *operator) launch(weather weather, triggers []trigger, args ...string) *process {
 	o.t.Helper()
 	proxy := newProxy(o.server, o.history, weather, slices.Clone(triggers))
-	return startProcess(o.t, proxy, args...)
+	return startProcess(o.t, proxy, exec.Command(esctl, args...))
 }
 
 // esctl starts any command, free of faults.
@@ -169,15 +170,12 @@ func (o *operator) status() gjson.Result {
 }
 
 // follow starts run --follow, and returns once it is in step.
-func (o *operator) follow(flags ...string) *process {
+func (o *operator) follow() *process {
 	o.t.Helper()
-	p := o.start("run", append(flags, "--follow")...)
+	p := o.start("run", "--follow")
 	await(o.t, "it follows", func() bool {
-		select {
-		case <-p.ended:
-			p.wait()
-			o.t.Fatal("the follower ended")
-		default:
+		if p.hasEnded() {
+			o.t.Fatalf("the follower exited with %d", p.wait())
 		}
 		return o.status().Get("following").Bool()
 	})

@@ -4,6 +4,9 @@ package faults
 
 import (
 	"fmt"
+	"net/http"
+	"regexp"
+	"sync/atomic"
 	"testing"
 
 	"esctl/internal/dev/testserver"
@@ -86,6 +89,14 @@ func TestADoubtAndAChangedSettingOutliveAKill(t *testing.T) {
 	o.finish()
 }
 
+// A write that did not create its document is a doubt, as nothing else shows that two sources hold one id.
+func TestAnIDThatTwoSourcesHoldStopsTheCopy(t *testing.T) {
+	o := quiet(t, layout{sources: 2})
+	o.put("twin", product{index: o.indices[0]})
+	o.put("twin", product{index: o.indices[1]})
+	o.start("run").expect(2, `hold 1 id twice: "twin"`)
+}
+
 // At the swap, every id has been verified since either side last wrote it.
 func TestAStrangersWriteToTheTargetStopsTheSwap(t *testing.T) {
 	t.Parallel()
@@ -140,4 +151,34 @@ func TestABlockThatSomeoneLiftsStopsTheSwap(t *testing.T) {
 	p.expect(2, `lifted the write block`)
 	o.expectServing(oldSide)
 	o.finish()
+}
+
+// A replica that is made later would be read without ever having been compared.
+func TestACutoverWaitsForTheTargetsReplicas(t *testing.T) {
+	o := quiet(t, layout{sources: 1}, "--replicas", "5")
+	o.start("cutover").expect(2, `cannot place all replicas`)
+	o.expectServing(oldSide)
+}
+
+// A failover can undo the writes above the global checkpoint, and then use their numbers again.
+func TestWritesAboveTheCheckpointWait(t *testing.T) {
+	o := quiet(t, layout{sources: 1, shards: 1})
+	safe := o.operations(o.indices[0]) - 1
+	o.put("unreplicated", product{index: o.indices[0]})
+	p := o.holdAt(beforeCheckpoints, "run")
+	checkpoint, rounds := regexp.MustCompile(`"global_checkpoint":\d+`), atomic.Int64{}
+	p.proxy.setEditor(func(r request, body string) string {
+		if beforeCheckpoints.matches(r) {
+			rounds.Add(1)
+		}
+		return checkpoint.ReplaceAllString(body, fmt.Sprint(`"global_checkpoint":`, safe))
+	})
+	p.release(pass)
+	await(t, "it has made several rounds or ended", func() bool { return rounds.Load() > 4 || p.hasEnded() })
+	if status, _, _ := o.server.Try("GET", "/"+o.target+"/_doc/unreplicated", ""); status != http.StatusNotFound {
+		t.Fatalf("a write above the checkpoint was copied (%d)", status)
+	}
+	p.proxy.setEditor(nil)
+	p.expect(0, `has caught up`)
+	o.must("verify")
 }

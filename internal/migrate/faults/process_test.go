@@ -35,13 +35,13 @@ type process struct {
 	examined       sync.Once
 }
 
-func startProcess(t *testing.T, proxy *proxy, args ...string) *process {
+func startProcess(t *testing.T, proxy *proxy, cmd *exec.Cmd) *process {
 	t.Helper()
 	races := filepath.Join(t.TempDir(), "race")
-	p := &process{t: t, cmd: exec.Command(esctl, args...), proxy: proxy, started: time.Now(), raceReports: races + ".*", ended: make(chan struct{})}
+	p := &process{t: t, cmd: cmd, proxy: proxy, started: time.Now(), raceReports: races + ".*", ended: make(chan struct{})}
 	p.cmd.Stdout, p.cmd.Stderr = &p.stdout, &p.stderr
 	// Races are reported to files, because the guard has no output and a killed process has no exit code.
-	p.cmd.Env = slices.Concat(os.Environ(), proxy.env(t), []string{"GORACE=atexit_sleep_ms=0 log_path=" + races})
+	p.cmd.Env = slices.Concat(os.Environ(), cmd.Env, proxy.env(t), []string{"GORACE=atexit_sleep_ms=0 log_path=" + races})
 
 	// The guard inherits this pipe, so it ends only when both processes have.
 	lifeline, inherited, err := os.Pipe()
@@ -165,6 +165,15 @@ func (p *process) expect(exit int, pattern string) *process {
 		p.t.Fatalf("%v: want exit code %d and output like %q", p.cmd.Args[1:3], exit, pattern)
 	}
 	return p
+}
+
+func (p *process) hasEnded() bool {
+	select {
+	case <-p.ended:
+		return true
+	default:
+		return false
+	}
 }
 
 func (p *process) verb() string { return p.cmd.Args[2] }

@@ -55,7 +55,8 @@ type proxy struct {
 	triggers []trigger // the first to be reached holds its request, and ends the others
 	late     []lateRequest
 	requests int
-	stalled  chan struct{} // closed when requests may flow again
+	edit     func(r request, answer string) string // optional
+	stalled  chan struct{}                         // closed when requests may flow again
 }
 
 func newProxy(server testserver.Server, history *history, weather weather, triggers []trigger) *proxy {
@@ -93,6 +94,13 @@ func (p *proxy) setWeather(weather weather) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.weather = weather
+}
+
+// setEditor changes the server's answers, for a state that one healthy node is never in.
+func (p *proxy) setEditor(edit func(r request, answer string) string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.edit = edit
 }
 
 // cutOff makes every further request fail at once, as if its sender were gone.
@@ -178,6 +186,11 @@ func (p *proxy) forward(r request) reply {
 		return reply{status: http.StatusBadGateway}
 	}
 	p.history.noteServed(r, status)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.edit != nil {
+		body = p.edit(r, body)
+	}
 	return reply{status, body}
 }
 

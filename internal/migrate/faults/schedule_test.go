@@ -118,8 +118,8 @@ func (s *schedule) rollBack() {
 
 func (s *schedule) afterCutover(seed uint64) {
 	both := append(s.oldIndices(), s.target)
-	switch {
-	case seed%3 == 0:
+	switch seed % 3 {
+	case 0:
 		s.suffer("rollback", "--into", both[0])
 		s.rollBack()
 		if seed%2 == 0 {
@@ -128,7 +128,7 @@ func (s *schedule) afterCutover(seed uint64) {
 		} else {
 			s.end("rollback", oldSide, both...)
 		}
-	case seed%3 == 1:
+	case 1:
 		s.persist(nil, "cleanup")
 		s.end("cleanup", newSide, s.target)
 	default:

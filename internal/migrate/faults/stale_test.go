@@ -10,9 +10,9 @@ import "testing"
 const lostLease = `(?i)another esctl has taken over`
 
 // freezeAt starts a command, and returns once it has fallen silent just before the request.
-func (o *operator) freezeAt(at trigger, verb string, flags ...string) *process {
+func (o *operator) freezeAt(at trigger, verb string) *process {
 	o.t.Helper()
-	p := o.holdAt(at, verb, append(flags, shortLease...)...)
+	p := o.holdAt(at, verb, shortLease...)
 	p.proxy.stall()
 	return p
 }
