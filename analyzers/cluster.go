@@ -17,6 +17,7 @@ type Cluster struct {
 	dataNodes []capture.Node
 	groups    []*indexGroup
 	home      map[*capture.Index]*indexGroup // the first group that holds each index
+	aliased   map[string]bool                // the indices that some alias names
 }
 
 // ClusterRule is a rule about a cluster, and what it needs to know.
@@ -102,6 +103,8 @@ func weakenedBy(part cluster.Part) []string {
 	switch part {
 	case cluster.PartAliases, cluster.PartDataStreams:
 		return []string{"mapping-explosion", "oversharding", "type-conflict"}
+	case capture.PartMigrations:
+		return []string{"write-block"}
 	case cluster.PartNodeInfo:
 		return []string{"swapping", "search-queue", "write-queue", "busy-cpu"}
 	case cluster.PartHealth, cluster.PartHealthReport:
@@ -178,7 +181,7 @@ type symptom struct {
 func (c *Cluster) eachIndex(check func(*capture.Index) *symptom, fix func(*indexGroup, []*capture.Index) string) []Finding {
 	symptoms := map[*capture.Index]*symptom{}
 	faulted := selectIndices(c.Indices, func(index *capture.Index) bool {
-		if !index.Closed {
+		if !index.Closed && !c.home[index].retired {
 			symptoms[index] = check(index)
 		}
 		// A system index is not the user's to tune or rebuild, so only an error in it is worth their time.

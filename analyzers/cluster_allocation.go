@@ -78,7 +78,7 @@ func noReplicasRule() ClusterRule {
 
 func (c *Cluster) noReplicas(Preset) []Finding {
 	indices := selectIndices(c.Indices, func(i *capture.Index) bool {
-		return i.Measured && i.Replicas == 0 && i.LuceneDocs > 0 && !i.Mounted() && !c.home[i].retired
+		return i.Measured && i.Replicas == 0 && i.LuceneDocs > 0 && !i.Mounted() && !c.home[i].retired && !i.Has(capture.Filling)
 	})
 	if len(indices) == 0 || len(c.dataNodes) < 2 {
 		return nil
@@ -123,66 +123,6 @@ func (c *Cluster) shardLimit(Preset) []Finding {
 
 func fewerShardsFix() string {
 	return commented("Delete or close old indices, or add nodes. This shows which indices can have fewer shards:") + "esctl plan shards"
-}
-
-func writeBlockRule() ClusterRule {
-	return ClusterRule{Needs: []cluster.Part{cluster.PartSettings}, Rule: Rule[*Cluster]{Run: (*Cluster).writeBlocks, Doc: Doc{
-		Name: "write-block", Severity: Warning, Summary: "Indices, or the cluster, refusing writes",
-		Why: "Blocks that were set for a shrink, a migration or a full disk are easily forgotten, and every write then fails.",
-		Details: `The block that a full disk sets is an error, as is one on the whole cluster. Old indices of a time-based series and those mounted
-			from a snapshot are meant to be blocked, and are left out. Indices that a migration has left behind are a note.`,
-	}}}
-}
-
-const fullDiskBlock = "index.blocks.read_only_allow_delete"
-
-func blocksOn(index *capture.Index) []string {
-	return slices.DeleteFunc([]string{fullDiskBlock, "index.blocks.read_only", "index.blocks.write"}, func(name string) bool { return index.Settings[name] != "true" })
-}
-
-func (c *Cluster) writeBlocks(Preset) (findings []Finding) {
-	for _, name := range []string{"cluster.blocks.read_only", "cluster.blocks.read_only_allow_delete"} {
-		if c.Settings[name] == "true" {
-			findings = append(findings, c.aboutCluster(Error, name+" is true, so no index takes writes.", liftClusterBlock(name))...)
-		}
-	}
-	return append(findings, c.eachIndex(func(index *capture.Index) *symptom {
-		blocks, g := blocksOn(index), c.home[index]
-		switch {
-		case len(blocks) == 0:
-			return nil
-		case blocks[0] == fullDiskBlock:
-			return &symptom{severity: Error, evidence: fullDiskBlock + " is true. The cluster sets it when a disk passes the flood stage."}
-		case index.Mounted() || g.timeBased && index != g.newest:
-			return nil
-		case g.retired:
-			return &symptom{severity: Info, evidence: "Writes are blocked and no alias names it, as a migration leaves its source."}
-		}
-		return &symptom{severity: Warning, evidence: blocks[0] + " is true."}
-	}, unblockFix)...)
-}
-
-func unblockFix(g *indexGroup, indices []*capture.Index) string {
-	if g.retired {
-		return adviseThenGet("If a migration left them, delete them once you are sure that you will not roll back.\n"+
-			"If they are in use, set index.blocks.write to null.", runbook.Path("/_cat/indices/%s?v", g.name))
-	}
-	comment := "Unless it is meant to be read-only, or a migration or shrink is under way:"
-	if blocksOn(indices[0])[0] == fullDiskBlock {
-		comment = "Free disk space first, or the block comes back."
-	}
-	var set []string
-	for _, index := range indices {
-		set = append(set, blocksOn(index)...)
-	}
-	slices.Sort(set)
-	// A read-only index takes no change but the lifting of that block, so each goes by itself.
-	var steps []runbook.Step
-	for _, name := range slices.Compact(set) {
-		steps = append(steps, requestsFor(indices, comment, "PUT", "/%s/_settings", runbook.Object(name, nil))...)
-		comment = ""
-	}
-	return consoleFix(steps...)
 }
 
 func allocationOffRule() ClusterRule {

@@ -51,7 +51,7 @@ func unusedIn(indices []*capture.Index) (unused []capture.FieldCost, total int64
 
 func (c *Cluster) unusedFields(Preset) (findings []Finding) {
 	for _, g := range c.groups {
-		indices := selectIndices(g.indices, func(i *capture.Index) bool { return i.Mapping != nil && i.LuceneDocs > 0 })
+		indices := selectIndices(g.indices, func(i *capture.Index) bool { return i.Mapping != nil && i.LuceneDocs > 0 && !g.retired })
 		if g.searchedTogether() {
 			findings = append(findings, c.unusedFieldsOf(g, indices)...)
 			continue

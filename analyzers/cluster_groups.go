@@ -2,12 +2,14 @@ package analyzers
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
 	"esctl/internal/capture"
 	"esctl/internal/cluster"
 	"esctl/internal/sizing"
+	"esctl/internal/words"
 )
 
 type groupKind int
@@ -27,7 +29,7 @@ type indexGroup struct {
 	visits    int              // shards that a search of name goes to
 	newest    *capture.Index
 	timeBased bool
-	retired   bool // blocked for writes and behind no alias, as a migration leaves its source
+	retired   bool // replaced by a migration, or blocked for writes and behind no alias as if it were
 	union     *fieldUnion
 	split     bool // the indices were split to stay under the field limit
 }
@@ -42,7 +44,7 @@ func (g *indexGroup) searchedTogether() bool {
 func (c *Cluster) group(preset Preset) {
 	c.home = map[*capture.Index]*indexGroup{}
 	holders := map[*capture.Index][]*indexGroup{}
-	aliased := map[string]bool{}
+	c.aliased = map[string]bool{}
 	add := func(g *indexGroup) {
 		if len(g.indices) == 0 || slices.ContainsFunc(holders[g.indices[0]], func(earlier *indexGroup) bool {
 			return !slices.ContainsFunc(g.indices, func(i *capture.Index) bool { return !slices.Contains(holders[i], earlier) })
@@ -57,8 +59,11 @@ func (c *Cluster) group(preset Preset) {
 
 	for _, alias := range c.OtherAliases {
 		for _, member := range alias.Members {
-			aliased[member.Index] = true
+			c.aliased[member.Index] = true
 		}
+	}
+	for _, g := range c.leftByMigrations() {
+		add(g)
 	}
 	for _, stream := range c.DataStreams {
 		add(c.newGroup(stream.Name, inStream, stream.Indices))
@@ -70,7 +75,7 @@ func (c *Cluster) group(preset Preset) {
 			aliases = append(aliases, g)
 		}
 		for _, index := range g.indices {
-			aliased[index.Name] = true
+			c.aliased[index.Name] = true
 		}
 	}
 	slices.SortStableFunc(aliases, func(a, b *indexGroup) int {
@@ -81,12 +86,33 @@ func (c *Cluster) group(preset Preset) {
 	}
 	for _, g := range c.groupByName() {
 		g.retired = len(g.indices) > 1 && !g.timeBased && c.Missing(cluster.PartAliases) == "" &&
-			!slices.ContainsFunc(g.indices, func(i *capture.Index) bool { return aliased[i.Name] || i.Settings["index.blocks.write"] != "true" })
+			!slices.ContainsFunc(g.indices, func(i *capture.Index) bool {
+				return c.aliased[i.Name] || i.Settings[writeBlock] != "true" || i.Migration != nil
+			})
 		add(g)
 	}
 	for _, g := range c.groups {
 		g.split = g.dodgesFieldLimit(preset)
 	}
+}
+
+// leftByMigrations groups the blocked indices that each migration or resize has taken out of service.
+func (c *Cluster) leftByMigrations() (groups []*indexGroup) {
+	left := map[string][]string{}
+	for _, index := range c.Indices {
+		switch {
+		case index.Settings[writeBlock] != "true":
+		case index.Has(capture.Replaced, capture.RolledBack):
+			left[index.Migration.Target] = append(left[index.Migration.Target], index.Name)
+		case index.Hidden && strings.HasSuffix(index.Name, ".backup"):
+			left[index.Name] = []string{index.Name}
+		}
+	}
+	for _, key := range slices.Sorted(maps.Keys(left)) {
+		g := c.newGroup(words.List(left[key], 2), loneIndex, left[key])
+		groups, g.retired = append(groups, g), true
+	}
+	return groups
 }
 
 // groupByName groups the indices that have no group yet.

@@ -78,7 +78,7 @@ func (c *Cluster) oversharding(preset Preset) (findings []Finding) {
 	return append(findings, c.eachIndex(func(index *capture.Index) *symptom {
 		g := c.home[index]
 		// The index that a series is writing to has not filled up yet.
-		if explained[index] || g.retired || g.timeBased && len(g.indices) > 1 && index == g.newest {
+		if explained[index] || g.timeBased && len(g.indices) > 1 && index == g.newest {
 			return nil
 		}
 		s := c.surplus([]*capture.Index{index}, index.Primaries, spareShardsInIndex, g.limits(preset))
@@ -137,7 +137,7 @@ func (c *Cluster) oversizedShards(preset Preset) []Finding {
 	return c.eachIndex(func(index *capture.Index) *symptom {
 		g := c.home[index]
 		limit, largest := g.limits(preset).MaxBytes, fullestPrimary(index, shardBytes)
-		if g.retired || largest <= limit || g.timeBased && largest <= limit+limit/10 {
+		if largest <= limit || g.timeBased && largest <= limit+limit/10 {
 			return nil
 		}
 		s := &symptom{severity: Warning, weight: float64(largest), evidence: fmt.Sprintf("The largest primary is %s; the limit is %s. The index has %s in %s.",
@@ -167,7 +167,6 @@ func (c *Cluster) shardDocuments(preset Preset) []Finding {
 		limit, most := g.limits(preset).MaxDocs, fullestPrimary(index, shardDocs)
 		held := most + index.DeletedDocs/int64(max(index.Primaries, 1))
 		switch {
-		case g.retired:
 		case held*4 >= luceneDocLimit*3:
 			return &symptom{Error, float64(held), fmt.Sprintf("A primary holds about %s with the deleted ones, %s of the most that Lucene allows.",
 				words.Count(held, "document"), percentOf(held, luceneDocLimit))}
@@ -278,7 +277,7 @@ func (c *Cluster) emptyIndices(Preset) []Finding {
 			return false
 		}
 		g := c.home[i]
-		return !g.split && (!g.timeBased || i != g.newest)
+		return !g.split && !g.retired && !i.Has(capture.Filling) && (!g.timeBased || i != g.newest)
 	})
 	stale := func(i *capture.Index) bool { return !i.Created().IsZero() && c.Taken.Sub(i.Created()) > longEnough }
 	if len(empty) < some && !slices.ContainsFunc(empty, stale) {

@@ -349,3 +349,15 @@ func TestNoRuleFaultsARecommendedLayout(t *testing.T) {
 		}
 	})
 }
+
+func TestWithoutJournalsAnIndexThatNoAliasNamesIsNotUnblocked(t *testing.T) {
+	f := newFixture()
+	f.shop.Settings[writeBlock] = "true"
+	if findings, _ := f.diagnose(); headlines(findings) != "warning write-block shop" || strings.Contains(findings[0].Fix, "PUT") {
+		t.Errorf("got %+v", findings)
+	}
+	f.shop.Migration = &capture.Migration{Target: "new", Role: capture.Swapping}
+	if findings, _ := f.diagnose(); len(findings) > 0 {
+		t.Errorf("under a running cut-over, got %+v", findings)
+	}
+}

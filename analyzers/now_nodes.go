@@ -49,7 +49,7 @@ func (c *Cluster) heapPressure(Preset) []Finding {
 func (c *Cluster) reachingMaster(findings []Finding) []Finding {
 	for i, f := range findings {
 		if slices.ContainsFunc(c.Nodes, func(n capture.Node) bool { return n.MasterEligible() && slices.Contains(f.Where, n.Name) }) {
-			findings[i].Where = append(f.Where, masterQueue)
+			findings[i].Where = append(findings[i].Where, masterQueue)
 		}
 	}
 	return findings

@@ -13,9 +13,9 @@ import (
 	"esctl/internal/capture"
 )
 
-func (f *fixture) search(shape string, seconds int64, node string) {
+func (f *fixture) search(shape string, seconds int64) {
 	task := activity.Task{ID: fmt.Sprint("N:", len(f.Now.Searches)), Node: "n0", Caller: "cart", Nanos: seconds * int64(time.Second), Cancellable: true}
-	f.Now.Searches = append(f.Now.Searches, capture.Search{Search: activity.Search{Task: task, Indices: "shop", Shape: shape}, ShardNodes: []string{node}})
+	f.Now.Searches = append(f.Now.Searches, capture.Search{Search: activity.Search{Task: task, Indices: "shop", Shape: shape}, ShardNodes: []string{"n0"}})
 }
 
 func (f *fixture) queue(node int, pool string, length int64) {
@@ -43,8 +43,8 @@ func nowCases() []clusterCase {
 		{"warning busy-disk n0", 3_500_000, 1_000_000, func(f *fixture, millis int64) { f.Nodes[0].Activity.DiskBusyMillis = millis }},
 		{"warning search-queue n0", 16, 15, func(f *fixture, n int64) { f.queue(0, "search", n) }},
 		{"error write-queue n0", 500, 0, func(f *fixture, n int64) { f.queue(0, "write", n) }},
-		{"warning long-search shop", 5, 4, func(f *fixture, n int64) { f.search("script", n, "n0") }},
-		{"error long-search shop", 30, 0, func(f *fixture, n int64) { f.search("script", n, "n0") }},
+		{"warning long-search shop", 5, 4, func(f *fixture, n int64) { f.search("script", n) }},
+		{"error long-search shop", 30, 0, func(f *fixture, n int64) { f.search("script", n) }},
 		{"error open-scrolls n0", 480, 200, func(f *fixture, n int64) { f.Nodes[0].Activity.Scrolls = n }},
 		{"warning open-scrolls n0", 150, 100, func(f *fixture, n int64) { f.Nodes[0].Activity.PointsInTime = n }},
 		{"warning slow-pipeline parse", 50_000, 1500, func(f *fixture, millis int64) {
@@ -95,13 +95,13 @@ func story(findings []Finding) string {
 func TestCauseAndSymptomAreOneFinding(t *testing.T) {
 	for want, build := range map[string]func(*fixture){
 		"error long-search(long-search search-queue busy-cpu)": func(f *fixture) {
-			f.search("script", 9, "n0")
-			f.search("term(sku)", 6, "n0")
+			f.search("script", 9)
+			f.search("term(sku)", 6)
 			f.queue(0, "search", 900)
 			f.Nodes[0].Load.CPUPercent = 100
 		},
 		"warning long-search(), warning search-queue()": func(f *fixture) { // on another node
-			f.search("script", 9, "n0")
+			f.search("script", 9)
 			f.queue(1, "search", 100)
 		},
 		"warning search-queue(), info search-rejections()": func(f *fixture) { // they have stopped
@@ -157,7 +157,7 @@ func TestATargetSeesOnlyItsOwnSearches(t *testing.T) {
 	for target, want := range map[string]string{"shop": "warning long-search()", "users": ""} {
 		f := newFixture()
 		f.index("users", 1, 1, gb, 100)
-		f.search("script", 9, "n0")
+		f.search("script", 9)
 		f.Capture, _ = f.Select(target, false)
 		if findings, _ := f.diagnose(); story(findings) != want {
 			t.Errorf("%s: got %s", target, story(findings))

@@ -146,7 +146,7 @@ func refreshOffRule() ClusterRule {
 
 func (c *Cluster) refreshOff(Preset) []Finding {
 	return c.eachIndex(func(index *capture.Index) *symptom {
-		if !strings.HasPrefix(index.Settings[refreshInterval], "-1") || len(blocksOn(index)) > 0 || index.Mounted() || isSystem(index) {
+		if !strings.HasPrefix(index.Settings[refreshInterval], "-1") || len(blocksOn(index)) > 0 || index.Mounted() || index.Has(capture.Filling) || isSystem(index) {
 			return nil
 		}
 		writes := index.Activity.Writes

@@ -121,6 +121,8 @@ type Index struct {
 	Mapping  *Mapping  `json:"mapping,omitzero"` // nil if unknown
 	Growth   *Growth   `json:"growth,omitzero"`  // nil unless its mapping was read twice
 	FieldUse *FieldUse `json:"field_use,omitzero"`
+	// Migration is nil unless a journal that could be read gives the index a role.
+	Migration *Migration `json:"migration,omitzero"`
 
 	counted bool // every shard is in Activity
 }

@@ -71,7 +71,7 @@ func Read(ctx context.Context, client *cluster.Client, options Options, now func
 		}
 	}
 	if options.Activity {
-		if err := cmp.Or(c.watchMappings(ctx, client, scope, now), c.explain(ctx, client)); err != nil {
+		if err := cmp.Or(c.watchMappings(ctx, client, scope, now), c.explain(ctx, client), c.readMigrations(ctx, client)); err != nil {
 			return nil, err
 		}
 	}

@@ -10,6 +10,7 @@ import (
 
 	"esctl/internal/cluster"
 	"esctl/internal/jsontree"
+	"esctl/internal/stored"
 )
 
 // state is a capture in the making. Each reader replaces only its own fields, so they can run
@@ -107,6 +108,9 @@ func (s *state) readAliases(r io.Reader) error {
 	byName := map[string][]Member{}
 	err := decode(r, new(members[entry](func(index string, e entry) {
 		for name, alias := range e.Aliases {
+			if stored.IsHelper(name) {
+				continue
+			}
 			byName[name] = append(byName[name], Member{
 				Index: index, Filtered: alias.Filter != nil, SearchRouting: alias.SearchRouting,
 				Write: alias.IsWriteIndex != nil && *alias.IsWriteIndex,

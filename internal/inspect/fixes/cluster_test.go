@@ -54,7 +54,7 @@ func clusterFaults() []fault {
 		return func(s *stage) {
 			unreplicated(s)
 			filled(settings, 2000)(s)
-			s.load(2, func(_, round int) {
+			s.load(2, func(int, int) {
 				s.try("POST", "/$P/_search?request_cache=false", `{"size": 0, "aggs": {"a": {"terms": {"field": "n", "size": 2000}, "aggs": {"b": {"percentiles": {"field": "n"}}}}}}`)
 				s.try("POST", "/$P-other/_search", "")
 			})

@@ -28,7 +28,7 @@ func takesWrites(index string) func(*stage) {
 func nextDay(s *stage) { s.day(9, numbered(9)) }
 
 func threeDays(settings string) func(*stage) {
-	return func(s *stage) { s.series(settings, "", numbered(1), numbered(2), numbered(3)) }
+	return func(s *stage) { s.series(settings, numbered(1), numbered(2), numbered(3)) }
 }
 
 func filled(settings string, docs int) func(*stage) {
@@ -41,7 +41,7 @@ func filled(settings string, docs int) func(*stage) {
 // unplaced builds an index of a series that some setting keeps from the nodes.
 func unplaced(variant, settings, says string) fault {
 	return fault{rule: "unassigned-shards", variant: variant, says: says, next: nextDay, check: takesWrites("$P-log-2025.05.01"), build: func(s *stage) {
-		s.series(settings, "")
+		s.series(settings)
 		s.do("PUT", "/$P-log-2025.05.01?wait_for_active_shards=0", "")
 	}}
 }
@@ -113,11 +113,12 @@ func blocked(variant, settings string) fault {
 
 func indexFaults() []fault {
 	return []fault{
+		blocked("full disk", `{"index.blocks.write": null, "index.blocks.read_only_allow_delete": true}`),
 		blocked("write", `{"index.blocks.write": true}`), blocked("read only too", `{"index.blocks.read_only": true}`),
 		{
 			rule: "refresh-off", says: "^warning .*find the writes that they miss", next: nextDay,
 			build: func(s *stage) {
-				s.series(`"refresh_interval": -1`, "")
+				s.series(`"refresh_interval": -1`)
 				s.do("POST", "/$P-log-2025.05.01/_doc", numbered(1))
 			},
 			check: func(s *stage) { s.answers([]string{"$P-log-2025.05.01 {}"}) },
@@ -137,7 +138,7 @@ func indexFaults() []fault {
 		{
 			rule: "segment-count", same: []string{"$P-log-* " + sumOfN},
 			build: func(s *stage) {
-				s.series(`"merge.policy.segments_per_tier": 500, "merge.policy.max_merge_at_once": 500, "translog.durability": "async"`, "")
+				s.series(`"merge.policy.segments_per_tier": 500, "merge.policy.max_merge_at_once": 500, "translog.durability": "async"`)
 				for i := range 55 {
 					s.day(1, numbered(i))
 				}

@@ -15,18 +15,20 @@ const (
 )
 
 func attributes(format string, count int) string {
-	return `{"n": 1, "attrs": {` + keys(format, count, "1") + `}}`
+	return `{"n": 1, "attrs": {` + keys(format, count) + `}}`
 }
 
 // dailyKeys has one key of its own schema, and many that are new each day.
 func dailyKeys(day int) string {
-	return fmt.Sprintf(`{"n": 1, "attrs": {"color": "Dark Red", %s}}`, keys(fmt.Sprint("day", day, "_%d"), 85, "1"))
+	return fmt.Sprintf(`{"n": 1, "attrs": {"color": "Dark Red", %s}}`, keys(fmt.Sprint("day", day, "_%d"), 85))
 }
 
 const byColor = `{"size": 0, "query": {"term": {"attrs.color.keyword": "Dark Red"}}, "aggs": {"c": {"terms": {"field": "attrs.color.keyword"}}}}`
 
 func takesNewKeys(index string) func(*stage) {
-	return func(s *stage) { s.do("POST", "/"+index+"/_doc", `{"@timestamp": "2025-05-02", `+attributes("new%d", 300)[1:]) }
+	return func(s *stage) {
+		s.do("POST", "/"+index+"/_doc", `{"@timestamp": "2025-05-02", `+attributes("new%d", 300)[1:])
+	}
 }
 
 func uncopyable(variant, settings, mappings string) fault {
@@ -38,7 +40,7 @@ func uncopyable(variant, settings, mappings string) fault {
 				s.server.NeedsEngine(s, testserver.Elasticsearch, "8.18")
 			}
 			s.index("$P", smallLimit+settings, mappings)
-			s.do("POST", "/$P/_doc?refresh", `{"@timestamp": "2025-05-01", "attrs": {`+keys("k%d", 90, "1")+`}}`)
+			s.do("POST", "/$P/_doc?refresh", `{"@timestamp": "2025-05-01", "attrs": {`+keys("k%d", 90)+`}}`)
 		},
 	}
 }
@@ -65,12 +67,12 @@ func mappingFaults() []fault {
 			same: []string{`$P {"query": {"term": {"k7": 1}}}`},
 			build: func(s *stage) {
 				s.index("$P", smallLimit, "")
-				s.fill("$P", 1, func(int) string { return "{" + keys("k%d", 90, "1") + "}" })
+				s.fill("$P", 1, func(int) string { return "{" + keys("k%d", 90) + "}" })
 			},
 		},
 		{
 			rule: "mapping-explosion", variant: "series", says: "This changes answers.*declares the 1 key ", same: []string{"$P-log-* " + byColor},
-			build: func(s *stage) { s.series(smallLimit, "", dailyKeys(1), dailyKeys(2), dailyKeys(3)) },
+			build: func(s *stage) { s.series(smallLimit, dailyKeys(1), dailyKeys(2), dailyKeys(3)) },
 			next: func(s *stage) {
 				s.day(4, dailyKeys(4))
 				s.day(4, dailyKeys(5))
@@ -84,7 +86,7 @@ func mappingFaults() []fault {
 		{
 			rule: "mapping-explosion", variant: "large schema", says: "more room", same: []string{"$P-log-* " + sumOfN},
 			build: func(s *stage) {
-				s.series(smallLimit, "", attributes("k%d", 90), attributes("k%d", 90), attributes("k%d", 90))
+				s.series(smallLimit, attributes("k%d", 90), attributes("k%d", 90), attributes("k%d", 90))
 			},
 			next: func(s *stage) { s.day(4, attributes("k%d", 120)) },
 		},
@@ -137,7 +139,7 @@ func mappingFaults() []fault {
 		},
 		{
 			rule: "type-conflict", says: `n is .*GET /$P-log-\*/_field_caps`, byHand: removing("$P-log-2025.05.01"),
-			build: func(s *stage) { s.series("", "", `{"n": "one"}`, numbered(2), numbered(3)) },
+			build: func(s *stage) { s.series("", `{"n": "one"}`, numbered(2), numbered(3)) },
 			next:  func(s *stage) { s.day(4, numbered(4)) },
 		},
 		{

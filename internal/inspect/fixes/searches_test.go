@@ -150,7 +150,7 @@ func profileFaults() []fault {
 				filled("", 3)(s)
 				s.write("search.json", `{"aggs": {"n": {"sum": {"field": "n"}}}}`)
 			},
-			byHand: func(s *stage, f analyzers.Finding) { s.write("search.json", f.Fix[strings.Index(f.Fix, "{"):]) },
+			byHand: func(s *stage, f analyzers.Finding) { s.write("search.json", strings.Split(f.Fix, "\n")[1]) },
 		},
 	}
 }

@@ -90,9 +90,9 @@ func (s *stage) index(name, settings, mappings string) {
 }
 
 // series makes a template for $P-log-*, and from it an index with one document for each day.
-func (s *stage) series(settings, mappings string, days ...string) {
+func (s *stage) series(settings string, days ...string) {
 	s.Helper()
-	s.do("PUT", "/_index_template/$P-log", `{"index_patterns": ["$P-log-*"], "template": {`+block(settings, mappings)+`}}`)
+	s.do("PUT", "/_index_template/$P-log", `{"index_patterns": ["$P-log-*"], "template": {`+block(settings, "")+`}}`)
 	for i, doc := range days {
 		s.day(i+1, doc)
 	}
@@ -119,10 +119,10 @@ func (s *stage) fill(index string, count int, doc func(i int) string) {
 func numbered(i int) string { return fmt.Sprintf(`{"n": %d}`, i) }
 
 // keys spells count members with names from a format.
-func keys(format string, count int, value string) string {
+func keys(format string, count int) string {
 	members := make([]string, count)
 	for i := range members {
-		members[i] = fmt.Sprintf("%q: %s", fmt.Sprintf(format, i), value)
+		members[i] = fmt.Sprintf("%q: 1", fmt.Sprintf(format, i))
 	}
 	return strings.Join(members, ", ")
 }
