@@ -79,11 +79,11 @@ func NewMapping(root *jsontree.Node, e engine.Engine) *Mapping {
 
 func sourceOf(root *jsontree.Node) string {
 	switch source := root.Get("_source"); {
-	case source.Get("enabled").Text() == "false" || source.Get("mode").Text() == "disabled":
+	case source.Get("enabled").Text() == "false" || strings.EqualFold(source.Get("mode").Text(), "disabled"):
 		return "disabled"
 	case source.Get("includes").Len()+source.Get("excludes").Len() > 0:
 		return "filtered"
-	case source.Get("mode").Text() == "synthetic":
+	case strings.EqualFold(source.Get("mode").Text(), "synthetic"):
 		return "synthetic"
 	}
 	return ""
