@@ -91,6 +91,7 @@ func TestRulesFireAndStaySilent(t *testing.T) {
 		{"a stream whose time is a keyword", "", `{"index_patterns": "t-*", "data_stream": {}, "template": ` + withFields(`"@timestamp": `+keyword) + `}`, "error invalid-field"},
 		{"a name that a script replaces", "", `{"index_patterns": "_PREFIX_-*"}`, "warning invalid-value"},
 		{"a component that users make", "", `{"index_patterns": "t-*", "composed_of": ["t@custom"]}`, "warning missing-component"},
+		{"an analyzer where it is ignored", "elasticsearch:7.17", dynamic(`{"a": {"match": "*", "mapping": {"type": "keyword", "analyzer": "klingon"}}}`), "warning broken-dynamic-template"},
 		{"one misspelling", "", `{"index_patterns": "t-*", "data_stream": {}, "template": ` + withFields(`"@timestamp": {"type": "dat"}`) + `}`, "error unknown-type"},
 		{"a mapping of aliases alone", "", `{"properties": {"a": {"type": "alias", "path": "b"}}}`, "warning alias-target"},
 		{"legacy dynamic templates, where only one list is kept", "opensearch:3.5", "PUT _template/a\n" + `{"index_patterns": "a-*", "mappings": {"dynamic_templates": [{"a": {"match": "a*", "mapping": {}}}]}}` +

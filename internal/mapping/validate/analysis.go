@@ -60,6 +60,11 @@ func (c *checker) analysis() {
 func (a analysisChecker) uses(definition *jsontree.Node, path string) {
 	typeName := definition.Get("type").Text()
 	for key, name := range definition.All() {
+		if key == "type" {
+			continue
+		} else if table := schema.Named(typeName); table != nil && !table.Knows(key, a.Target) {
+			continue // the type has no such parameter, which is a finding of its own
+		}
 		switch key {
 		case "analyzer", "search_analyzer", "search_quote_analyzer":
 			if a.use("analyzer", name, path, keyed(key)); key == "analyzer" {
