@@ -69,6 +69,19 @@ func TestRecordsOverSeveralLines(t *testing.T) {
 	})
 }
 
+func TestASearchOverSeveralLinesNeedNotBeIndented(t *testing.T) {
+	for _, body := range []string{
+		`{"query":{"terms":{"sku":` + "\n[2,3]}}}",
+		`{"query":` + "\n" + `{"term":{"sku":1}},` + "\n" + `"size":1}`,
+		"{\n" + `"query":{"term":{"sku":"a[1][2]"}}` + "\n}",
+	} {
+		searches, tally := readText(t, shardLine{0, "query", "shop", body, 0, 1, 5}.plain(), shardLine{time.Minute, "query", "shop", red, 0, 1, 1}.plain())
+		if len(searches) != 2 || searches[0].Body != strings.ReplaceAll(body, "\n", "") || tally.Unreadable > 0 {
+			t.Errorf("%s gave %+v, %+v", body, searches, tally)
+		}
+	}
+}
+
 func TestKNNAsShardsLogIt(t *testing.T) {
 	const match, none = `{"match":{"title":"shoe"}}`, `{"match_none":{"boost":1.0}}`
 	scored := func(doc int) string {

@@ -3,6 +3,8 @@ package workload
 import (
 	"bytes"
 	"strings"
+
+	"github.com/tidwall/gjson"
 )
 
 // A record of a text log starts with its time, and goes on over more lines if its search was written
@@ -42,7 +44,7 @@ func (s *chunkSplitter) split(data []byte, atEOF bool) (int, []byte, error) {
 func continuation(text string) string {
 	length := 0
 	for line := range strings.Lines(text) {
-		if strings.HasPrefix(line, `{"`) || startsRecord(line) {
+		if startsRecord(line) {
 			break
 		}
 		length += len(line)
@@ -50,7 +52,14 @@ func continuation(text string) string {
 	return text[:length]
 }
 
-// startsRecord also knows a record behind the words that a container runtime puts before it.
+// startsRecord tells a record from a piece of a search, which need not be indented. It also knows a
+// record behind the words that a container runtime puts before it.
 func startsRecord(line string) bool {
-	return strings.HasPrefix(line, recordStart) || line[0] > ' ' && strings.Contains(line, "][")
+	switch {
+	case strings.HasPrefix(line, `{"`):
+		return gjson.Valid(line) || strings.Contains(line, "slowlog")
+	case line[0] <= ' ' || line[0] == '"':
+		return false
+	}
+	return strings.HasPrefix(line, recordStart) && strings.IndexByte(line, '-') == len("[2006") || strings.Contains(line, "][")
 }
