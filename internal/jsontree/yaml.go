@@ -156,7 +156,8 @@ func (n *Node) toYAML() *yaml.Node {
 	return &yaml.Node{Kind: yaml.ScalarNode, Value: n.Literal}
 }
 
-// yamlString quotes whatever a block scalar or an older YAML reader would not give back unchanged.
+// yamlString quotes whatever a block scalar or an older YAML reader would not give back unchanged,
+// and invisible characters, which can be escaped only between double quotes.
 func yamlString(s string) *yaml.Node {
 	out := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: s}
 	if ambiguousYAML.MatchString(s) || isJSONNumber(s) {
@@ -165,4 +166,4 @@ func yamlString(s string) *yaml.Node {
 	return out
 }
 
-var ambiguousYAML = regexp.MustCompile(`[\n\x{85}\x{2028}\x{2029}]|^(?i:y|n|yes|no|on|off|<<|[0-9:]+)$`)
+var ambiguousYAML = regexp.MustCompile(`[\n\x{85}\x{2028}\x{2029}\p{Cf}]|^(?i:y|n|yes|no|on|off|<<|[0-9:]+)$`)

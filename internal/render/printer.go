@@ -108,12 +108,16 @@ func (p Printer) YAML(value any) error {
 	if err != nil {
 		return err
 	}
-	encoder := yaml.NewEncoder(p.Out)
+	var text strings.Builder
+	encoder := yaml.NewEncoder(&text)
 	encoder.SetIndent(2)
 	if err := encoder.Encode(tree); err != nil {
 		return err
 	}
-	return encoder.Close()
+	if err := encoder.Close(); err != nil {
+		return err
+	}
+	return p.write(escapeControls(text.String(), "\n"))
 }
 
 func (p Printer) write(text string) error {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 	"github.com/google/go-cmp/cmp"
+	"gopkg.in/yaml.v3"
 	"pgregory.net/rapid"
 )
 
@@ -33,6 +34,10 @@ func TestHostileTextStaysText(t *testing.T) {
 		if out := printed(format, 100, "a\x1b[2J\u009b\rb"); strings.ContainsAny(out, "\x1b\u009b\r") {
 			t.Errorf("%s lets a control character through: %q", format, out)
 		}
+	}
+	var back string
+	if out := printed(YAML, 100, "a\u202eb"); strings.Contains(out, "\u202e") || yaml.Unmarshal([]byte(out), &back) != nil || back != "a\u202eb" {
+		t.Errorf("a change of direction is not escaped, or is read back as %q: %q", back, out)
 	}
 	if out := printed(Markdown, 100, "<b>|"); !strings.Contains(out, `| &lt;b&gt;\| | 80 |`) {
 		t.Errorf("markup is not escaped:\n%s", out)
