@@ -79,7 +79,7 @@ func (o topOptions) run(ctx context.Context, a *app) error {
 	if err := render.Print(a.stdout, o.format, report, view.Top(a.stdout.Width >= view.WideTop || o.format == render.Markdown)); err != nil {
 		return err
 	}
-	if len(report.Silent) > 0 && o.failOn != "never" {
+	if report.Ailing() && o.failOn != "never" {
 		return errFailed
 	}
 	return o.failOn.check(report.Findings)

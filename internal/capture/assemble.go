@@ -57,9 +57,10 @@ func (s *state) assemble() (*Capture, error) {
 	for _, failure := range s.nodeFailures.Failures {
 		c.Now.SilentNodes = append(c.Now.SilentNodes, failure.ID)
 	}
+	c.Now.NoteSilent(s.silentInTasks)
 	c.noteFailures(cluster.PartIndexStats, s.shardFailures.Failed, s.shardFailures.Total, "shards")
 	c.noteFailures(cluster.PartNodes, s.nodeFailures.Failed, s.nodeFailures.Total, "nodes")
-	c.noteFailures(cluster.PartTasks, s.silentInTasks, max(s.nodeFailures.Total, s.silentInTasks), "nodes")
+	c.noteFailures(cluster.PartTasks, len(s.silentInTasks), max(s.nodeFailures.Total, len(s.silentInTasks)), "nodes")
 	c.sort()
 	return &c, nil
 }

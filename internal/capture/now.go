@@ -14,7 +14,7 @@ type Now struct {
 	Parts       []cluster.Part `json:"parts,omitempty"`
 	Status      string         `json:"status,omitzero"` // green, yellow or red
 	NoMaster    bool           `json:"no_master,omitzero"`
-	SilentNodes []string       `json:"silent_nodes,omitempty"` // the ids of those that sent no statistics
+	SilentNodes []string       `json:"silent_nodes,omitempty"` // the ids of those that sent no statistics, or no tasks
 
 	Searches []Search          `json:"searches,omitempty"` // the longest first
 	Jobs     []Job             `json:"jobs,omitempty"`     // likewise

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"esctl/internal/activity"
 	"esctl/internal/cluster"
 	"esctl/internal/jsontree"
 	"esctl/internal/stored"
@@ -27,7 +28,7 @@ type state struct {
 	nodeFailures  nodeSummary
 	nodeInfo      map[string]nodeInfo
 	health        health
-	silentInTasks int // nodes whose tasks are missing
+	silentInTasks []activity.Failure
 }
 
 func (s *state) reader(part cluster.Part) func(io.Reader) error {

@@ -33,7 +33,7 @@ func (s *state) readTasks(r io.Reader) error {
 	}
 	var workers map[string][]string
 	workers, s.Now.Writes = shardTasks(reply)
-	s.Now.Searches, s.Now.Jobs, s.silentInTasks = nil, nil, len(tasks.Failures)
+	s.Now.Searches, s.Now.Jobs, s.silentInTasks = nil, nil, tasks.Failures
 	for _, search := range tasks.Searches {
 		s.Now.Searches = append(s.Now.Searches, Search{search, workers[search.ID]})
 	}
@@ -43,6 +43,15 @@ func (s *state) readTasks(r io.Reader) error {
 		}
 	}
 	return nil
+}
+
+// NoteSilent adds the nodes that are missing from a list of tasks.
+func (n *Now) NoteSilent(failures []activity.Failure) {
+	for _, failure := range failures {
+		if !slices.Contains(n.SilentNodes, failure.NodeID) {
+			n.SilentNodes = append(n.SilentNodes, failure.NodeID)
+		}
+	}
 }
 
 // shardTasks gives the nodes that work for each task, and the bulk requests on each index's primaries.

@@ -59,7 +59,8 @@ func (m *Monitor) Next(ctx context.Context, interval time.Duration) (_ Report, e
 		// A cluster that is slow to answer is left alone for most of the time.
 		interval = max(interval-m.took, min(3*m.took, longestPause))
 	}
-	if err := m.sampleFor(ctx, interval); err != nil {
+	failures, err := m.sampleFor(ctx, interval)
+	if err != nil {
 		return Report{}, err
 	}
 	state, err := m.read(ctx)
@@ -68,6 +69,7 @@ func (m *Monitor) Next(ctx context.Context, interval time.Duration) (_ Report, e
 	}
 	state.Since(m.last)
 	m.last = state
+	state.Now.NoteSilent(failures)
 	for _, id := range state.Now.SilentNodes {
 		if m.tracker.nodes[id] == nil {
 			m.tracker.nodes[id] = &knownNode{name: m.client.NameSilentNode(ctx, id)}
@@ -83,7 +85,7 @@ func (m *Monitor) Watch(ctx context.Context, show func(Report, error)) {
 		if ctx.Err() != nil {
 			return
 		}
-		if show(report, err); m.last == nil && sleep(ctx, m.options.Interval) != nil {
+		if show(report, err); m.last == nil && activity.Sleep(ctx, m.options.Interval) != nil {
 			return
 		}
 	}
@@ -109,16 +111,17 @@ func (m *Monitor) read(ctx context.Context) (*capture.Capture, error) {
 	return state, err
 }
 
-// sampleFor lists the running searches a few times. It gives up at the first failure, which the next reading reports.
-func (m *Monitor) sampleFor(ctx context.Context, d time.Duration) error {
+// sampleFor lists the running searches a few times, and returns the nodes that were missing from any list.
+// It gives up at the first error, which the next reading reports.
+func (m *Monitor) sampleFor(ctx context.Context, d time.Duration) (failures []activity.Failure, _ error) {
 	end, took := time.Now().Add(d), time.Duration(0)
 	for m.last.Missing(cluster.PartTasks) == "" {
 		pause := activity.Pause(d/samplesPerInterval, took)
 		if time.Until(end) < pause+d/(2*samplesPerInterval) {
 			break
 		}
-		if err := sleep(ctx, pause); err != nil {
-			return err
+		if err := activity.Sleep(ctx, pause); err != nil {
+			return nil, err
 		}
 		started := time.Now()
 		tasks, err := m.client.RunningSearches(ctx, m.scope.NodeWait)
@@ -126,8 +129,9 @@ func (m *Monitor) sampleFor(ctx context.Context, d time.Duration) error {
 			break
 		}
 		m.tracker.shapes.add(tasks.Searches)
+		failures = append(failures, tasks.Failures...)
 	}
-	return sleep(ctx, time.Until(end))
+	return failures, activity.Sleep(ctx, time.Until(end))
 }
 
 // Cancel asks a search to stop.
@@ -136,13 +140,4 @@ func (m *Monitor) Cancel(ctx context.Context, search activity.Search) error {
 		return errors.New("the cluster does not allow that for this task")
 	}
 	return m.client.CancelSearch(ctx, search.ID)
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	case <-time.After(d):
-		return nil
-	}
 }

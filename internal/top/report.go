@@ -32,6 +32,9 @@ type Report struct {
 	ByThreads bool `json:"shares_by_threads"`
 }
 
+// Ailing reports whether the cluster is red or a node did not answer, neither of which is a finding.
+func (r Report) Ailing() bool { return r.Status == "red" || len(r.Silent) > 0 }
+
 // Work is what a node or an index did in each second. Every shard copy counts its own.
 type Work struct {
 	Queries     float64        `json:"queries_per_second"`

@@ -46,6 +46,33 @@ func TestShapesAreForgotten(t *testing.T) {
 	}
 }
 
+func TestANodeThatListsNoTasksIsNamed(t *testing.T) {
+	// A reading lists all requests on data, and a sample only the searches.
+	for _, actions := range []string{"indices:data/*", activity.SearchActions} {
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			switch {
+			case r.URL.Path == "/":
+				fmt.Fprint(w, `{"version":{"number":"8.19.0"}}`)
+			case strings.HasPrefix(r.URL.Path, "/_nodes/stats"):
+				fmt.Fprint(w, `{"nodes":{"1":{"name":"one"}}}`)
+			case strings.HasPrefix(r.URL.Query().Get("actions"), actions):
+				fmt.Fprint(w, `{"node_failures":[{"node_id":"1"}],"nodes":{}}`)
+			default:
+				fmt.Fprint(w, `{"nodes":{},"tasks":[],"indices":{}}`)
+			}
+		}))
+		defer server.Close()
+		client, err := cluster.Connect(t.Context(), cluster.Config{URL: server.URL})
+		if err != nil {
+			t.Fatal(err)
+		}
+		report, err := NewMonitor(client, options).Next(t.Context(), time.Second)
+		if err != nil || fmt.Sprint(report.Silent) != "[one]" || !report.Ailing() {
+			t.Errorf("%s: %+v, %v", actions, report, err)
+		}
+	}
+}
+
 func TestNodesThatDoNotAnswerAreNamed(t *testing.T) {
 	const one, two = `"1":{"name":"one"}`, `"2":{"name":"two"}`
 	var nodes atomic.Value

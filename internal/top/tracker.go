@@ -91,23 +91,20 @@ func (t *tracker) nodeRows(state *capture.Capture) (rows []Node) {
 
 // silentNodes names those that failed to answer, and for a while those that the cluster has dropped.
 func (t *tracker) silentNodes(state *capture.Capture) (names []string) {
-	for _, id := range state.Now.SilentNodes {
-		t.nodes[id].missed = 0
-	}
-	if state.Missing(cluster.PartNodes) != "" {
-		return nil
-	}
 	for id, known := range t.nodes {
-		// A node that comes back on an empty disk has a new id.
-		answered := slices.ContainsFunc(state.Nodes, func(n capture.Node) bool { return n.ID == id || n.Name == known.name })
-		if !answered {
-			names = append(names, known.name)
+		if slices.Contains(state.Now.SilentNodes, id) {
+			names, known.missed = append(names, known.name), 1
+		} else if state.Missing(cluster.PartNodes) == "" {
+			// A node that comes back on an empty disk has a new id.
+			if !slices.ContainsFunc(state.Nodes, func(n capture.Node) bool { return n.ID == id || n.Name == known.name }) {
+				names = append(names, known.name)
+			}
+			known.missed++
 		}
-		known.missed++
 	}
 	maps.DeleteFunc(t.nodes, func(_ string, known *knownNode) bool { return known.missed >= HistoryLength })
 	slices.Sort(names)
-	return names
+	return slices.Compact(names)
 }
 
 func (t *tracker) indexRows(state *capture.Capture) (rows []Index) {

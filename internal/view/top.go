@@ -3,9 +3,12 @@ package view
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
+	"esctl/analyzers"
+	"esctl/internal/cluster"
 	"esctl/internal/render"
 	"esctl/internal/top"
 	"esctl/internal/words"
@@ -50,7 +53,7 @@ func (t topTables) report(page *render.Page) {
 	for _, missed := range t.NotChecked {
 		page.Label(render.Caution, "not checked", "%s: %s", missed.Part, missed.Reason)
 	}
-	t.nodes(page, len(t.Nodes)+len(t.Silent))
+	t.nodes(page, len(nodeRows(t.Report)))
 	t.indices(page, topIndices)
 	t.shapes(page, 0, topShapes, "")
 	if len(t.Shapes) > 0 {
@@ -67,6 +70,9 @@ func topVerdict(page *render.Page, r top.Report) {
 	var news []string
 	if len(r.Silent) > 0 {
 		tone, news = render.Bad, []string{words.List(r.Silent, 2) + " did not answer"}
+	}
+	if r.Status == "red" {
+		news = append(news, "a primary shard is missing, and esctl inspect says why")
 	}
 	if len(r.Findings) > 0 {
 		news = append(news, found)
@@ -91,12 +97,14 @@ func topStatus(page *render.Page, r top.Report) {
 	for _, shape := range r.Shapes {
 		running += shape.Running
 	}
-	searches := ""
-	if r.Samples > 0 {
-		searches = fmt.Sprintf(", %s searches at a time", figure(running))
+	facts := []string{r.Cluster.Engine.String()}
+	if len(r.Nodes) > 0 {
+		facts = append(facts, words.Count(len(nodeRows(r)), "node"))
 	}
-	page.Note("%s, %s%s; %.1f s up to %s UTC.", r.Cluster.Engine, words.Count(len(r.Nodes)+len(r.Silent), "node"), searches,
-		r.IntervalSeconds, r.Taken.Format(time.TimeOnly))
+	if !slices.ContainsFunc(r.NotChecked, func(gap analyzers.Unchecked) bool { return gap.Part == cluster.PartTasks }) {
+		facts = append(facts, figure(running)+" searches at a time")
+	}
+	page.Note("%s; %.1f s up to %s UTC.", strings.Join(facts, ", "), r.IntervalSeconds, r.Taken.Format(time.TimeOnly))
 }
 
 func shapeFacts(page *render.Page, s top.Shape) {

@@ -184,7 +184,7 @@ func (s *TopScreen) overview(page *render.Page, t topTables, size render.Size) {
 	}
 	topStatus(page, t.Report)
 	const findings, nodes, indices, shapes, aroundTable = 0, 1, 2, 3, 2
-	wanted := [4]int{len(t.Findings), len(t.Nodes) + len(t.Silent), len(t.Indices), max(len(t.Shapes), 1)}
+	wanted := [4]int{len(t.Findings), len(nodeRows(t.Report)), len(t.Indices), max(len(t.Shapes), 1)}
 	room := size.Height - size.Lines(page)
 	var rows [4]int
 	for more := true; more; {

@@ -70,14 +70,21 @@ type nodeRow struct {
 	silent bool
 }
 
-func (t topTables) nodes(page *render.Page, most int) {
-	var rows []nodeRow
-	for _, name := range t.Silent {
-		rows = append(rows, nodeRow{top.Node{Name: name}, true})
+func nodeRows(r top.Report) (rows []nodeRow) {
+	for _, name := range r.Silent {
+		// One that sent its statistics but not its tasks has figures to show.
+		if !slices.ContainsFunc(r.Nodes, func(n top.Node) bool { return n.Name == name }) {
+			rows = append(rows, nodeRow{top.Node{Name: name}, true})
+		}
 	}
-	for _, node := range t.Nodes {
+	for _, node := range r.Nodes {
 		rows = append(rows, nodeRow{Node: node})
 	}
+	return rows
+}
+
+func (t topTables) nodes(page *render.Page, most int) {
+	rows := nodeRows(t.Report)
 	measure := func(title string, onlyWide bool, cell func(top.Node) string) topColumn[nodeRow] {
 		return topColumn[nodeRow]{render.Right(title), onlyWide, func(n nodeRow) string {
 			if n.silent {

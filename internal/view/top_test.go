@@ -8,6 +8,8 @@ import (
 
 	"esctl/analyzers"
 	"esctl/internal/activity"
+	"esctl/internal/capture"
+	"esctl/internal/cluster"
 	"esctl/internal/render"
 	"esctl/internal/top"
 )
@@ -66,6 +68,23 @@ func TestAYesCancelsTheSearchThatWasAskedAbout(t *testing.T) {
 	s.Press("y")
 	if fmt.Sprint(cancelled) != "[N:1]" {
 		t.Error(cancelled)
+	}
+}
+
+func TestWhatWasNotReadIsNotShownAsZero(t *testing.T) {
+	var s TopScreen
+	s.Show(top.Report{Samples: 4, NotChecked: []analyzers.Unchecked{{Gap: capture.Gap{Part: cluster.PartTasks}}}}, nil)
+	if text := drawn(t, &s, render.Size{Width: 80, Height: 23}); strings.Contains(text, "0 nodes") || strings.Contains(text, "0 searches") {
+		t.Error(text)
+	}
+}
+
+func TestARedClusterIsAilingWithoutAnyFinding(t *testing.T) {
+	var s TopScreen
+	report := top.Report{Status: "red"}
+	s.Show(report, nil)
+	if text := drawn(t, &s, render.Size{Width: 80, Height: 23}); !report.Ailing() || strings.Contains(text, "no findings") || !strings.Contains(text, "esctl inspect") {
+		t.Error(text)
 	}
 }
 

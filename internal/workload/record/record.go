@@ -54,7 +54,7 @@ func Run(ctx context.Context, client *cluster.Client, options Options) (*Recordi
 		r.Elapsed = time.Since(started)
 		options.Progress(r.Elapsed)
 		left := options.For - r.Elapsed
-		if left <= 0 || r.Full || !sleep(ctx, min(activity.Pause(options.Interval, time.Since(now)), left)) {
+		if left <= 0 || r.Full || activity.Sleep(ctx, min(activity.Pause(options.Interval, time.Since(now)), left)) != nil {
 			break
 		}
 	}
@@ -96,14 +96,5 @@ func (r *recorder) readInsights(ctx context.Context, take func(activity.Finished
 	}
 	for _, search := range finished {
 		take(search)
-	}
-}
-
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
 	}
 }
