@@ -11,9 +11,9 @@ import (
 	"pgregory.net/rapid"
 )
 
-func printed(format Format, width int, text string) string {
+func printed(format Format, text string) string {
 	var out strings.Builder
-	_ = Print(Printer{Out: &out, Width: width}, format, text, func(p *Page, text string) {
+	_ = Print(Printer{Out: &out, Width: 100}, format, text, func(p *Page, text string) {
 		p.Verdict(Bad, "verdict %s", text)
 		p.Label(Bad, "error", "%s", text)
 		p.Code(text)
@@ -24,22 +24,22 @@ func printed(format Format, width int, text string) string {
 
 func TestTerminalLayout(t *testing.T) {
 	want := "verdict products\n\nerror products\n    products\n\nINDEX     SHARDS\nproducts      80\nb              1\n"
-	if diff := cmp.Diff(want, printed(Table, 100, "products")); diff != "" {
+	if diff := cmp.Diff(want, printed(Table, "products")); diff != "" {
 		t.Error(diff)
 	}
 }
 
 func TestHostileTextStaysText(t *testing.T) {
 	for _, format := range []Format{Table, Markdown, JSON, YAML} {
-		if out := printed(format, 100, "a\x1b[2J\u009b\rb"); strings.ContainsAny(out, "\x1b\u009b\r") {
+		if out := printed(format, "a\x1b[2J\u009b\rb"); strings.ContainsAny(out, "\x1b\u009b\r") {
 			t.Errorf("%s lets a control character through: %q", format, out)
 		}
 	}
 	var back string
-	if out := printed(YAML, 100, "a\u202eb"); strings.Contains(out, "\u202e") || yaml.Unmarshal([]byte(out), &back) != nil || back != "a\u202eb" {
+	if out := printed(YAML, "a\u202eb"); strings.Contains(out, "\u202e") || yaml.Unmarshal([]byte(out), &back) != nil || back != "a\u202eb" {
 		t.Errorf("a change of direction is not escaped, or is read back as %q: %q", back, out)
 	}
-	if out := printed(Markdown, 100, "<b>|"); !strings.Contains(out, `| &lt;b&gt;\| | 80 |`) {
+	if out := printed(Markdown, "<b>|"); !strings.Contains(out, `| &lt;b&gt;\| | 80 |`) {
 		t.Errorf("markup is not escaped:\n%s", out)
 	}
 }
