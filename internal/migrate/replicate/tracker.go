@@ -222,17 +222,26 @@ func (t *tracker) known(docs []stored.Doc) (map[stored.Revision]bool, error) {
 	}
 	known, recent := map[stored.Revision]bool{}, map[string][]stored.Doc{}
 	for _, doc := range docs {
-		if seen := t.vanished[doc.Revision()]; seen != nil {
-			seen.stale = true
-		} else if doc.SeqNo < doneEverywhere[doc.Index] {
+		if t.vanished[doc.Revision()] == nil && doc.SeqNo < doneEverywhere[doc.Index] {
 			known[doc.Revision()] = true
 		} else {
 			recent[doc.Index] = append(recent[doc.Index], doc)
 		}
 	}
 	for shard, track := range t.tracks {
-		if err := track.ledger.Find(recent[shard.Index], func(doc stored.Doc) { known[doc.Revision()] = true }); err != nil {
+		err := track.ledger.Find(recent[shard.Index], func(doc stored.Doc) {
+			// Under another routing, a document can get the number that it had in the shard that it left.
+			if seen := t.vanished[doc.Revision()]; seen == nil || seen.shard != shard {
+				known[doc.Revision()] = true
+			}
+		})
+		if err != nil {
 			return nil, err
+		}
+	}
+	for _, doc := range docs {
+		if seen := t.vanished[doc.Revision()]; seen != nil && !known[doc.Revision()] {
+			seen.stale = true
 		}
 	}
 	return known, nil
