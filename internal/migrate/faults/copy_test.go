@@ -4,6 +4,8 @@ package faults
 
 import (
 	"slices"
+	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 
@@ -26,7 +28,14 @@ func TestAKilledCopyCarriesOn(t *testing.T) {
 	o.close()
 	// Progress is saved every so often, so the copy is held near its end until most of it has been.
 	p := o.holdAt(trigger{request: `_bulk$`, skip: 14}, "run", "--max-rate", "40", "--workers", "1")
-	await(t, "progress is saved", func() bool { return o.status().Get("copied").Int() >= 120 })
+	var saves atomic.Int64
+	p.proxy.setWeather(func(r request) fault {
+		if r.method == "PUT" && strings.Contains(r.path, "/_doc/") {
+			saves.Add(1)
+		}
+		return pass
+	})
+	await(t, "progress is saved", func() bool { return saves.Load() >= 3 && o.status().Get("copied").Int() >= 120 })
 	p.signal(syscall.SIGKILL)
 	p.release(dropBefore) // so a position that ran ahead of this request would leave a hole
 	p.expect(killed, ``)

@@ -5,6 +5,8 @@ package faults
 import (
 	"os"
 	"path/filepath"
+	"regexp"
+	"strings"
 	"testing"
 
 	"esctl/internal/dev/testserver"
@@ -115,9 +117,15 @@ func TestABlockIsLiftedAfterItsMachineIsLost(t *testing.T) {
 		o.audit(oldSide)
 	})
 	t.Run("by cutover", func(t *testing.T) { lost(t).finish() })
-	t.Run("by unblock, which needs no plan", func(t *testing.T) {
+	t.Run("by the command that inspect prints", func(t *testing.T) {
 		o := lost(t)
-		o.esctl("migrate", "unblock", o.alias).expect(0, ``)
+		var report *process
+		await(t, "the lease runs out, and the block is a finding", func() bool {
+			report = o.esctl("inspect", o.alias)
+			return report.wait() != 0
+		})
+		report.expect(1, `esctl migrate unblock`)
+		o.esctl(strings.Fields(regexp.MustCompile(`migrate unblock \S+`).FindString(report.output()))...).expect(0, ``)
 		o.expectServing(oldSide)
 		o.finish()
 	})

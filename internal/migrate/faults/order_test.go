@@ -89,12 +89,38 @@ func TestADoubtAndAChangedSettingOutliveAKill(t *testing.T) {
 	o.finish()
 }
 
+// Each shard counts for itself, so a sequence number and an id do not name one write.
+func TestADocumentThatChangesShardAndKeepsItsNumberIsCopied(t *testing.T) {
+	t.Parallel()
+	s := stockShop(t, testserver.Shared(t), layout{sources: 1})
+	source, routings := s.indices[0], map[int64]string{}
+	for n := 0; len(routings) < 2; n++ {
+		routings[s.server.Must(t, "GET", fmt.Sprint("/", source, "/_search_shards?routing=", n), "").Get("shards.0.0.shard").Int()] = fmt.Sprint(n)
+	}
+	last := func(shard int64) int64 {
+		return s.server.Must(t, "GET", "/"+source+"/_stats/docs?level=shards", "").Get(fmt.Sprintf("indices.*.shards.%d.0.seq_no.max_seq_no", shard)).Int()
+	}
+	s.put("moved", product{index: source, routing: routings[0]}) // so that the target will hold the higher version
+	for lead := last(0) - last(1); lead != 0; lead = last(0) - last(1) {
+		behind := max(0, min(lead, 1))
+		s.put("filler-"+routings[behind], product{index: source, routing: routings[behind]})
+	}
+	s.put("moved", product{index: source, routing: routings[0]})
+	o := newOperator(s)
+	o.must("run")
+	s.server.Must(t, "DELETE", "/"+source+"/_doc/moved?routing="+routings[0], "")
+	s.put("moved", product{index: source, routing: routings[1]})
+	o.must("run")
+	o.must("verify")
+}
+
 // A write that did not create its document is a doubt, as nothing else shows that two sources hold one id.
 func TestAnIDThatTwoSourcesHoldStopsTheCopy(t *testing.T) {
 	o := quiet(t, layout{sources: 2})
 	o.put("twin", product{index: o.indices[0]})
 	o.put("twin", product{index: o.indices[1]})
 	o.start("run").expect(2, `hold 1 id twice: "twin"`)
+	o.start("run").expect(2, `hold 1 id twice: "twin"`) // though no new write points at it
 }
 
 // At the swap, every id has been verified since either side last wrote it.

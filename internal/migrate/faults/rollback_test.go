@@ -109,7 +109,19 @@ func TestARollbackThatFailsPartWayLosesNothing(t *testing.T) {
 	o.expectServing(newSide)
 	o.expectBlocked(o.indices...)
 
-	o.must("rollback")
+	o.elsewhere().must("rollback")
 	o.expectServing(oldSide)
+	o.audit(oldSide)
+}
+
+// The first try's write now differs from the target, as a stray writer's would.
+func TestAnotherMachineKnowsTheWritesOfAKilledRollback(t *testing.T) {
+	o := quiet(t, layout{sources: 1})
+	o.must("cutover")
+	o.put("created", product{index: o.target})
+	o.holdAt(afterFirstWrite, "rollback").kill()
+	o.server.Must(t, "GET", "/"+o.indices[0]+"/_doc/created", "")
+	o.put("created", product{index: o.target, title: "newer"})
+	o.elsewhere().must("rollback")
 	o.audit(oldSide)
 }
