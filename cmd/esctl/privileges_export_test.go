@@ -55,7 +55,6 @@ func TestExportSaysWhenItIsAPartialView(t *testing.T) {
 		s.want(t, s.user(t, s.role(t, "esctl_export").With(restriction)), "export shop", 0, "Exported "+documents+" documents", phrase)
 	}
 	searcher := s.user(t, roles.Restricted(t, s.admin, s.name, roles.HideDocuments), s.role(t, "esctl_export").OnlyCluster())
-	for _, target := range []string{"shop", "shop*"} {
-		s.want(t, searcher, "export "+target, 0, "Exported 20 documents", "is a partial view")
-	}
+	s.want(t, searcher, "export shop", 0, "Exported 20 documents", "is a partial view")
+	s.want(t, searcher, "export shop*", 0, "Exported 20 documents", "a partial view") // Elasticsearch 7 does not resolve a pattern for a mere reader
 }

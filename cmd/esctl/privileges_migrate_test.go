@@ -105,7 +105,7 @@ func TestWithNoRightOnTheAliasItselfTheCutoverIsWholeOrRefused(t *testing.T) {
 	s.want(t, s.admin, planShop, 0)
 	s.want(t, s.admin, "migrate run plan.yaml", 0)
 	if s.admin.Release(t).Engine == testserver.Elasticsearch {
-		s.wantRefusal(t, user, cutOver, "["+s.name+"]")
+		s.wantRefusal(t, user, cutOver, "GET /shop is forbidden")
 		return
 	}
 	s.want(t, user, cutOver, 0)

@@ -62,6 +62,9 @@ func (c *Client) SearchedNames(ctx context.Context, scope Scope, shards []Search
 	if !whole && !streamed {
 		return distinct(names), nil
 	}
+	if whole && !strings.ContainsAny(scope.Target, "*<") && scope.Target != "_all" {
+		return strings.Split(scope.Target, ","), nil
+	}
 	resolved, err := call[Names](ctx, c, esapi.IndicesResolveIndexRequest{Name: escape(scope.Target), ExpandWildcards: scope.openWildcards()})
 	others := resolved.DataStreams
 	if whole {
