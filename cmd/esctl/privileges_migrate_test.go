@@ -2,6 +2,8 @@ package main
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -59,6 +61,10 @@ func TestTheRoleForMigratingIsEnough(t *testing.T) {
 			visible := s.admin.Must(t, "GET", "/"+serving+"*/_count", "").Get("count").Int()
 			if serving != s.name && visible != securedShopDocs/2 {
 				t.Errorf("a search of %s* finds %d documents, so it sees the backup", source, visible)
+			}
+			s.want(t, s.user(t, s.role(t, "esctl_inspect")), "capture shop* --all --out capture.json", 0)
+			if saved, err := os.ReadFile(filepath.Join(s.dir, "capture.json")); err != nil || !strings.Contains(string(saved), `"replaced"`) {
+				t.Errorf("the role for inspecting does not show whose block it is (%v): %s", err, saved)
 			}
 			s.admin.Must(t, "PUT", "/"+serving+"/_doc/new", `{"title": "New", "added": 1}`)
 			s.admin.Must(t, "DELETE", "/"+serving+"/_doc/0", "")

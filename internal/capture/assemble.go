@@ -42,6 +42,7 @@ func (s *state) assemble() (*Capture, error) {
 	for _, name := range names {
 		c.Indices = append(c.Indices, s.index(name))
 	}
+	c.moreShards = !s.everyShard && slices.ContainsFunc(slices.Collect(maps.Keys(s.shards)), func(name string) bool { return c.Index(name) == nil })
 	for _, stream := range c.DataStreams {
 		for _, name := range stream.Indices {
 			if index := c.Index(name); index != nil {

@@ -36,7 +36,8 @@ type Capture struct {
 	// OtherAliases are those that reach beyond what Select kept.
 	OtherAliases []Alias `json:"-"`
 
-	read time.Time // when a live reading began, unrounded
+	read       time.Time // when a live reading began, unrounded
+	moreShards bool      // the list of shards had indices that no other part gave
 }
 
 // Gap is a part of the state that could not be read, or only some of it.

@@ -45,7 +45,7 @@ func (c *Capture) Forbids(part cluster.Part) bool {
 
 // looksForbidden knows both ways: OpenSearch refuses a wildcard, and Elasticsearch lists shards but skips mappings.
 func (c *Capture) looksForbidden(all bool) bool {
-	return c.Forbids(cluster.PartMappings) ||
+	return c.Forbids(cluster.PartMappings) || c.moreShards ||
 		c.Missing(cluster.PartMappings) == "" && slices.ContainsFunc(c.Indices, func(i *Index) bool { return i.Mapping == nil && (all || !i.Hidden) && !i.Closed })
 }
 
