@@ -44,6 +44,16 @@ linters:
             - { pkg: esctl/commands, desc: packages return values and commands render them }
             - { pkg: esctl/internal/view, desc: packages return values and commands render them }
             - { pkg: esctl/internal/render, desc: packages return values and commands render them }
+        pure-packages-need-no-client:
+          files: ["**/analyzers/*.go", "**/profiles/*.go", "**/internal/activity/**", "**/internal/lint/**", "**/internal/mapping/**", "**/internal/query/**",
+            "**/internal/reshape/**", "**/internal/sizing/**", "**/internal/stored/**", "**/internal/view/**", "**/internal/migrate/replicate/**",
+            "**/internal/migrate/rewrite/**", "**/internal/migrate/verify/**", "!$test"]
+          deny:
+            - { pkg: esctl/internal/cluster, desc: these packages take values from internal/stored }
+        only-commands-use-the-migration:
+          files: ["**/internal/export/**", "**/internal/tenants/**"]
+          deny:
+            - { pkg: esctl/internal/migrate, desc: what they share with it is in internal/reshape }
         no-test-tools-in-the-product:
           files: ["$all", "!$test", "!**/internal/dev/**"]
           deny:

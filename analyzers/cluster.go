@@ -6,8 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"esctl/internal/stored"
+
 	"esctl/internal/capture"
-	"esctl/internal/cluster"
 	"esctl/internal/words"
 )
 
@@ -23,7 +24,7 @@ type Cluster struct {
 // ClusterRule is a rule about a cluster, and what it needs to know.
 type ClusterRule struct {
 	Rule[*Cluster]
-	Needs []cluster.Part
+	Needs []stored.Part
 	// Whole marks a rule about nodes or the cluster itself. It does not run when a target is named.
 	Whole bool
 	// Now marks a rule about what the cluster is doing.
@@ -68,7 +69,7 @@ func diagnose(rules []ClusterRule, state *capture.Capture, preset Preset, moreGa
 	all := slices.DeleteFunc(rules, func(rule ClusterRule) bool { return rule.Whole && state.Target != "" })
 	var runnable []Rule[*Cluster]
 	for _, rule := range all {
-		if !slices.ContainsFunc(rule.Needs, func(part cluster.Part) bool { return state.Missing(part) != "" }) {
+		if !slices.ContainsFunc(rule.Needs, func(part stored.Part) bool { return state.Missing(part) != "" }) {
 			runnable = append(runnable, rule.Rule)
 		}
 	}
@@ -91,27 +92,27 @@ func diagnose(rules []ClusterRule, state *capture.Capture, preset Preset, moreGa
 	return Apply(runnable, c, preset), unchecked
 }
 
-func isOfIndices(part cluster.Part) bool {
-	return slices.Contains([]cluster.Part{cluster.PartMappings, cluster.PartSettings, cluster.PartIndexStats, cluster.PartShards}, part)
+func isOfIndices(part stored.Part) bool {
+	return slices.Contains([]stored.Part{stored.PartMappings, stored.PartSettings, stored.PartIndexStats, stored.PartShards}, part)
 }
 
 // partSizes stands for the sizes of indices, which either statistics or the list of shards can give.
-const partSizes cluster.Part = "sizes"
+const partSizes stored.Part = "sizes"
 
 // weakenedBy names the rules that still run without a part, but see less.
-func weakenedBy(part cluster.Part) []string {
+func weakenedBy(part stored.Part) []string {
 	switch part {
-	case cluster.PartAliases, cluster.PartDataStreams:
+	case stored.PartAliases, stored.PartDataStreams:
 		return []string{"mapping-explosion", "oversharding", "type-conflict"}
 	case capture.PartMigrations:
 		return []string{"write-block"}
-	case cluster.PartNodeInfo:
+	case stored.PartNodeInfo:
 		return []string{"swapping", "search-queue", "write-queue", "busy-cpu"}
-	case cluster.PartHealth, cluster.PartHealthReport:
+	case stored.PartHealth, stored.PartHealthReport:
 		return []string{"unstable-master"}
-	case cluster.PartTasks:
+	case stored.PartTasks:
 		return []string{"forced-refreshes"}
-	case cluster.PartPendingTasks, capture.PartGrowth:
+	case stored.PartPendingTasks, capture.PartGrowth:
 		return []string{"mapping-growth"}
 	case capture.PartAllocation:
 		return []string{"unassigned-shards"}
@@ -123,14 +124,14 @@ func weakenedBy(part cluster.Part) []string {
 
 // indexGaps are the open indices that lack something which the cluster gave for others.
 func indexGaps(state *capture.Capture) (gaps []capture.Gap) {
-	note := func(part cluster.Part, what string, lacks func(*capture.Index) bool) {
+	note := func(part stored.Part, what string, lacks func(*capture.Index) bool) {
 		lacking := selectIndices(state.Indices, func(i *capture.Index) bool { return !i.Closed && !isSystem(i) && lacks(i) })
 		if len(lacking) > 0 && !slices.ContainsFunc(state.Gaps, func(gap capture.Gap) bool { return gap.Part == part }) {
 			gaps = append(gaps, capture.Gap{Part: part, Reason: what + " " + words.List(indexNames(lacking), 3), Partial: true})
 		}
 	}
-	note(cluster.PartMappings, "there is no mapping for", func(i *capture.Index) bool { return i.Mapping == nil })
-	note(cluster.PartSettings, "there are no settings for", func(i *capture.Index) bool { return len(i.Settings) == 0 })
+	note(stored.PartMappings, "there is no mapping for", func(i *capture.Index) bool { return i.Mapping == nil })
+	note(stored.PartSettings, "there are no settings for", func(i *capture.Index) bool { return len(i.Settings) == 0 })
 	note(partSizes, "not every primary reported its size in", func(i *capture.Index) bool { return !i.Measured })
 	note(capture.PartCounts, "only a live search can tell documents from nested objects in", func(i *capture.Index) bool {
 		return i.Measured && i.Docs == nil && i.Mapping != nil && !i.Mounted()

@@ -7,8 +7,9 @@ import (
 	"strconv"
 	"strings"
 
+	"esctl/internal/stored"
+
 	"esctl/internal/capture"
-	"esctl/internal/cluster"
 	"esctl/internal/jsontree"
 	"esctl/internal/runbook"
 	"esctl/internal/sizing"
@@ -25,7 +26,7 @@ func (c *Cluster) replicasTooMany(index *capture.Index) int {
 }
 
 func unplaceableReplicasRule() ClusterRule {
-	return ClusterRule{Needs: []cluster.Part{cluster.PartNodes, cluster.PartSettings}, Rule: Rule[*Cluster]{Run: (*Cluster).unplaceableReplicas, Doc: Doc{
+	return ClusterRule{Needs: []stored.Part{stored.PartNodes, stored.PartSettings}, Rule: Rule[*Cluster]{Run: (*Cluster).unplaceableReplicas, Doc: Doc{
 		Name: "unplaceable-replicas", Severity: Warning, Summary: "More copies of a shard than there are data nodes",
 		Why:     "A node never holds two copies of one shard, so the cluster stays yellow, which hides real trouble.",
 		Details: "Fires once for all such indices. The default of one replica on a single node is only a note.",
@@ -69,7 +70,7 @@ func (c *Cluster) replicasFix(indices []*capture.Index, comment string, replicas
 }
 
 func noReplicasRule() ClusterRule {
-	return ClusterRule{Needs: []cluster.Part{cluster.PartNodes, cluster.PartSettings}, Rule: Rule[*Cluster]{Run: (*Cluster).noReplicas, Doc: Doc{
+	return ClusterRule{Needs: []stored.Part{stored.PartNodes, stored.PartSettings}, Rule: Rule[*Cluster]{Run: (*Cluster).noReplicas, Doc: Doc{
 		Name: "no-replicas", Severity: Info, Summary: "Indices with a single copy, though there are nodes for more",
 		Why:     "Losing one node loses their data, and no other node can share their searches.",
 		Details: "Fires once, on a cluster with several data nodes. Empty indices and those mounted from a snapshot are left out.",
@@ -92,7 +93,7 @@ func (c *Cluster) noReplicas(Preset) []Finding {
 }
 
 func shardLimitRule() ClusterRule {
-	needs := []cluster.Part{cluster.PartNodes, cluster.PartClusterSettings}
+	needs := []stored.Part{stored.PartNodes, stored.PartClusterSettings}
 	return ClusterRule{Whole: true, Needs: needs, Rule: Rule[*Cluster]{Run: (*Cluster).shardLimit, Doc: Doc{
 		Name: "shard-limit", Severity: Warning, Summary: "The cluster is near its limit on shards",
 		Why: "At the limit no index can be made, so rollovers and daily indices fail.",
@@ -151,5 +152,5 @@ func settingRule(name, usual, comment string, doc Doc) ClusterRule {
 		}
 		return nil
 	}
-	return ClusterRule{Whole: true, Needs: []cluster.Part{cluster.PartClusterSettings}, Rule: Rule[*Cluster]{Doc: doc, Run: run}}
+	return ClusterRule{Whole: true, Needs: []stored.Part{stored.PartClusterSettings}, Rule: Rule[*Cluster]{Doc: doc, Run: run}}
 }

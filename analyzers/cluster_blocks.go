@@ -4,14 +4,15 @@ import (
 	"fmt"
 	"slices"
 
+	"esctl/internal/stored"
+
 	"esctl/internal/capture"
-	"esctl/internal/cluster"
 	"esctl/internal/runbook"
 	"esctl/internal/words"
 )
 
 func writeBlockRule() ClusterRule {
-	return ClusterRule{Needs: []cluster.Part{cluster.PartSettings}, Rule: Rule[*Cluster]{Run: (*Cluster).writeBlocks, Doc: Doc{
+	return ClusterRule{Needs: []stored.Part{stored.PartSettings}, Rule: Rule[*Cluster]{Run: (*Cluster).writeBlocks, Doc: Doc{
 		Name: "write-block", Severity: Warning, Summary: "Indices, or the cluster, refusing writes",
 		Why: "Blocks that were set for a shrink, a migration or a full disk are easily forgotten, and every write then fails.",
 		Details: `The block that a full disk sets is an error, as are one on the whole cluster and one that a killed cut-over left. Old indices

@@ -7,8 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"esctl/internal/stored"
+
 	"esctl/internal/capture"
-	"esctl/internal/cluster"
 	"esctl/internal/jsontree"
 	"esctl/internal/runbook"
 	"esctl/internal/sizing"
@@ -19,7 +20,7 @@ import (
 const fewDocs = 500
 
 func objectArraysRule() ClusterRule {
-	return ClusterRule{Needs: []cluster.Part{cluster.PartMappings, capture.PartSamples}, Rule: Rule[*Cluster]{Run: (*Cluster).objectArrays, Doc: Doc{
+	return ClusterRule{Needs: []stored.Part{stored.PartMappings, capture.PartSamples}, Rule: Rule[*Cluster]{Run: (*Cluster).objectArrays, Doc: Doc{
 		Name: "object-arrays", Severity: Warning, Summary: "Arrays of objects mapped as object (needs --sample)",
 		Why: "An object field pools the values of all its elements, so a search for one seller and one price matches when they are in different offers.",
 		Details: `Reads the first documents of each index, and fires for a field of type object that holds several objects with several keys.
@@ -56,7 +57,7 @@ func (c *Cluster) objectArrays(Preset) []Finding {
 }
 
 func nestedBlowUpRule() ClusterRule {
-	return ClusterRule{Needs: []cluster.Part{cluster.PartMappings, capture.PartCounts}, Rule: Rule[*Cluster]{Run: (*Cluster).nestedBlowUp, Doc: Doc{
+	return ClusterRule{Needs: []stored.Part{stored.PartMappings, capture.PartCounts}, Rule: Rule[*Cluster]{Run: (*Cluster).nestedBlowUp, Doc: Doc{
 		Name: "nested-blow-up", Severity: Warning, Summary: "Documents with very many nested objects",
 		Why: "Each nested object is a Lucene document, and a change to any of them writes them all again.",
 		Details: `Compares the Lucene documents with those that a search counts. 50 nested objects a document on average is a note, 100 a warning,
@@ -89,7 +90,7 @@ func (c *Cluster) nestedBlowUp(Preset) []Finding {
 }
 
 func heavyUpdatesRule() ClusterRule {
-	return ClusterRule{Needs: []cluster.Part{cluster.PartIndexStats}, Rule: Rule[*Cluster]{Run: (*Cluster).heavyUpdates, Doc: Doc{
+	return ClusterRule{Needs: []stored.Part{stored.PartIndexStats}, Rule: Rule[*Cluster]{Run: (*Cluster).heavyUpdates, Doc: Doc{
 		Name: "heavy-updates", Severity: Warning, Summary: "Large documents that are rewritten often",
 		Why: "Changing one value indexes the whole document again, and each refresh that follows empties the shard's request cache.",
 		Details: `Fires when documents take 8 KB or more on disk, and the writes since the shards started have replaced each once on average.
@@ -130,7 +131,7 @@ func (c *Cluster) heavyUpdates(Preset) []Finding {
 }
 
 func deletedDocumentsRule() ClusterRule {
-	return ClusterRule{Needs: []cluster.Part{cluster.PartIndexStats}, Rule: Rule[*Cluster]{Run: (*Cluster).deletedDocuments, Doc: Doc{
+	return ClusterRule{Needs: []stored.Part{stored.PartIndexStats}, Rule: Rule[*Cluster]{Run: (*Cluster).deletedDocuments, Doc: Doc{
 		Name: "deleted-documents", Severity: Warning, Summary: "Much of an index is deleted documents",
 		Why:     "Deleted documents take disk and page cache, and searches step over them, until a merge drops them.",
 		Details: "Fires when over a third of an index's Lucene documents are deleted, which is more than merging normally leaves. Under 1 GB it is a note.",
@@ -161,7 +162,7 @@ func bySize(bytes int64) Severity {
 }
 
 func segmentCountRule() ClusterRule {
-	return ClusterRule{Needs: []cluster.Part{cluster.PartIndexStats}, Rule: Rule[*Cluster]{Run: (*Cluster).segmentCount, Doc: Doc{
+	return ClusterRule{Needs: []stored.Part{stored.PartIndexStats}, Rule: Rule[*Cluster]{Run: (*Cluster).segmentCount, Doc: Doc{
 		Name: "segment-count", Severity: Warning, Summary: "Shards with very many segments",
 		Why:     "A search runs on each segment in turn, and the query cache skips small ones.",
 		Details: "Fires when a primary averages more than 50 segments, plus 2 for each GB. Merging is then behind, or turned down.",

@@ -4,8 +4,9 @@ import (
 	"maps"
 	"slices"
 
+	"esctl/internal/stored"
+
 	"esctl/internal/capture"
-	"esctl/internal/cluster"
 	"esctl/internal/jsontree"
 	"esctl/internal/mapping"
 	"esctl/internal/runbook"
@@ -13,7 +14,7 @@ import (
 )
 
 func fielddataRule() ClusterRule {
-	return ClusterRule{Needs: []cluster.Part{cluster.PartMappings}, Rule: Rule[*Cluster]{Run: (*Cluster).fielddata, Doc: Doc{
+	return ClusterRule{Needs: []stored.Part{stored.PartMappings}, Rule: Rule[*Cluster]{Run: (*Cluster).fielddata, Doc: Doc{
 		Name: "fielddata", Severity: Warning, Summary: "Text fields with fielddata turned on",
 		Why:     "Sorting or aggregating on text loads all its terms into the heap, where they stay.",
 		Details: "Fires for a text field with fielddata: true. A keyword sub-field does the same job from disk.",

@@ -6,14 +6,15 @@ import (
 	"strings"
 	"time"
 
+	"esctl/internal/stored"
+
 	"esctl/internal/capture"
-	"esctl/internal/cluster"
 	"esctl/internal/runbook"
 	"esctl/internal/words"
 )
 
 func unusedFieldsRule() ClusterRule {
-	return ClusterRule{Needs: []cluster.Part{cluster.PartMappings, capture.PartFieldUse}, Rule: Rule[*Cluster]{Run: (*Cluster).unusedFields, Doc: Doc{
+	return ClusterRule{Needs: []stored.Part{stored.PartMappings, capture.PartFieldUse}, Rule: Rule[*Cluster]{Run: (*Cluster).unusedFields, Doc: Doc{
 		Name: "unused-fields", Severity: Info, Summary: "Fields that cost much and are never searched (needs --fields)",
 		Why: "They are indexed with every write, and take disk and page cache from the fields that searches need.",
 		Details: `Fires when fields that no search has read, each 1% of the index or more, take a tenth of it together. The counts start anew when a

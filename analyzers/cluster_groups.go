@@ -6,8 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"esctl/internal/stored"
+
 	"esctl/internal/capture"
-	"esctl/internal/cluster"
 	"esctl/internal/sizing"
 	"esctl/internal/words"
 )
@@ -85,7 +86,7 @@ func (c *Cluster) group(preset Preset) {
 		add(g)
 	}
 	for _, g := range c.groupByName() {
-		g.retired = len(g.indices) > 1 && !g.timeBased && c.Missing(cluster.PartAliases) == "" &&
+		g.retired = len(g.indices) > 1 && !g.timeBased && c.Missing(stored.PartAliases) == "" &&
 			!slices.ContainsFunc(g.indices, func(i *capture.Index) bool {
 				return c.aliased[i.Name] || i.Settings[writeBlock] != "true" || i.Migration != nil
 			})

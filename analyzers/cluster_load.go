@@ -8,8 +8,9 @@ import (
 	"strings"
 	"time"
 
+	"esctl/internal/stored"
+
 	"esctl/internal/capture"
-	"esctl/internal/cluster"
 	"esctl/internal/runbook"
 	"esctl/internal/words"
 )
@@ -193,7 +194,7 @@ func busyIndexRule() ClusterRule {
 		Why: "They share its queues and page cache, so its peaks slow them down.",
 		Details: `Fires when one index takes 60% of the cluster's search and write time, keeps at least a tenth of a thread busy, and shares nodes
 			with other searched indices. It is a note until it keeps one thread busy on each of its nodes. Use --interval to judge the present.`,
-	}, cluster.PartIndexStats, cluster.PartShards)
+	}, stored.PartIndexStats, stored.PartShards)
 }
 
 func (c *Cluster) busyIndex(Preset) []Finding {
@@ -225,7 +226,7 @@ func idleNodesRule() ClusterRule {
 		Why: "Only nodes with a copy can answer its searches; the others stand by.",
 		Details: `Fires when one index takes 60% of the search time, keeps at least a tenth of a thread busy, and has fewer shard copies than its
 			tier has nodes. It is a note until it keeps one thread busy on each of its nodes. An index that is pinned to nodes is left out.`,
-	}, cluster.PartIndexStats, cluster.PartShards)
+	}, stored.PartIndexStats, stored.PartShards)
 }
 
 func (c *Cluster) idleNodes(Preset) []Finding {

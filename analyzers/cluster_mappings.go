@@ -8,8 +8,9 @@ import (
 	"slices"
 	"strings"
 
+	"esctl/internal/stored"
+
 	"esctl/internal/capture"
-	"esctl/internal/cluster"
 	"esctl/internal/mapping"
 	"esctl/internal/runbook"
 	"esctl/internal/words"
@@ -145,7 +146,7 @@ func attributeObject(indices []*capture.Index) string {
 }
 
 func mappingExplosionRule() ClusterRule {
-	return ClusterRule{Needs: []cluster.Part{cluster.PartMappings, cluster.PartSettings}, Rule: Rule[*Cluster]{Run: (*Cluster).mappingExplosion, Doc: Doc{
+	return ClusterRule{Needs: []stored.Part{stored.PartMappings, stored.PartSettings}, Rule: Rule[*Cluster]{Run: (*Cluster).mappingExplosion, Doc: Doc{
 		Name: "mapping-explosion", Severity: Warning, Summary: "Indices near their field limit, or split to stay under it",
 		Why: "Every field takes heap on every node that holds the index, and at the limit no new field can be mapped.",
 		Details: `Fires when an index has 80% of index.mapping.total_fields.limit (near_field_limit), counted as the server counts, or when
@@ -271,7 +272,7 @@ func (c *Cluster) soleAlias(index *capture.Index) string {
 }
 
 func typeConflictRule() ClusterRule {
-	return ClusterRule{Needs: []cluster.Part{cluster.PartMappings}, Rule: Rule[*Cluster]{Run: (*Cluster).typeConflicts, Doc: Doc{
+	return ClusterRule{Needs: []stored.Part{stored.PartMappings}, Rule: Rule[*Cluster]{Run: (*Cluster).typeConflicts, Doc: Doc{
 		Name: "type-conflict", Severity: Warning, Summary: "A field has several types across an alias or stream",
 		Why: "A sort or aggregation on the field fails on some shards, and a filter means one thing here and another there.",
 		Details: `Compares the indices of each alias, data stream and dated series. Types that answer the same searches, such as keyword and

@@ -6,16 +6,17 @@ import (
 	"maps"
 	"slices"
 
+	"esctl/internal/stored"
+
 	"esctl/internal/capture"
-	"esctl/internal/cluster"
 	"esctl/internal/engine"
 	"esctl/internal/sizing"
 	"esctl/internal/words"
 )
 
 // nodeRule is a rule about nodes, which runs on a whole cluster.
-func nodeRule(run func(*Cluster, Preset) []Finding, doc Doc, alsoNeeds ...cluster.Part) ClusterRule {
-	return ClusterRule{Rule: Rule[*Cluster]{Doc: doc, Run: run}, Needs: append(alsoNeeds, cluster.PartNodes), Whole: true}
+func nodeRule(run func(*Cluster, Preset) []Finding, doc Doc, alsoNeeds ...stored.Part) ClusterRule {
+	return ClusterRule{Rule: Rule[*Cluster]{Doc: doc, Run: run}, Needs: append(alsoNeeds, stored.PartNodes), Whole: true}
 }
 
 // eachNode gives one finding for all the nodes that check faults, with the evidence of the worst.
@@ -48,7 +49,7 @@ func diskWatermarkRule() ClusterRule {
 		Why: "Past the low watermark a node gets no new shards, past the high one it sheds them, and at the flood stage its indices refuse writes.",
 		Details: `Uses the cluster's own watermarks, as shares or as free bytes, with Elasticsearch's max_headroom. The low one is a warning and the
 			others an error. Each is a step less severe where the disk threshold is turned off.`,
-	}, cluster.PartClusterSettings).causing("unassigned-shards", "write-block")
+	}, stored.PartClusterSettings).causing("unassigned-shards", "write-block")
 }
 
 func (c *Cluster) diskWatermarks(Preset) []Finding {
@@ -136,7 +137,7 @@ func shardsPerHeapRule() ClusterRule {
 		Why: "Each shard holds heap for its mapping and segments, which searches and caches then lack.",
 		Details: `Fires for a node with over 200 shards and over 25 for each GB of heap, which is Amazon's guidance for OpenSearch. Elasticsearch
 			needs far less since 8.3, and is not checked from there on.`,
-	}, cluster.PartShards)
+	}, stored.PartShards)
 }
 
 func (c *Cluster) shardsPerHeap(Preset) []Finding {
@@ -181,7 +182,7 @@ func unevenNodesRule() ClusterRule {
 		Why: "The fullest node gets the most work and the least page cache for it, and searches wait for it.",
 		Details: `Compares nodes with the same data roles and the same tier attribute. Fires when the fullest has twice the shards of the emptiest
 			and 10 more, or twice the bytes and 10 GB more, if moving a shard would narrow the gap.`,
-	}, cluster.PartShards)
+	}, stored.PartShards)
 }
 
 func (c *Cluster) unevenNodes(Preset) (findings []Finding) {

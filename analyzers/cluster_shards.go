@@ -8,8 +8,9 @@ import (
 	"strings"
 	"time"
 
+	"esctl/internal/stored"
+
 	"esctl/internal/capture"
-	"esctl/internal/cluster"
 	"esctl/internal/runbook"
 	"esctl/internal/sizing"
 	"esctl/internal/words"
@@ -178,7 +179,7 @@ func (c *Cluster) shardDocuments(preset Preset) []Finding {
 }
 
 func unevenShardsRule() ClusterRule {
-	return ClusterRule{Needs: []cluster.Part{cluster.PartShards}, Rule: Rule[*Cluster]{Run: (*Cluster).unevenShards, Doc: Doc{
+	return ClusterRule{Needs: []stored.Part{stored.PartShards}, Rule: Rule[*Cluster]{Run: (*Cluster).unevenShards, Doc: Doc{
 		Name: "uneven-shards", Severity: Warning, Summary: "One shard holds far more than the others of its index",
 		Why: "Its node does most of the work, and every search waits for it. The usual cause is a routing value that has most of the documents.",
 		Details: `Fires when a primary has at least twice the average documents of the others, or 1 GB and three times their size. Under 1 GB it
@@ -261,7 +262,7 @@ func (c *Cluster) tinyIndices(preset Preset) []Finding {
 }
 
 func emptyIndicesRule() ClusterRule {
-	return ClusterRule{Needs: []cluster.Part{cluster.PartIndexStats}, Rule: Rule[*Cluster]{Run: (*Cluster).emptyIndices, Doc: Doc{
+	return ClusterRule{Needs: []stored.Part{stored.PartIndexStats}, Rule: Rule[*Cluster]{Run: (*Cluster).emptyIndices, Doc: Doc{
 		Name: "empty-indices", Severity: Info, Summary: "Indices with no documents",
 		Why: "An empty shard costs heap and counts against the limit on shards, and searches by pattern still visit it.",
 		Details: `Fires once, when 3 or more indices are empty or one has been for over a week since it was made. The index that a series is

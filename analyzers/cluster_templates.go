@@ -6,8 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"esctl/internal/stored"
+
 	"esctl/internal/capture"
-	"esctl/internal/cluster"
 	"esctl/internal/jsontree"
 	"esctl/internal/mapping"
 	"esctl/internal/runbook"
@@ -17,7 +18,7 @@ import (
 
 // editTemplates offers edit a copy of each template that makes the indices, and puts back those that it changed.
 func (c *Cluster) editTemplates(indices []*capture.Index, comment string, edit func(layers []*mapping.Template) *mapping.Template) (steps []runbook.Step) {
-	if c.Missing(cluster.PartIndexTemplates) != "" {
+	if c.Missing(stored.PartIndexTemplates) != "" {
 		return []runbook.Step{runbook.Note("The templates could not be read. If one makes these indices, change it likewise.")}
 	}
 	done := map[string]bool{}
@@ -113,7 +114,7 @@ func (c *Cluster) templateForSeries(indices []*capture.Index, block *jsontree.No
 	})
 	_, series := capture.NamedAlike(bare)
 	for _, pattern := range slices.Sorted(maps.Keys(series)) {
-		if !strings.Contains(pattern, "*") || c.Missing(cluster.PartIndexTemplates) != "" || !c.Templates.Known() {
+		if !strings.Contains(pattern, "*") || c.Missing(stored.PartIndexTemplates) != "" || !c.Templates.Known() {
 			continue
 		}
 		body := runbook.Object("index_patterns", []string{pattern})

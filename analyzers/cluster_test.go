@@ -7,10 +7,11 @@ import (
 	"testing"
 	"time"
 
+	"esctl/internal/stored"
+
 	"pgregory.net/rapid"
 
 	"esctl/internal/capture"
-	"esctl/internal/cluster"
 	"esctl/internal/engine"
 	"esctl/internal/sizing"
 )
@@ -25,7 +26,7 @@ type fixture struct {
 
 func newFixture() *fixture {
 	f := &fixture{Capture: &capture.Capture{
-		Cluster:  cluster.Info{Name: "main", Engine: engine.Engine{Name: engine.OpenSearch, Major: 2, Minor: 19}},
+		Cluster:  stored.Info{Name: "main", Engine: engine.Engine{Name: engine.OpenSearch, Major: 2, Minor: 19}},
 		Taken:    time.Date(2026, 6, 1, 0, 0, 0, 0, time.UTC),
 		Settings: capture.Settings{},
 	}}
@@ -313,7 +314,7 @@ func TestClusterStories(t *testing.T) {
 
 func TestRulesThatLackTheirDataSayNothing(t *testing.T) {
 	f := newFixture()
-	f.Nodes[0].HeapBytes, f.Gaps = 30*gb, []capture.Gap{{Part: cluster.PartNodes, Reason: "forbidden"}}
+	f.Nodes[0].HeapBytes, f.Gaps = 30*gb, []capture.Gap{{Part: stored.PartNodes, Reason: "forbidden"}}
 	findings, unchecked := f.diagnose()
 	if len(findings) > 0 || len(unchecked) != 1 || !slices.Contains(unchecked[0].Rules, "heap-size") || slices.Contains(unchecked[0].Rules, "oversharding") {
 		t.Errorf("findings %v, unchecked %v", findings, unchecked)
@@ -322,7 +323,7 @@ func TestRulesThatLackTheirDataSayNothing(t *testing.T) {
 
 func TestBlockedIndicesAreNotTakenAsRetiredWithoutTheAliases(t *testing.T) {
 	f := newFixture()
-	f.Gaps = []capture.Gap{{Part: cluster.PartAliases, Reason: "forbidden"}}
+	f.Gaps = []capture.Gap{{Part: stored.PartAliases, Reason: "forbidden"}}
 	for _, index := range f.series("", "part-%d", 2, 1) {
 		index.Settings["index.blocks.write"] = "true"
 	}

@@ -7,8 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"esctl/internal/stored"
+
 	"esctl/internal/capture"
-	"esctl/internal/cluster"
 	"esctl/internal/jsontree"
 	"esctl/internal/mapping"
 	"esctl/internal/runbook"
@@ -16,7 +17,7 @@ import (
 )
 
 func unassignedShardsRule() ClusterRule {
-	return ClusterRule{Needs: []cluster.Part{cluster.PartShards}, Rule: Rule[*Cluster]{Run: (*Cluster).unassignedShards, Doc: Doc{
+	return ClusterRule{Needs: []stored.Part{stored.PartShards}, Rule: Rule[*Cluster]{Run: (*Cluster).unassignedShards, Doc: Doc{
 		Name: "unassigned-shards", Severity: Error, Summary: "Shards that no node holds",
 		Why: "Without a primary, searches miss its documents and writes to it fail. Without a replica, one more failure can lose data.",
 		Details: `Asks the cluster why, and gives one finding for each cause: an error for primaries, and a warning for replicas. On a whole

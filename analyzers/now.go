@@ -6,8 +6,9 @@ import (
 	"slices"
 	"time"
 
+	"esctl/internal/stored"
+
 	"esctl/internal/capture"
-	"esctl/internal/cluster"
 	"esctl/internal/words"
 )
 
@@ -132,7 +133,7 @@ func (c *Cluster) nodesOf(indices ...*capture.Index) (names []string) {
 }
 
 // nowRule is a rule that also runs for a target, on what concerns its indices.
-func nowRule(run func(*Cluster, Preset) []Finding, doc Doc, needs ...cluster.Part) ClusterRule {
+func nowRule(run func(*Cluster, Preset) []Finding, doc Doc, needs ...stored.Part) ClusterRule {
 	return ClusterRule{Rule: Rule[*Cluster]{Doc: doc, Run: run}, Needs: needs}
 }
 

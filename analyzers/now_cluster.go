@@ -8,8 +8,9 @@ import (
 	"strings"
 	"time"
 
+	"esctl/internal/stored"
+
 	"esctl/internal/capture"
-	"esctl/internal/cluster"
 	"esctl/internal/engine"
 	"esctl/internal/runbook"
 	"esctl/internal/words"
@@ -66,7 +67,7 @@ func pendingTasksRule() ClusterRule {
 		Name: "pending-tasks", Severity: Warning, Summary: "Changes to the cluster state are waiting for the master",
 		Why:     "New indices, new fields and the start of every shard wait in this one queue, and writes wait with them.",
 		Details: "A warning from 10 tasks or a wait of 5 s, and an error from 1,000 tasks or 30 s.",
-	}, cluster.PartPendingTasks).ofWholeCluster()
+	}, stored.PartPendingTasks).ofWholeCluster()
 }
 
 func lifecycleErrorsRule() ClusterRule {
@@ -74,7 +75,7 @@ func lifecycleErrorsRule() ClusterRule {
 		Name: "lifecycle-errors", Severity: Warning, Summary: "An ILM or ISM policy has failed on some indices",
 		Why:     "They are no longer rolled over, moved or deleted, so shards grow and disks fill.",
 		Details: "Fires once for each policy and step. A failed rollover is an error, since that index takes all the writes.",
-	}, cluster.PartLifecycle)
+	}, stored.PartLifecycle)
 }
 
 func (c *Cluster) lifecycleErrors(Preset) (findings []Finding) {
@@ -124,7 +125,7 @@ func runningSnapshotRule() ClusterRule {
 		Name: "running-snapshot", Severity: Info, Summary: "A snapshot is being taken",
 		Why:     "It reads every new segment from disk, and until it ends its shards cannot move nor its indices be deleted.",
 		Details: "A note, and a warning from four hours.",
-	}, cluster.PartRunningSnapshots).ofWholeCluster().causing("busy-disk")
+	}, stored.PartRunningSnapshots).ofWholeCluster().causing("busy-disk")
 }
 
 func failedSnapshotsRule() ClusterRule {
@@ -147,7 +148,7 @@ func failedSnapshotsRule() ClusterRule {
 		Name: "failed-snapshots", Severity: Warning, Summary: "The last run of a snapshot policy failed",
 		Why:     "What was written since its last success has no backup.",
 		Details: "Looks at Elasticsearch's snapshot lifecycle policies.",
-	}, cluster.PartSnapshotPolicies).ofWholeCluster()
+	}, stored.PartSnapshotPolicies).ofWholeCluster()
 }
 
 func healthReportRule() ClusterRule {
@@ -155,7 +156,7 @@ func healthReportRule() ClusterRule {
 		Name: "health-report", Severity: Warning, Summary: "Elasticsearch's own health report has a complaint",
 		Why:     "The cluster watches some things that no other call shows, such as the state of its snapshot repositories.",
 		Details: "Passes on each indicator that no other rule explains, from Elasticsearch 8.7. Yellow is a warning and red an error.",
-	}, cluster.PartHealthReport).ofWholeCluster()
+	}, stored.PartHealthReport).ofWholeCluster()
 }
 
 func (c *Cluster) healthReport(preset Preset) (findings []Finding) {

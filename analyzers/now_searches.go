@@ -6,9 +6,10 @@ import (
 	"slices"
 	"strings"
 
+	"esctl/internal/stored"
+
 	"esctl/internal/activity"
 	"esctl/internal/capture"
-	"esctl/internal/cluster"
 	"esctl/internal/engine"
 	"esctl/internal/runbook"
 	"esctl/internal/words"
@@ -20,7 +21,7 @@ func longSearchRule() ClusterRule {
 		Why: "It holds a thread on each of its shards until it ends, even if its caller has given up.",
 		Details: `Fires from long_search (5 s), once for each shape of search. Six times that is an error. The caller is the search's
 			X-Opaque-Id header. Searches that only wait in the queue behind it are its symptoms.`,
-	}, cluster.PartTasks).causing("search-queue", "search-rejections", "busy-cpu")
+	}, stored.PartTasks).causing("search-queue", "search-rejections", "busy-cpu")
 }
 
 func (c *Cluster) longSearches(preset Preset) (findings []Finding) {
@@ -109,7 +110,7 @@ func openContextsRule() ClusterRule {
 		Why: "Each holds heap, and old segments on disk, until it expires. At the limit new ones are refused.",
 		Details: `Counts one for each shard, against search.max_open_scroll_context or OpenSearch's search.max_open_pit_context. Half the limit is a
 			warning and 90% an error; a raised limit counts only for the error. The usual cause is a client that never closes them.`,
-	}, cluster.PartNodes)
+	}, stored.PartNodes)
 }
 
 // contextKind is a way to keep a search open.

@@ -8,9 +8,10 @@ import (
 	"strings"
 	"time"
 
+	"esctl/internal/stored"
+
 	"esctl/internal/activity"
 	"esctl/internal/capture"
-	"esctl/internal/cluster"
 	"esctl/internal/runbook"
 	"esctl/internal/words"
 )
@@ -24,7 +25,7 @@ func slowPipelineRule() ClusterRule {
 		Why: "Pipelines run on the write threads, so writes to every index wait for them.",
 		Details: `Fires when a pipeline takes 2 ms or more for each document, and has taken a second in all. It is a note unless it has documents
 			in hand or keeps a tenth of a thread busy. With a target, only its indices' default and final pipelines count.`,
-	}, cluster.PartNodes).causing(slowWrites...)
+	}, stored.PartNodes).causing(slowWrites...)
 }
 
 // pipelineCost is a pipeline's work on all nodes.
@@ -93,7 +94,7 @@ func forcedRefreshesRule() ClusterRule {
 		Why: "Each refresh writes a small segment that must be merged later, and empties the shard's request cache.",
 		Details: `Fires when an index's shards refresh over twice as often as refresh_interval allows and at least twice a second, or when several
 			writes with refresh=true are in hand. Use --interval to judge the present.`,
-	}, cluster.PartIndexStats).causing(append([]string{"segment-count"}, slowWrites...)...)
+	}, stored.PartIndexStats).causing(append([]string{"segment-count"}, slowWrites...)...)
 }
 
 func (c *Cluster) forcedRefreshes(Preset) []Finding {
@@ -136,7 +137,7 @@ func (c *Cluster) atWork(findings []Finding) []Finding {
 }
 
 func refreshOffRule() ClusterRule {
-	return ClusterRule{Needs: []cluster.Part{cluster.PartSettings}, Rule: Rule[*Cluster]{Run: (*Cluster).refreshOff, Doc: Doc{
+	return ClusterRule{Needs: []stored.Part{stored.PartSettings}, Rule: Rule[*Cluster]{Run: (*Cluster).refreshOff, Doc: Doc{
 		Name: "refresh-off", Severity: Warning, Summary: "An index is never refreshed",
 		Why: "Searches do not see new writes. It is turned off for a bulk load, and easily left off.",
 		Details: `Fires when index.refresh_interval is -1. It is a note for an index that has had no write since its shards started. Indices that
@@ -151,7 +152,7 @@ func (c *Cluster) refreshOff(Preset) []Finding {
 		}
 		writes := index.Activity.Writes
 		s := &symptom{Warning, float64(writes), fmt.Sprintf("%s is -1, and it has had %s since its shards started.", refreshInterval, words.Count(writes, "write"))}
-		if writes == 0 && c.Missing(cluster.PartIndexStats) == "" {
+		if writes == 0 && c.Missing(stored.PartIndexStats) == "" {
 			s.severity = Info
 		}
 		return s
@@ -181,7 +182,7 @@ func throttledWritesRule() ClusterRule {
 		Name: "throttled-writes", Severity: Warning, Summary: "Writes are held back because merging is behind",
 		Why:     "The engine then lets only one thread write to the shard, until merges or the indexing buffer catch up.",
 		Details: "An error while an index is throttled, and a warning if it was for 5% of the time.",
-	}, cluster.PartIndexStats).causing("write-queue", "write-rejections", "segment-count")
+	}, stored.PartIndexStats).causing("write-queue", "write-rejections", "segment-count")
 }
 
 func longJobRule() ClusterRule {
@@ -189,7 +190,7 @@ func longJobRule() ClusterRule {
 		Name: "long-job", Severity: Info, Summary: "A reindex, update or delete by query, or force merge is running",
 		Why:     "Unless it is given a rate, it takes all the disk and CPU that it can get.",
 		Details: "Fires from long_search (5 s). It is a note, and takes on the severity of the queues or the busy disk that it explains.",
-	}, cluster.PartTasks).causing(append([]string{"busy-disk", "throttled-writes"}, slowWrites...)...)
+	}, stored.PartTasks).causing(append([]string{"busy-disk", "throttled-writes"}, slowWrites...)...)
 }
 
 func (c *Cluster) longJobs(preset Preset) (findings []Finding) {

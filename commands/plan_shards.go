@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 
+	"esctl/internal/stored"
+
 	"github.com/spf13/cobra"
 
 	"esctl/internal/capture"
@@ -115,7 +117,7 @@ func (a *app) planShards(ctx context.Context, o planShardsOptions) error {
 		return cmp.Or(render.Print(a.stdout, o.format, result, view.ShardPlan), checkFit(result.Fit))
 	}
 
-	var definitions map[string]cluster.Index
+	var definitions map[string]stored.Index
 	if client != nil {
 		if definitions, err = shardplan.ReadDefinitions(ctx, client, result); err != nil {
 			return err

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"esctl/internal/stored"
+
 	"github.com/spf13/cobra"
 
 	"esctl/internal/cluster"
@@ -135,9 +137,9 @@ func (a *app) measure(ctx context.Context, sides []*profileSide, o profileOption
 	if err != nil {
 		return err
 	}
-	var searches []cluster.Search
+	var searches []stored.Search
 	for _, side := range live {
-		searches = append(searches, cluster.Search{
+		searches = append(searches, stored.Search{
 			Target: side.Target, Body: side.Body, Routing: cmp.Or(o.routing, side.sent.Routing), Preference: cmp.Or(o.preference, side.sent.Preference),
 		})
 	}

@@ -8,6 +8,8 @@ import (
 	"math"
 	"time"
 
+	"esctl/internal/stored"
+
 	"github.com/spf13/cobra"
 
 	"esctl/internal/cluster"
@@ -123,7 +125,7 @@ func (o workloadSummaryOptions) readMappings(ctx context.Context, a *app) (map[s
 }
 
 // existingIndices is client.Indices for a target that must match something.
-func existingIndices(ctx context.Context, client *cluster.Client, target string) (map[string]cluster.Index, error) {
+func existingIndices(ctx context.Context, client *cluster.Client, target string) (map[string]stored.Index, error) {
 	indices, err := client.Indices(ctx, target)
 	if err == nil && len(indices) == 0 {
 		err = fmt.Errorf("no index matches %q", target)

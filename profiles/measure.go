@@ -5,18 +5,19 @@ import (
 	"context"
 	"fmt"
 
-	"esctl/internal/cluster"
+	"esctl/internal/stored"
+
 	"esctl/internal/jsontree"
 )
 
 // Searcher runs a search and returns the response.
 type Searcher interface {
-	Search(context.Context, cluster.Search) ([]byte, error)
+	Search(context.Context, stored.Search) ([]byte, error)
 }
 
 // Measure profiles searches. With runs above zero it warms each up once and reports the medians of
 // that many runs; the searches take turns, so a change in the cluster's load falls on all alike.
-func Measure(ctx context.Context, client Searcher, searches []cluster.Search, runs int) ([]Report, error) {
+func Measure(ctx context.Context, client Searcher, searches []stored.Search, runs int) ([]Report, error) {
 	measured := make([][]Run, len(searches))
 	for round := range runs + 1 {
 		for i, search := range searches {
@@ -39,7 +40,7 @@ func Measure(ctx context.Context, client Searcher, searches []cluster.Search, ru
 	return reports, nil
 }
 
-func runOnce(ctx context.Context, client Searcher, search cluster.Search) (Run, error) {
+func runOnce(ctx context.Context, client Searcher, search stored.Search) (Run, error) {
 	body := search.Body
 	search.Body = body.Clone().Set("profile", jsontree.NewBool(true))
 	reply, err := client.Search(ctx, search)

@@ -8,12 +8,13 @@ import (
 	"strings"
 	"testing"
 
+	"esctl/internal/stored"
+
 	"github.com/go-json-experiment/json"
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 	"pgregory.net/rapid"
 
-	"esctl/internal/cluster"
 	"esctl/internal/dev/corpus"
 	"esctl/internal/jsontree"
 )
@@ -176,7 +177,7 @@ func TestMergingKeepsEveryNanosecond(t *testing.T) {
 
 type replies []string
 
-func (r *replies) Search(_ context.Context, search cluster.Search) ([]byte, error) {
+func (r *replies) Search(_ context.Context, search stored.Search) ([]byte, error) {
 	if search.Body.Get("profile").Text() != "true" || search.Preference == "" {
 		return nil, fmt.Errorf("sent %+v", search)
 	}
@@ -191,7 +192,7 @@ func measured(t *testing.T, millis ...int) Report {
 	for i, took := range millis {
 		server = append(server, responseOf(fmt.Sprintf(`"took": %d, "timed_out": %v,`, took, i == 1), fmt.Sprintf(`{"time_in_nanos": %d}`, took)))
 	}
-	reports, err := Measure(t.Context(), &server, []cluster.Search{{Body: jsontree.NewObject()}}, len(millis)-1)
+	reports, err := Measure(t.Context(), &server, []stored.Search{{Body: jsontree.NewObject()}}, len(millis)-1)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -6,18 +6,19 @@ import (
 	"strings"
 	"time"
 
+	"esctl/internal/stored"
+
 	"github.com/go-json-experiment/json"
 
-	"esctl/internal/cluster"
 	"esctl/internal/jsontree"
 )
 
 // response is a search response, or the profile cut out of one, or a report that esctl saved.
 type response struct {
-	Took            *count               `json:"took"`
-	TimedOut        bool                 `json:"timed_out"`
-	TerminatedEarly bool                 `json:"terminated_early"`
-	Summary         cluster.ShardSummary `json:"_shards"`
+	Took            *count              `json:"took"`
+	TimedOut        bool                `json:"timed_out"`
+	TerminatedEarly bool                `json:"terminated_early"`
+	Summary         stored.ShardSummary `json:"_shards"`
 	Hits            struct {
 		Total *Hits `json:"total"`
 	} `json:"hits"`

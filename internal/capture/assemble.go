@@ -7,27 +7,27 @@ import (
 	"slices"
 	"strings"
 
-	"esctl/internal/cluster"
 	"esctl/internal/engine"
+	"esctl/internal/stored"
 )
 
 // stateParts are read for every capture, and templateParts when asked for.
 var (
-	stateParts = []cluster.Part{
-		cluster.PartMappings, cluster.PartSettings, cluster.PartIndexStats, cluster.PartShards,
-		cluster.PartAliases, cluster.PartDataStreams, cluster.PartNodes, cluster.PartClusterSettings,
+	stateParts = []stored.Part{
+		stored.PartMappings, stored.PartSettings, stored.PartIndexStats, stored.PartShards,
+		stored.PartAliases, stored.PartDataStreams, stored.PartNodes, stored.PartClusterSettings,
 	}
-	templateParts = []cluster.Part{cluster.PartIndexTemplates, cluster.PartComponentTemplates, cluster.PartLegacyTemplates}
+	templateParts = []stored.Part{stored.PartIndexTemplates, stored.PartComponentTemplates, stored.PartLegacyTemplates}
 )
 
 // activityParts say what the cluster is doing. Some are only in one engine, or in its later versions.
-func activityParts(e engine.Engine) []cluster.Part {
-	parts := []cluster.Part{cluster.PartTasks, cluster.PartPendingTasks, cluster.PartHealth, cluster.PartNodeInfo, cluster.PartLifecycle, cluster.PartRunningSnapshots}
+func activityParts(e engine.Engine) []stored.Part {
+	parts := []stored.Part{stored.PartTasks, stored.PartPendingTasks, stored.PartHealth, stored.PartNodeInfo, stored.PartLifecycle, stored.PartRunningSnapshots}
 	if e.Since(engine.Elasticsearch, 7, 4) {
-		parts = append(parts, cluster.PartSnapshotPolicies)
+		parts = append(parts, stored.PartSnapshotPolicies)
 	}
 	if e.Since(engine.Elasticsearch, 8, 7) {
-		parts = append(parts, cluster.PartHealthReport)
+		parts = append(parts, stored.PartHealthReport)
 	}
 	return parts
 }
@@ -37,7 +37,7 @@ func (s *state) assemble() (*Capture, error) {
 	c := s.Capture
 	names, ok := s.indexNames()
 	if !ok {
-		return nil, fmt.Errorf("cannot list the indices: %s", c.Missing(cluster.PartSettings))
+		return nil, fmt.Errorf("cannot list the indices: %s", c.Missing(stored.PartSettings))
 	}
 	for _, name := range names {
 		c.Indices = append(c.Indices, s.index(name))
@@ -59,14 +59,14 @@ func (s *state) assemble() (*Capture, error) {
 		c.Now.SilentNodes = append(c.Now.SilentNodes, failure.ID)
 	}
 	c.Now.NoteSilent(s.silentInTasks)
-	c.noteFailures(cluster.PartIndexStats, s.shardFailures.Failed, s.shardFailures.Total, "shards")
-	c.noteFailures(cluster.PartNodes, s.nodeFailures.Failed, s.nodeFailures.Total, "nodes")
-	c.noteFailures(cluster.PartTasks, len(s.silentInTasks), max(s.nodeFailures.Total, len(s.silentInTasks)), "nodes")
+	c.noteFailures(stored.PartIndexStats, s.shardFailures.Failed, s.shardFailures.Total, "shards")
+	c.noteFailures(stored.PartNodes, s.nodeFailures.Failed, s.nodeFailures.Total, "nodes")
+	c.noteFailures(stored.PartTasks, len(s.silentInTasks), max(s.nodeFailures.Total, len(s.silentInTasks)), "nodes")
 	c.sort()
 	return &c, nil
 }
 
-func (c *Capture) noteFailures(part cluster.Part, failed, total int, what string) {
+func (c *Capture) noteFailures(part stored.Part, failed, total int, what string) {
 	if failed > 0 {
 		c.Gaps = append(c.Gaps, Gap{part, fmt.Sprintf("%d of %d %s did not answer", failed, total, what), true})
 	}
@@ -75,7 +75,7 @@ func (c *Capture) noteFailures(part cluster.Part, failed, total int, what string
 // indexNames lists every index that any part knows. Parts disagree about system indices, and
 // about indices that were made or deleted between two calls.
 func (s *state) indexNames() (names []string, ok bool) {
-	for _, part := range []cluster.Part{cluster.PartSettings, cluster.PartMappings, cluster.PartIndexStats, cluster.PartShards} {
+	for _, part := range []stored.Part{stored.PartSettings, stored.PartMappings, stored.PartIndexStats, stored.PartShards} {
 		ok = ok || s.Missing(part) == ""
 	}
 	names = slices.AppendSeq(names, maps.Keys(s.settings))
@@ -135,7 +135,7 @@ func (s *state) index(name string) *Index {
 // failed reports whether a shard of the index may be missing from its statistics.
 func (s *state) failed(index string) bool {
 	failures := s.shardFailures.Failures
-	return s.shardFailures.Failed > len(failures) || slices.ContainsFunc(failures, func(f cluster.ShardFailure) bool { return f.Index == index })
+	return s.shardFailures.Failed > len(failures) || slices.ContainsFunc(failures, func(f stored.ShardFailure) bool { return f.Index == index })
 }
 
 // rank puts a primary before its replicas.

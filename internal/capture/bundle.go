@@ -14,6 +14,8 @@ import (
 	"slices"
 	"time"
 
+	"esctl/internal/stored"
+
 	"github.com/tidwall/gjson"
 
 	"esctl/internal/cluster"
@@ -23,28 +25,28 @@ import (
 )
 
 // bundleFiles are where support-diagnostics and esdiag put each part, the best first.
-func bundleFiles(part cluster.Part) []string {
-	return map[cluster.Part][]string{
-		cluster.PartSettings:           {"settings.json"},
-		cluster.PartMappings:           {"mapping.json"},
-		cluster.PartAliases:            {"alias.json"},
-		cluster.PartDataStreams:        {"commercial/data_stream.json", "data_stream.json"},
-		cluster.PartIndexStats:         {"indices_stats.json"},
-		cluster.PartShards:             {"indices.json", "shards.json"}, // both are _cat/shards
-		cluster.PartNodes:              {"nodes_stats.json"},
-		cluster.PartClusterSettings:    {"cluster_settings_defaults.json", "cluster_settings.json"},
-		cluster.PartIndexTemplates:     {"index_templates.json"},
-		cluster.PartComponentTemplates: {"component_templates.json"},
-		cluster.PartLegacyTemplates:    {"templates.json"},
-		cluster.PartNodeInfo:           {"nodes.json"},
-		cluster.PartHealth:             {"cluster_health.json"},
-		cluster.PartTasks:              {"tasks.json"},
-		cluster.PartPendingTasks:       {"cluster_pending_tasks.json", "pending_tasks.json"},
-		cluster.PartHealthReport:       {"internal_health.json", "health_report.json"},
-		cluster.PartLifecycle:          {"commercial/ilm_explain.json", "commercial/ilm_explain_only_errors.json", "ilm_explain.json"},
-		cluster.PartRunningSnapshots:   {"snapshot.json"},
-		cluster.PartSnapshotPolicies:   {"commercial/slm_policies.json", "slm_policies.json"},
-		PartAllocation:                 {"allocation_explain.json", "allocation_explain_disk.json"},
+func bundleFiles(part stored.Part) []string {
+	return map[stored.Part][]string{
+		stored.PartSettings:           {"settings.json"},
+		stored.PartMappings:           {"mapping.json"},
+		stored.PartAliases:            {"alias.json"},
+		stored.PartDataStreams:        {"commercial/data_stream.json", "data_stream.json"},
+		stored.PartIndexStats:         {"indices_stats.json"},
+		stored.PartShards:             {"indices.json", "shards.json"}, // both are _cat/shards
+		stored.PartNodes:              {"nodes_stats.json"},
+		stored.PartClusterSettings:    {"cluster_settings_defaults.json", "cluster_settings.json"},
+		stored.PartIndexTemplates:     {"index_templates.json"},
+		stored.PartComponentTemplates: {"component_templates.json"},
+		stored.PartLegacyTemplates:    {"templates.json"},
+		stored.PartNodeInfo:           {"nodes.json"},
+		stored.PartHealth:             {"cluster_health.json"},
+		stored.PartTasks:              {"tasks.json"},
+		stored.PartPendingTasks:       {"cluster_pending_tasks.json", "pending_tasks.json"},
+		stored.PartHealthReport:       {"internal_health.json", "health_report.json"},
+		stored.PartLifecycle:          {"commercial/ilm_explain.json", "commercial/ilm_explain_only_errors.json", "ilm_explain.json"},
+		stored.PartRunningSnapshots:   {"snapshot.json"},
+		stored.PartSnapshotPolicies:   {"commercial/slm_policies.json", "slm_policies.json"},
+		PartAllocation:                {"allocation_explain.json", "allocation_explain_disk.json"},
 	}[part]
 }
 
@@ -81,7 +83,7 @@ func readBundle(files fs.FS) (*Capture, error) {
 	s.Taken = collectionTime(files)
 	s.Now.Parts = activityParts(s.Cluster.Engine)
 	s.Now.Parts = slices.DeleteFunc(s.Now.Parts, s.neverBundled)
-	for _, part := range slices.DeleteFunc(slices.Concat(stateParts, templateParts, s.Now.Parts, []cluster.Part{PartAllocation}), s.neverBundled) {
+	for _, part := range slices.DeleteFunc(slices.Concat(stateParts, templateParts, s.Now.Parts, []stored.Part{PartAllocation}), s.neverBundled) {
 		if err := s.readBundlePart(files, part); err != nil {
 			return nil, err
 		}
@@ -98,16 +100,16 @@ func readBundle(files fs.FS) (*Capture, error) {
 }
 
 // neverBundled reports whether the tools collect no such part from this engine, so that its absence is no gap.
-func (s *state) neverBundled(part cluster.Part) bool {
+func (s *state) neverBundled(part stored.Part) bool {
 	e := s.Cluster.Engine
 	switch part {
-	case cluster.PartRunningSnapshots:
+	case stored.PartRunningSnapshots:
 		return !e.Since(engine.Elasticsearch, 7, 15)
-	case cluster.PartLifecycle:
+	case stored.PartLifecycle:
 		return !e.Since(engine.Elasticsearch, 6, 6)
-	case cluster.PartDataStreams:
+	case stored.PartDataStreams:
 		return e.Name == engine.Elasticsearch && !e.Since(engine.Elasticsearch, 7, 9)
-	case cluster.PartIndexTemplates, cluster.PartComponentTemplates:
+	case stored.PartIndexTemplates, stored.PartComponentTemplates:
 		return e.Name == engine.Elasticsearch && !e.Since(engine.Elasticsearch, 7, 8)
 	}
 	return false
@@ -141,7 +143,7 @@ type absent string
 
 func (a absent) Error() string { return string(a) }
 
-func (s *state) readBundlePart(files fs.FS, part cluster.Part) error {
+func (s *state) readBundlePart(files fs.FS, part stored.Part) error {
 	var first absent
 	for _, name := range bundleFiles(part) {
 		err := readBundleFile(files, name, s.reader(part))

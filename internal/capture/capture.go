@@ -9,16 +9,17 @@ import (
 	"strings"
 	"time"
 
-	"esctl/internal/cluster"
+	"esctl/internal/stored"
+
 	"esctl/internal/jsontree"
 	"esctl/internal/mapping"
 )
 
 // Capture is a cluster's state at one moment. Its lists are sorted by name.
 type Capture struct {
-	Cluster cluster.Info `json:"cluster"`
-	Taken   time.Time    `json:"taken,omitzero"`
-	Target  string       `json:"target,omitzero"` // what it was narrowed to; "" is the whole cluster
+	Cluster stored.Info `json:"cluster"`
+	Taken   time.Time   `json:"taken,omitzero"`
+	Target  string      `json:"target,omitzero"` // what it was narrowed to; "" is the whole cluster
 	// IntervalSeconds is the time that the Recent counters cover, or 0 if there are none.
 	IntervalSeconds float64 `json:"interval_seconds,omitzero"`
 	Sampled         bool    `json:"sampled,omitzero"`
@@ -42,25 +43,25 @@ type Capture struct {
 
 // Gap is a part of the state that could not be read, or only some of it.
 type Gap struct {
-	Part    cluster.Part `json:"part"`
-	Reason  string       `json:"reason"`
-	Partial bool         `json:"partial,omitzero"`
+	Part    stored.Part `json:"part"`
+	Reason  string      `json:"reason"`
+	Partial bool        `json:"partial,omitzero"`
 }
 
 // The parts that take a call for each index or shard.
 const (
-	PartCounts     cluster.Part = "document-counts"
-	PartSamples    cluster.Part = "samples"
-	PartAllocation cluster.Part = "allocation"
-	PartGrowth     cluster.Part = "mapping-growth"
-	PartFieldUse   cluster.Part = "field-use"
+	PartCounts     stored.Part = "document-counts"
+	PartSamples    stored.Part = "samples"
+	PartAllocation stored.Part = "allocation"
+	PartGrowth     stored.Part = "mapping-growth"
+	PartFieldUse   stored.Part = "field-use"
 )
 
 // PartNow stands for all that the cluster is doing, which the first captures did not hold.
-const PartNow cluster.Part = "current-activity"
+const PartNow stored.Part = "current-activity"
 
 // Missing says why nothing of a part could be read, or is "" if something was.
-func (c *Capture) Missing(part cluster.Part) (reason string) {
+func (c *Capture) Missing(part stored.Part) (reason string) {
 	for _, gap := range c.Gaps {
 		if gap.Part == part && !gap.Partial {
 			return gap.Reason

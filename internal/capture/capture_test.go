@@ -16,6 +16,8 @@ import (
 	"testing"
 	"time"
 
+	"esctl/internal/stored"
+
 	"pgregory.net/rapid"
 
 	"esctl/internal/cluster"
@@ -129,7 +131,7 @@ func TestRefusedAPIsLeaveGaps(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if len(c.Gaps) != 3 || !strings.Contains(c.Missing(cluster.PartNodes), "no permissions") || strings.Contains(c.Missing(cluster.PartClusterSettings), "127.0.0.1") {
+	if len(c.Gaps) != 3 || !strings.Contains(c.Missing(stored.PartNodes), "no permissions") || strings.Contains(c.Missing(stored.PartClusterSettings), "127.0.0.1") {
 		t.Errorf("gaps: %+v", c.Gaps)
 	}
 	if shop := c.Index("shop"); !shop.Measured || shop.PrimaryBytes != 100 || shop.LuceneDocs != 9 || *shop.Docs != 3 || shop.Shards[1].Node != "a" {
@@ -197,7 +199,7 @@ func TestZippedBundles(t *testing.T) {
 		"top/settings.json": "\ufeff" + `{"error":{"settings":{"index":{"number_of_shards":"3"}}}}`,
 		"top/mapping.json":  `{"error":{"type":"security_exception","reason":"denied"},"status":403}`,
 	}), nil)
-	if err != nil || c.Index("error").Primaries != 3 || !strings.Contains(c.Missing(cluster.PartMappings), "denied") {
+	if err != nil || c.Index("error").Primaries != 3 || !strings.Contains(c.Missing(stored.PartMappings), "denied") {
 		t.Errorf("%+v, %v", c, err)
 	}
 	for want, files := range map[string]map[string]string{

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"esctl/internal/stored"
+
 	"esctl/internal/cluster"
 )
 
@@ -55,7 +57,7 @@ func (c *Capture) toExplain() (strays []Stray) {
 func (c *Capture) explain(ctx context.Context, client *cluster.Client) error {
 	var s state
 	for _, stray := range c.toExplain() {
-		err := client.ExplainAllocation(ctx, cluster.Shard{Index: stray.Index.Name, Number: stray.Number}, stray.Primary, s.readExplanation)
+		err := client.ExplainAllocation(ctx, stored.Shard{Index: stray.Index.Name, Number: stray.Number}, stray.Primary, s.readExplanation)
 		if err != nil && !cluster.IsNotFound(err) {
 			c.Gaps = append(c.Gaps, Gap{PartAllocation, gapReason(client, err), true})
 			break

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"esctl/internal/stored"
+
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
 
@@ -49,16 +51,16 @@ func (c *Capture) measureFields(ctx context.Context, client *cluster.Client, ind
 
 func (i *Index) measureFields(ctx context.Context, client *cluster.Client) error {
 	var usage, disk gjson.Result
-	read := func(part cluster.Part, into *gjson.Result) error {
+	read := func(part stored.Part, into *gjson.Result) error {
 		return client.ReadPart(ctx, part, cluster.Scope{Target: i.Name}, func(r io.Reader) (err error) {
 			*into, err = wholeEntry(r, i.Name)
 			return err
 		})
 	}
-	if err := read(cluster.PartFieldUsage, &usage); err != nil {
+	if err := read(stored.PartFieldUsage, &usage); err != nil {
 		return err
 	}
-	if err := read(cluster.PartDiskUsage, &disk); err != nil {
+	if err := read(stored.PartDiskUsage, &disk); err != nil {
 		return err
 	}
 	i.FieldUse = newFieldUse(i.Mapping, usage, disk)

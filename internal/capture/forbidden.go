@@ -8,15 +8,16 @@ import (
 	"time"
 
 	"esctl/internal/cluster"
+	"esctl/internal/stored"
 	"esctl/internal/words"
 )
 
 // PartForbidden stands for the indices that the user may not read.
-const PartForbidden cluster.Part = "indices"
+const PartForbidden stored.Part = "indices"
 
 // readPermitted is readOnce for a user whose roles may cover only some of the scope. It returns the
 // scope to use from then on. It asks about rights only if the first reading looks short.
-func readPermitted(ctx context.Context, client *cluster.Client, scope cluster.Scope, parts []cluster.Part, all bool, now func() time.Time) (*Capture, cluster.Scope, error) {
+func readPermitted(ctx context.Context, client *cluster.Client, scope cluster.Scope, parts []stored.Part, all bool, now func() time.Time) (*Capture, cluster.Scope, error) {
 	c, err := readOnce(ctx, client, scope, parts, now)
 	if err == nil && !c.looksForbidden(all) || err != nil && !strings.Contains(err.Error(), forbiddenMark) {
 		return c, scope, err
@@ -39,14 +40,14 @@ func readPermitted(ctx context.Context, client *cluster.Client, scope cluster.Sc
 const forbiddenMark = "is forbidden (403)"
 
 // Forbids reports whether a part is missing because the user may not read it.
-func (c *Capture) Forbids(part cluster.Part) bool {
+func (c *Capture) Forbids(part stored.Part) bool {
 	return strings.Contains(c.Missing(part), forbiddenMark)
 }
 
 // looksForbidden knows both ways: OpenSearch refuses a wildcard, and Elasticsearch lists shards but skips mappings.
 func (c *Capture) looksForbidden(all bool) bool {
-	return c.Forbids(cluster.PartMappings) || c.moreShards ||
-		c.Missing(cluster.PartMappings) == "" && slices.ContainsFunc(c.Indices, func(i *Index) bool { return i.Mapping == nil && (all || !i.Hidden) && !i.Closed })
+	return c.Forbids(stored.PartMappings) || c.moreShards ||
+		c.Missing(stored.PartMappings) == "" && slices.ContainsFunc(c.Indices, func(i *Index) bool { return i.Mapping == nil && (all || !i.Hidden) && !i.Closed })
 }
 
 // markForbidden keeps of those indices where their shards are, since they take up room on the nodes.

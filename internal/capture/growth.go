@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"esctl/internal/stored"
+
 	"esctl/internal/cluster"
 )
 
@@ -59,7 +61,7 @@ func (c *Capture) watchMappings(ctx context.Context, client *cluster.Client, sco
 		scope.Target = list
 	}
 	later, seconds := state{Capture: Capture{Cluster: c.Cluster}}, now().Sub(c.read).Round(time.Millisecond).Seconds()
-	if err := later.readPart(ctx, client, cluster.PartMappings, scope); err != nil {
+	if err := later.readPart(ctx, client, stored.PartMappings, scope); err != nil {
 		c.Gaps = append(c.Gaps, Gap{PartGrowth, gapReason(client, err), true})
 		return context.Cause(ctx)
 	}

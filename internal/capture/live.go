@@ -10,6 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"esctl/internal/stored"
+
 	"golang.org/x/sync/errgroup"
 
 	"esctl/internal/cluster"
@@ -28,7 +30,7 @@ type Options struct {
 }
 
 // parts starts with the mappings, which take longest, and then what the cluster is doing.
-func (o Options) parts(e engine.Engine) []cluster.Part {
+func (o Options) parts(e engine.Engine) []stored.Part {
 	parts := slices.Clone(stateParts)
 	if o.Activity {
 		parts = slices.Insert(parts, 1, activityParts(e)...)
@@ -36,15 +38,15 @@ func (o Options) parts(e engine.Engine) []cluster.Part {
 	if o.Templates {
 		parts = append(parts, templateParts...)
 	}
-	aboutCluster := []cluster.Part{cluster.PartRunningSnapshots, cluster.PartSnapshotPolicies, cluster.PartHealthReport}
-	return slices.DeleteFunc(parts, func(part cluster.Part) bool { return o.Target != "" && slices.Contains(aboutCluster, part) })
+	aboutCluster := []stored.Part{stored.PartRunningSnapshots, stored.PartSnapshotPolicies, stored.PartHealthReport}
+	return slices.DeleteFunc(parts, func(part stored.Part) bool { return o.Target != "" && slices.Contains(aboutCluster, part) })
 }
 
 // optionalParts come from plugins. A cluster without the plugin has nothing of the kind to check.
-var optionalParts = []cluster.Part{cluster.PartLifecycle, cluster.PartSnapshotPolicies}
+var optionalParts = []stored.Part{stored.PartLifecycle, stored.PartSnapshotPolicies}
 
 // masterlessParts are those that the nodes give by themselves.
-var masterlessParts = []cluster.Part{cluster.PartNodes, cluster.PartNodeInfo, cluster.PartTasks, cluster.PartIndexStats, cluster.PartHealthReport}
+var masterlessParts = []stored.Part{stored.PartNodes, stored.PartNodeInfo, stored.PartTasks, stored.PartIndexStats, stored.PartHealthReport}
 
 // parallelCalls bounds the load on a cluster that may be slow already.
 const parallelCalls = 4
@@ -83,7 +85,7 @@ func Read(ctx context.Context, client *cluster.Client, options Options, now func
 	return c, nil
 }
 
-func readOnce(ctx context.Context, client *cluster.Client, scope cluster.Scope, parts []cluster.Part, now func() time.Time) (*Capture, error) {
+func readOnce(ctx context.Context, client *cluster.Client, scope cluster.Scope, parts []stored.Part, now func() time.Time) (*Capture, error) {
 	started := now()
 	s, err := readParts(ctx, client, scope, parts)
 	if err != nil {
@@ -93,7 +95,7 @@ func readOnce(ctx context.Context, client *cluster.Client, scope cluster.Scope, 
 	return s.assemble()
 }
 
-func readParts(ctx context.Context, client *cluster.Client, scope cluster.Scope, parts []cluster.Part) (*state, error) {
+func readParts(ctx context.Context, client *cluster.Client, scope cluster.Scope, parts []stored.Part) (*state, error) {
 	s := &state{Capture: Capture{Cluster: client.Info}}
 	refusals := make([]error, len(parts))
 	calls, ctx := errgroup.WithContext(ctx)
@@ -136,27 +138,27 @@ func readParts(ctx context.Context, client *cluster.Client, scope cluster.Scope,
 	return s, nil
 }
 
-func (s *state) readPart(ctx context.Context, client *cluster.Client, part cluster.Part, scope cluster.Scope) error {
+func (s *state) readPart(ctx context.Context, client *cluster.Client, part stored.Part, scope cluster.Scope) error {
 	read := func(reply io.Reader) error {
 		if err := s.reader(part)(reply); err != nil {
 			return fmt.Errorf("cannot read the cluster's %s: %w", part, err)
 		}
 		return nil
 	}
-	if (part == cluster.PartAliases || part == cluster.PartDataStreams) && scope.Target != "" {
+	if (part == stored.PartAliases || part == stored.PartDataStreams) && scope.Target != "" {
 		// Only the whole list shows whether one of them reaches beyond the target.
 		if err := client.ReadPart(ctx, part, cluster.Scope{Hidden: true}, read); !leavesGap(err) {
 			return err
 		}
 	}
 	err := client.ReadPart(ctx, part, scope, read)
-	if part == cluster.PartShards && scope.Target != "" && (scope.Hidden || refusedAsClosed(err)) {
+	if part == stored.PartShards && scope.Target != "" && (scope.Hidden || refusedAsClosed(err)) {
 		// For a target, this API refuses closed indices and cannot be asked for hidden ones.
 		if client.ReadPart(ctx, part, cluster.Scope{}, read) == nil {
 			s.everyShard, err = true, nil
 		}
 	}
-	if (slices.Contains(templateParts, part) || part == cluster.PartDataStreams) && cluster.IsNotFound(err) {
+	if (slices.Contains(templateParts, part) || part == stored.PartDataStreams) && cluster.IsNotFound(err) {
 		return nil // how some versions say that there are none
 	}
 	return err

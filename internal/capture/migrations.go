@@ -10,7 +10,7 @@ import (
 )
 
 // PartMigrations is the journals of esctl's own migrations. It is among Now.Parts if the user may read them all.
-const PartMigrations cluster.Part = "migrations"
+const PartMigrations stored.Part = "migrations"
 
 // Migration is an index's place in a migration.
 type Migration struct {

@@ -5,16 +5,16 @@ import (
 	"time"
 
 	"esctl/internal/activity"
-	"esctl/internal/cluster"
+	"esctl/internal/stored"
 )
 
 // Now is what a cluster is doing, beside its nodes' and indices' counters.
 type Now struct {
 	// Parts are those that were asked for. Gaps says which of them could not be read.
-	Parts       []cluster.Part `json:"parts,omitempty"`
-	Status      string         `json:"status,omitzero"` // green, yellow or red
-	NoMaster    bool           `json:"no_master,omitzero"`
-	SilentNodes []string       `json:"silent_nodes,omitempty"` // the ids of those that sent no statistics, or no tasks
+	Parts       []stored.Part `json:"parts,omitempty"`
+	Status      string        `json:"status,omitzero"` // green, yellow or red
+	NoMaster    bool          `json:"no_master,omitzero"`
+	SilentNodes []string      `json:"silent_nodes,omitempty"` // the ids of those that sent no statistics, or no tasks
 
 	Searches []Search          `json:"searches,omitempty"` // the longest first
 	Jobs     []Job             `json:"jobs,omitempty"`     // likewise

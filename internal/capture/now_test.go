@@ -9,9 +9,10 @@ import (
 	"testing"
 	"time"
 
+	"esctl/internal/stored"
+
 	"github.com/google/go-cmp/cmp"
 
-	"esctl/internal/cluster"
 	"esctl/internal/engine"
 )
 
@@ -82,13 +83,13 @@ func TestAnAbsentPluginIsNoGapButARefusalIs(t *testing.T) {
 	c, err := readFake(t, Options{Activity: true}, map[string]http.HandlerFunc{
 		"/_ilm": answer(400, `{"error":"no handler found for uri [/*/_ilm/explain] and method [GET]"}`), "/_slm": answer(403, "no"), "/_tasks": answer(200, "{"),
 	})
-	if err != nil || len(c.Gaps) != 2 || c.Missing(cluster.PartSnapshotPolicies) == "" || c.Missing(cluster.PartTasks) == "" {
+	if err != nil || len(c.Gaps) != 2 || c.Missing(stored.PartSnapshotPolicies) == "" || c.Missing(stored.PartTasks) == "" {
 		t.Errorf("%v, %+v", err, c)
 	}
 }
 
 func TestISMErrors(t *testing.T) {
-	s := state{Capture: Capture{Cluster: cluster.Info{Engine: engine.Engine{Name: engine.OpenSearch}}}}
+	s := state{Capture: Capture{Cluster: stored.Info{Engine: engine.Engine{Name: engine.OpenSearch}}}}
 	err := s.readLifecycle(strings.NewReader(`{"plain": {"index.plugins.index_state_management.policy_id": null}, "total_managed_indices": 2,
 		"well": {"policy_id": "p", "action": {"name": "rollover", "failed": false}, "retry_info": {"failed": false}},
 		"logs-1": {"policy_id": "p", "action": {"name": "rollover", "failed": true}, "step": {"name": "attempt_rollover"}, "info": {"message": "Missing rollover_alias"}}}`))

@@ -6,7 +6,8 @@ import (
 	"strconv"
 	"strings"
 
-	"esctl/internal/cluster"
+	"esctl/internal/stored"
+
 	"esctl/internal/sizing"
 )
 
@@ -32,7 +33,7 @@ func (c *Capture) Holdings() map[string]Holding {
 // MayLackNodes reports whether the cluster may have more nodes than Nodes: some did not answer, or
 // one has left with a copy of the index.
 func (c *Capture) MayLackNodes(index *Index) bool {
-	return slices.ContainsFunc(c.Gaps, func(gap Gap) bool { return gap.Part == cluster.PartNodes }) ||
+	return slices.ContainsFunc(c.Gaps, func(gap Gap) bool { return gap.Part == stored.PartNodes }) ||
 		slices.ContainsFunc(index.Shards, func(s Shard) bool { return s.Unassigned() && strings.HasPrefix(s.Reason, "NODE_") })
 }
 

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"esctl/internal/activity"
-	"esctl/internal/cluster"
 	"esctl/internal/jsontree"
 	"esctl/internal/stored"
 )
@@ -24,35 +23,35 @@ type state struct {
 	shards        map[string][]Shard
 	everyShard    bool // shards reaches beyond the target
 	hiddenStreams map[string]bool
-	shardFailures cluster.ShardSummary
+	shardFailures stored.ShardSummary
 	nodeFailures  nodeSummary
 	nodeInfo      map[string]nodeInfo
 	health        health
 	silentInTasks []activity.Failure
 }
 
-func (s *state) reader(part cluster.Part) func(io.Reader) error {
-	return map[cluster.Part]func(io.Reader) error{
-		cluster.PartSettings:           s.readSettings,
-		cluster.PartMappings:           s.readMappings,
-		cluster.PartAliases:            s.readAliases,
-		cluster.PartDataStreams:        s.readDataStreams,
-		cluster.PartIndexStats:         s.readIndexStats,
-		cluster.PartShards:             s.readShards,
-		cluster.PartNodes:              s.readNodes,
-		cluster.PartClusterSettings:    s.readClusterSettings,
-		cluster.PartIndexTemplates:     s.readIndexTemplates,
-		cluster.PartComponentTemplates: s.readComponentTemplates,
-		cluster.PartLegacyTemplates:    s.readLegacyTemplates,
-		cluster.PartNodeInfo:           s.readNodeInfo,
-		cluster.PartHealth:             s.readHealth,
-		cluster.PartTasks:              s.readTasks,
-		cluster.PartPendingTasks:       s.readPendingTasks,
-		cluster.PartHealthReport:       s.readHealthReport,
-		cluster.PartLifecycle:          s.readLifecycle,
-		cluster.PartRunningSnapshots:   s.readRunningSnapshots,
-		cluster.PartSnapshotPolicies:   s.readSnapshotPolicies,
-		PartAllocation:                 s.readExplanation,
+func (s *state) reader(part stored.Part) func(io.Reader) error {
+	return map[stored.Part]func(io.Reader) error{
+		stored.PartSettings:           s.readSettings,
+		stored.PartMappings:           s.readMappings,
+		stored.PartAliases:            s.readAliases,
+		stored.PartDataStreams:        s.readDataStreams,
+		stored.PartIndexStats:         s.readIndexStats,
+		stored.PartShards:             s.readShards,
+		stored.PartNodes:              s.readNodes,
+		stored.PartClusterSettings:    s.readClusterSettings,
+		stored.PartIndexTemplates:     s.readIndexTemplates,
+		stored.PartComponentTemplates: s.readComponentTemplates,
+		stored.PartLegacyTemplates:    s.readLegacyTemplates,
+		stored.PartNodeInfo:           s.readNodeInfo,
+		stored.PartHealth:             s.readHealth,
+		stored.PartTasks:              s.readTasks,
+		stored.PartPendingTasks:       s.readPendingTasks,
+		stored.PartHealthReport:       s.readHealthReport,
+		stored.PartLifecycle:          s.readLifecycle,
+		stored.PartRunningSnapshots:   s.readRunningSnapshots,
+		stored.PartSnapshotPolicies:   s.readSnapshotPolicies,
+		PartAllocation:                s.readExplanation,
 	}[part]
 }
 
@@ -104,7 +103,7 @@ func (s Settings) add(tree *jsontree.Node, prefix string, wanted func(name strin
 
 func (s *state) readAliases(r io.Reader) error {
 	type entry struct {
-		Aliases map[string]cluster.Alias `json:"aliases"`
+		Aliases map[string]stored.Alias `json:"aliases"`
 	}
 	byName := map[string][]Member{}
 	err := decode(r, new(members[entry](func(index string, e entry) {

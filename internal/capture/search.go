@@ -7,6 +7,8 @@ import (
 	"slices"
 	"sync"
 
+	"esctl/internal/stored"
+
 	"github.com/tidwall/gjson"
 	"golang.org/x/sync/errgroup"
 
@@ -54,7 +56,7 @@ func (c *Capture) search(ctx context.Context, client *cluster.Client, options Op
 
 // each calls try for every index, a few at a time. Failures become one gap. After a time-out the
 // rest are not tried.
-func (c *Capture) each(ctx context.Context, client *cluster.Client, part cluster.Part, indices []*Index, try func(context.Context, *Index) error) error {
+func (c *Capture) each(ctx context.Context, client *cluster.Client, part stored.Part, indices []*Index, try func(context.Context, *Index) error) error {
 	var (
 		mutex  sync.Mutex
 		failed []string
@@ -106,11 +108,11 @@ func (d *rawDocument) UnmarshalJSON(data []byte) error {
 func searchIndex(ctx context.Context, client *cluster.Client, index *Index, size int) (hits, error) {
 	body := jsontree.NewObject().Set("size", jsontree.NewInt(int64(size))).Set("track_total_hits", jsontree.NewBool(size == 0))
 	var reply struct {
-		TimedOut bool                 `json:"timed_out"`
-		Shards   cluster.ShardSummary `json:"_shards"`
-		Hits     hits                 `json:"hits"`
+		TimedOut bool                `json:"timed_out"`
+		Shards   stored.ShardSummary `json:"_shards"`
+		Hits     hits                `json:"hits"`
 	}
-	data, err := client.Search(ctx, cluster.Search{Target: index.Name, Body: body})
+	data, err := client.Search(ctx, stored.Search{Target: index.Name, Body: body})
 	if err == nil {
 		err = decode(bytes.NewReader(data), &reply)
 	}

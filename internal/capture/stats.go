@@ -3,7 +3,7 @@ package capture
 import (
 	"io"
 
-	"esctl/internal/cluster"
+	"esctl/internal/stored"
 )
 
 // commonStats is what the engines report alike of an index and of a node's shards.
@@ -70,9 +70,9 @@ type indexStats struct {
 }
 
 func (s *state) readIndexStats(r io.Reader) error {
-	s.stats, s.shardFailures = map[string]indexStats{}, cluster.ShardSummary{}
+	s.stats, s.shardFailures = map[string]indexStats{}, stored.ShardSummary{}
 	return decode(r, &struct {
-		Shards  *cluster.ShardSummary `json:"_shards"`
-		Indices members[indexStats]   `json:"indices"`
+		Shards  *stored.ShardSummary `json:"_shards"`
+		Indices members[indexStats]  `json:"indices"`
 	}{&s.shardFailures, func(index string, stats indexStats) { s.stats[index] = stats }})
 }

@@ -5,13 +5,15 @@ import (
 	"slices"
 	"time"
 
+	"esctl/internal/stored"
+
 	"esctl/internal/cluster"
 )
 
 // counterParts are read twice for an interval, and with taskParts too if the cluster's activity is wanted.
 var (
-	counterParts = []cluster.Part{cluster.PartIndexStats, cluster.PartNodes}
-	taskParts    = []cluster.Part{cluster.PartTasks, cluster.PartPendingTasks, cluster.PartHealth, cluster.PartNodeInfo}
+	counterParts = []stored.Part{stored.PartIndexStats, stored.PartNodes}
+	taskParts    = []stored.Part{stored.PartTasks, stored.PartPendingTasks, stored.PartHealth, stored.PartNodeInfo}
 )
 
 // Glance reads only the counters, queues and tasks of a live cluster, which is cheap enough to repeat.
@@ -46,7 +48,7 @@ func (c *Capture) watch(ctx context.Context, client *cluster.Client, scope clust
 		}
 	}
 	c.keepGains(before, after)
-	if options.Activity && after.Missing(cluster.PartTasks) == "" {
+	if options.Activity && after.Missing(stored.PartTasks) == "" {
 		c.Now.catchUp(after.Now)
 	}
 	return nil

@@ -9,67 +9,54 @@ import (
 	"strings"
 	"time"
 
+	"esctl/internal/stored"
+
 	"github.com/elastic/go-elasticsearch/v8/esapi"
 
 	"esctl/internal/engine"
 )
 
-// The parts that say what a cluster is doing.
-const (
-	PartHealth           Part = "cluster-health"
-	PartNodeInfo         Part = "node-info"
-	PartTasks            Part = "tasks"
-	PartPendingTasks     Part = "pending-tasks"
-	PartHealthReport     Part = "health-report"
-	PartLifecycle        Part = "lifecycle"
-	PartRunningSnapshots Part = "snapshots"
-	PartSnapshotPolicies Part = "snapshot-policies"
-	// Only Elasticsearch has these, from 7.15. The first flushes the index and reads all its files.
-	PartDiskUsage  Part = "disk-usage"
-	PartFieldUsage Part = "field-usage"
-)
-
 // electionTime is how long a cluster without a master gets to choose one, before a call says that it has none.
 const electionTime = 2 * time.Second
 
-func (c *Client) activityRequest(part Part, scope Scope, names []string) esapi.Request {
+func (c *Client) activityRequest(part stored.Part, scope Scope, names []string) esapi.Request {
 	target := strings.Join(names, ",")
 	switch part {
-	case PartHealth:
+	case stored.PartHealth:
 		return esapi.ClusterHealthRequest{MasterTimeout: min(scope.NodeWait, electionTime), Timeout: scope.NodeWait}
-	case PartNodeInfo:
+	case stored.PartNodeInfo:
 		return esapi.NodesInfoRequest{
 			NodeID: []string{"_all"}, Metric: []string{"os", "process", "thread_pool"}, Timeout: scope.NodeWait,
 			FilterPath: []string{"nodes.*.os.allocated_processors", "nodes.*.process.mlockall", "nodes.*.thread_pool.*.queue_size"},
 		}
-	case PartTasks:
+	case stored.PartTasks:
 		return esapi.TasksListRequest{Detailed: new(true), Actions: []string{"indices:data/*", "indices:admin/forcemerge"}, Timeout: scope.NodeWait}
-	case PartPendingTasks:
+	case stored.PartPendingTasks:
 		return esapi.ClusterPendingTasksRequest{MasterTimeout: scope.NodeWait}
-	case PartHealthReport:
+	case stored.PartHealthReport:
 		return esapi.HealthReportRequest{Size: new(10)}
-	case PartLifecycle:
+	case stored.PartLifecycle:
 		if c.Info.Engine.Name == engine.OpenSearch {
 			return withPath{esapi.InfoRequest{}, "/", "/_plugins/_ism/explain/" + cmp.Or(scope.Target, "*")}
 		}
 		return esapi.ILMExplainLifecycleRequest{Index: target, OnlyErrors: new(true)}
-	case PartRunningSnapshots:
+	case stored.PartRunningSnapshots:
 		return esapi.SnapshotStatusRequest{
 			MasterTimeout: scope.NodeWait,
 			FilterPath:    []string{"snapshots.snapshot", "snapshots.repository", "snapshots.state", "snapshots.shards_stats", "snapshots.stats"},
 		}
-	case PartSnapshotPolicies:
+	case stored.PartSnapshotPolicies:
 		return esapi.SlmGetLifecycleRequest{}
-	case PartDiskUsage:
+	case stored.PartDiskUsage:
 		return esapi.IndicesDiskUsageRequest{Index: target, RunExpensiveTasks: new(true)}
-	case PartFieldUsage:
+	case stored.PartFieldUsage:
 		return esapi.IndicesFieldUsageStatsRequest{Index: target}
 	}
 	panic("no request reads " + part)
 }
 
 // ExplainAllocation hands read the cluster's reasons for where a copy of a shard is, or is not.
-func (c *Client) ExplainAllocation(ctx context.Context, shard Shard, primary bool, read func(io.Reader) error) error {
+func (c *Client) ExplainAllocation(ctx context.Context, shard stored.Shard, primary bool, read func(io.Reader) error) error {
 	body := jsonBody(object{"index": shard.Index, "shard": shard.Number, "primary": primary})
 	return c.stream(ctx, esapi.ClusterAllocationExplainRequest{Body: body}, read)
 }

@@ -89,7 +89,7 @@ func (c *Client) DeleteIndex(ctx context.Context, name string) error {
 }
 
 // PutSettings changes dynamic settings.
-func (c *Client) PutSettings(ctx context.Context, settings Settings, indices ...string) error {
+func (c *Client) PutSettings(ctx context.Context, settings stored.Settings, indices ...string) error {
 	return inBatches(indices, func(escaped []string) error {
 		return c.change(ctx, esapi.IndicesPutSettingsRequest{Index: escaped, Body: jsonBody(settings)})
 	})
@@ -129,8 +129,8 @@ func (c *Client) AwaitHealth(ctx context.Context, index, status string, wait tim
 
 // TemplateEffect is what index templates would give a new index.
 type TemplateEffect struct {
-	Aliases  map[string]Alias `json:"aliases"`
-	Settings *jsontree.Node   `json:"settings"`
+	Aliases  map[string]stored.Alias `json:"aliases"`
+	Settings *jsontree.Node          `json:"settings"`
 }
 
 // TemplateEffects returns what the composable template for name sets or, if there is none, what the

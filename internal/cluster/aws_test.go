@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"esctl/internal/stored"
 )
 
 func TestHandedAWSKeysAreUsedUntilTheyExpire(t *testing.T) {
@@ -25,7 +27,7 @@ func TestHandedAWSKeysAreUsedUntilTheyExpire(t *testing.T) {
 	t.Setenv("AWS_ACCESS_KEY_ID", "SECOND")
 	for want, expires := range map[string]time.Duration{"FIRST": time.Hour, "SECOND": -time.Hour} {
 		handed.AWS.Keys.CanExpire, handed.AWS.Keys.Expires = true, time.Now().Add(expires)
-		signature, err := mustConnect(t, handed, node.URL).Search(t.Context(), Search{Target: "goods"})
+		signature, err := mustConnect(t, handed, node.URL).Search(t.Context(), stored.Search{Target: "goods"})
 		if err != nil || !strings.Contains(string(signature), "Credential="+want+"/") {
 			t.Errorf("want the key %s: %s %v", want, signature, err)
 		}

@@ -58,8 +58,8 @@ func (c *Client) Tombstones(ctx context.Context, index string, deleted []stored.
 }
 
 type bulkItem struct {
-	Status int    `json:"status"`
-	Error  *Cause `json:"error"`
+	Status int           `json:"status"`
+	Error  *stored.Cause `json:"error"`
 }
 
 func (i bulkItem) refused() bool {
@@ -94,7 +94,7 @@ func (r bulkRequest) complete(ctx context.Context, c *Client, pending []int) err
 	case !HasStatus(err, http.StatusRequestEntityTooLarge):
 		return err
 	case len(pending) == 1:
-		r.items[pending[0]] = bulkItem{http.StatusRequestEntityTooLarge, &Cause{Reason: "the document is larger than the cluster accepts in one request (413)"}}
+		r.items[pending[0]] = bulkItem{http.StatusRequestEntityTooLarge, &stored.Cause{Reason: "the document is larger than the cluster accepts in one request (413)"}}
 		return nil
 	}
 	if err := r.complete(ctx, c, pending[:len(pending)/2]); err != nil {

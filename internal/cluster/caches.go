@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 
+	"esctl/internal/stored"
+
 	"github.com/elastic/go-elasticsearch/v8/esapi"
 
 	"esctl/internal/jsontree"
@@ -22,7 +24,7 @@ func (c CacheCounters) Since(before CacheCounters) CacheCounters {
 }
 
 type cacheStats struct {
-	Shards ShardSummary `json:"_shards"`
+	Shards stored.ShardSummary `json:"_shards"`
 	All    struct {
 		Total struct {
 			Search struct {
@@ -41,7 +43,7 @@ type cacheLookups struct {
 
 func (s *cacheStats) check() error {
 	if s.Shards.Failed > 0 { // unassigned replicas count as neither
-		return s.Shards.partial()
+		return partial(s.Shards)
 	}
 	return nil
 }

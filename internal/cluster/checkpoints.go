@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"time"
 
+	"esctl/internal/stored"
+
 	"github.com/elastic/go-elasticsearch/v8/esapi"
 )
 
@@ -35,17 +37,17 @@ type shardCopyStats struct {
 }
 
 // Checkpoints returns the checkpoint of each shard's primary, and waits for any that is unavailable.
-func (c *Client) Checkpoints(ctx context.Context, shards []Shard) (map[Shard]Checkpoint, error) {
+func (c *Client) Checkpoints(ctx context.Context, shards []stored.Shard) (map[stored.Shard]stored.Checkpoint, error) {
 	return c.checkpoints(ctx, shards, "docs")
 }
 
 // SizedCheckpoints also fills in Bytes, which costs the server a look at the disk. It is for checks
 // beforehand, so it waits only a moment.
-func (c *Client) SizedCheckpoints(ctx context.Context, shards []Shard) (map[Shard]Checkpoint, error) {
+func (c *Client) SizedCheckpoints(ctx context.Context, shards []stored.Shard) (map[stored.Shard]stored.Checkpoint, error) {
 	return c.WithRetry(Retry{Patience: min(c.retry.Patience, 5*time.Second)}).checkpoints(ctx, shards, "docs", "store")
 }
 
-func (c *Client) checkpoints(ctx context.Context, shards []Shard, metrics ...string) (map[Shard]Checkpoint, error) {
+func (c *Client) checkpoints(ctx context.Context, shards []stored.Shard, metrics ...string) (map[stored.Shard]stored.Checkpoint, error) {
 	var indices []string
 	for _, shard := range shards {
 		indices = append(indices, shard.Index)
@@ -53,10 +55,10 @@ func (c *Client) checkpoints(ctx context.Context, shards []Shard, metrics ...str
 	slices.Sort(indices)
 	indices = slices.Compact(indices)
 
-	var points map[Shard]Checkpoint
+	var points map[stored.Shard]stored.Checkpoint
 	once := c.WithRetry(Retry{})
 	err := c.Persist(ctx, func() error {
-		points = make(map[Shard]Checkpoint, len(shards))
+		points = make(map[stored.Shard]stored.Checkpoint, len(shards))
 		err := inBatches(indices, func(escaped []string) error { return once.addCheckpoints(ctx, escaped, metrics, points) })
 		for _, shard := range shards {
 			if _, found := points[shard]; !found && err == nil {
@@ -68,7 +70,7 @@ func (c *Client) checkpoints(ctx context.Context, shards []Shard, metrics ...str
 	return points, err
 }
 
-func (c *Client) addCheckpoints(ctx context.Context, escaped, metrics []string, points map[Shard]Checkpoint) error {
+func (c *Client) addCheckpoints(ctx context.Context, escaped, metrics []string, points map[stored.Shard]stored.Checkpoint) error {
 	type stats struct {
 		Indices map[string]struct {
 			Shards map[string][]shardCopyStats `json:"shards"`
@@ -80,7 +82,7 @@ func (c *Client) addCheckpoints(ctx context.Context, escaped, metrics []string, 
 			number, _ := strconv.Atoi(key)
 			for _, s := range copies {
 				if s.Routing.Primary && s.Routing.State != "INITIALIZING" && s.SeqNo != nil {
-					points[Shard{Index: index, Number: number}] = Checkpoint{
+					points[stored.Shard{Index: index, Number: number}] = stored.Checkpoint{
 						Written: s.SeqNo.Max + 1, Safe: max(s.SeqNo.Global+1, 0), Term: s.Leases.Term,
 						History: s.Commit.UserData.History, Docs: s.Docs.Count, Bytes: s.Store.Bytes,
 					}
@@ -92,13 +94,13 @@ func (c *Client) addCheckpoints(ctx context.Context, escaped, metrics []string, 
 }
 
 type refreshed struct {
-	Shards ShardSummary `json:"_shards"`
+	Shards stored.ShardSummary `json:"_shards"`
 }
 
 // A copy that is not assigned is neither successful nor failed, and no search will read it.
 func (r *refreshed) check() error {
 	if r.Shards.Failed > 0 || r.Shards.Successful == 0 {
-		return r.Shards.partial()
+		return partial(r.Shards)
 	}
 	return nil
 }

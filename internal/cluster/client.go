@@ -7,11 +7,13 @@ import (
 	"context"
 	"strings"
 	"time"
+
+	"esctl/internal/stored"
 )
 
 // Client makes typed calls to one cluster. It is safe for concurrent use.
 type Client struct {
-	Info Info
+	Info stored.Info
 
 	config      Config
 	credentials credentials

@@ -8,6 +8,8 @@ import (
 	"regexp"
 	"strings"
 	"time"
+
+	"esctl/internal/stored"
 )
 
 // DefaultTimeout bounds one request unless Config says otherwise.
@@ -21,7 +23,7 @@ type Config struct {
 	Sniff   bool
 	Proxy   string // "" leaves it to HTTPS_PROXY, HTTP_PROXY and NO_PROXY
 	Timeout time.Duration
-	Expect  Info `json:",omitzero"` // if set, nodes of any other cluster are left out
+	Expect  stored.Info `json:",omitzero"` // if set, nodes of any other cluster are left out
 
 	Username string
 	Password string

@@ -11,6 +11,8 @@ import (
 	"sort"
 	"strings"
 
+	"esctl/internal/stored"
+
 	"github.com/elastic/go-elasticsearch/v8/esapi"
 	"github.com/tidwall/gjson"
 
@@ -26,7 +28,7 @@ const (
 // Cursor reads the matches of a search on one shard, as they were when it was opened.
 type Cursor interface {
 	// Next returns more documents, at most size if it can choose. The first page has the total.
-	Next(ctx context.Context, size int) (Hits, error)
+	Next(ctx context.Context, size int) (stored.Hits, error)
 	// Divide shares what is left after the first page, about that many documents, among at most
 	// count cursors that can be read at once. It keeps one part, and returns the others. They share
 	// its view, and need no closing.
@@ -37,7 +39,7 @@ type Cursor interface {
 
 // SearchedShard is a shard that a search of some target reads.
 type SearchedShard struct {
-	Shard
+	stored.Shard
 	Filter       *jsontree.Node // that the target's aliases put on it, or nil
 	ResultWindow int
 	whole        *Scope // in place of the shard, from WholeTarget
@@ -56,13 +58,13 @@ func (c *Client) SearchedShards(ctx context.Context, target string, hidden bool)
 		return nil, fmt.Errorf("%q is not the name of an index, alias or data stream", target)
 	}
 	found, err := call[struct {
-		Indices map[string]Alias `json:"indices"`
-		Shards  [][]shardCopy    `json:"shards"`
+		Indices map[string]stored.Alias `json:"indices"`
+		Shards  [][]shardCopy           `json:"shards"`
 	}](ctx, c, esapi.SearchShardsRequest{Index: names, ExpandWildcards: wildcards, IgnoreUnavailable: new(false)})
 	if err != nil {
 		return nil, err
 	}
-	settings, err := call[map[string]Index](ctx, c, esapi.IndicesGetSettingsRequest{
+	settings, err := call[map[string]stored.Index](ctx, c, esapi.IndicesGetSettingsRequest{
 		Index: names, Name: []string{"index.max_result_window"}, ExpandWildcards: wildcards, FlatSettings: new(true),
 	})
 	var shards []SearchedShard
@@ -72,7 +74,7 @@ func (c *Client) SearchedShards(ctx context.Context, target string, hidden bool)
 		}
 		index := copies[0].Index
 		shards = append(shards, SearchedShard{
-			Shard: Shard{Index: index, Number: copies[0].Shard}, Filter: found.Indices[index].Filter, ResultWindow: settings[index].ResultWindow(),
+			Shard: stored.Shard{Index: index, Number: copies[0].Shard}, Filter: found.Indices[index].Filter, ResultWindow: settings[index].ResultWindow(),
 		})
 	}
 	return shards, err
@@ -130,9 +132,9 @@ func (c *Client) OpenPointInTime(ctx context.Context, shard SearchedShard, searc
 	return &pointInTime{client: c, id: opened.ID + opened.PitID, body: c.cursorBody(shard, search), after: -1, until: math.MaxInt32}, nil
 }
 
-func (p *pointInTime) Next(ctx context.Context, size int) (Hits, error) {
+func (p *pointInTime) Next(ctx context.Context, size int) (stored.Hits, error) {
 	if p.after >= p.until {
-		return Hits{}, nil
+		return stored.Hits{}, nil
 	}
 	if p.after >= 0 {
 		// Elasticsearch adds a tiebreaker to the sort, and the largest value passes over it.
@@ -153,7 +155,7 @@ func (p *pointInTime) Next(ctx context.Context, size int) (Hits, error) {
 	position := func(i int) int64 { return gjson.Get(hits.Docs[i].Sort, "0").Int() }
 	count := len(hits.Docs)
 	if p.sortKeys = len(gjson.Parse(hits.Docs[0].Sort).Array()); p.sortKeys < 1 || p.sortKeys > 2 || position(0) <= p.after {
-		return Hits{}, malformed(errors.New("a page is not in the order that was asked for"))
+		return stored.Hits{}, malformed(errors.New("a page is not in the order that was asked for"))
 	}
 	p.after, p.spacing = position(count-1), float64(position(count-1)-position(0)+1)/float64(count)
 	if p.after > p.until { // the rest is another cursor's

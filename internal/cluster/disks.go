@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"esctl/internal/stored"
+
 	"github.com/elastic/go-elasticsearch/v8/esapi"
 
 	"esctl/internal/jsontree"
@@ -42,8 +44,8 @@ func (c *Client) DiskUses(ctx context.Context) (disks []DiskUse, err error) {
 		return nil, err
 	}
 	// Some hosted clusters keep their settings to themselves, and then every node counts.
-	layers, _ := call[map[string]Settings](ctx, c, esapi.ClusterGetSettingsRequest{FlatSettings: new(true)})
-	filters := Settings{}
+	layers, _ := call[map[string]stored.Settings](ctx, c, esapi.ClusterGetSettingsRequest{FlatSettings: new(true)})
+	filters := stored.Settings{}
 	maps.Copy(filters, layers["persistent"])
 	maps.Copy(filters, layers["transient"])
 	for id, node := range stats.Nodes {
@@ -61,7 +63,7 @@ func (c *Client) DiskUses(ctx context.Context) (disks []DiskUse, err error) {
 }
 
 // DisksFor keeps the disks that an index with these settings may be on.
-func DisksFor(disks []DiskUse, settings Settings) []DiskUse {
+func DisksFor(disks []DiskUse, settings stored.Settings) []DiskUse {
 	// The first tier that has a node is the only one used. A new index that names none is content.
 	for tier := range strings.SplitSeq(cmp.Or(settings.Text("index.routing.allocation.include._tier_preference"), "data_content"), ",") {
 		inTier := slices.DeleteFunc(slices.Clone(disks), func(d DiskUse) bool { return !d.is("_tier", strings.TrimSpace(tier)) })
@@ -73,7 +75,7 @@ func DisksFor(disks []DiskUse, settings Settings) []DiskUse {
 }
 
 // passes applies the filters under a prefix: all that are required, one of those included, and none that is excluded.
-func (d DiskUse) passes(settings Settings, prefix string) bool {
+func (d DiskUse) passes(settings stored.Settings, prefix string) bool {
 	includes, included := false, false
 	for name, value := range settings {
 		filter, isFilter := strings.CutPrefix(name, prefix)

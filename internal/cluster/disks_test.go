@@ -4,6 +4,8 @@ import (
 	"strings"
 	"testing"
 
+	"esctl/internal/stored"
+
 	"esctl/internal/jsontree"
 )
 
@@ -27,7 +29,7 @@ func TestOnlyTheDisksThatAnIndexMayUseCount(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		settings := Settings{}
+		settings := stored.Settings{}
 		for name, value := range tree.All() {
 			settings["index.routing.allocation."+name] = value
 		}

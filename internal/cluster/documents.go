@@ -8,9 +8,10 @@ import (
 	"github.com/elastic/go-elasticsearch/v8/esapi"
 
 	"esctl/internal/engine"
+	"esctl/internal/stored"
 )
 
-func spanQuery(s Span) object {
+func spanQuery(s stored.Span) object {
 	return object{"range": object{"_seq_no": object{"gte": s.From, "lt": s.To}}}
 }
 
@@ -39,13 +40,13 @@ func (c *Client) sourceOption(wanted bool) any {
 	return wanted
 }
 
-func (c *Client) shardSearch(shard Shard, body object) esapi.Request {
+func (c *Client) shardSearch(shard stored.Shard, body object) esapi.Request {
 	return c.exactSearch(escape(shard.Index), fmt.Sprintf("_shards:%d", shard.Number), body)
 }
 
 // DocsBySeqNo returns the first size live documents of a span, in order. It holds no search context,
 // so it is safe to repeat.
-func (c *Client) DocsBySeqNo(ctx context.Context, shard Shard, span Span, size int, withSource bool) (Hits, error) {
+func (c *Client) DocsBySeqNo(ctx context.Context, shard stored.Shard, span stored.Span, size int, withSource bool) (stored.Hits, error) {
 	return c.hits(ctx, c.shardSearch(shard, object{
 		"query": spanQuery(span), "sort": "_seq_no", "size": size, "track_total_hits": false,
 		"_source": c.sourceOption(withSource), "version": true, "seq_no_primary_term": true,
@@ -54,7 +55,7 @@ func (c *Client) DocsBySeqNo(ctx context.Context, shard Shard, span Span, size i
 
 // DocsByID returns the documents that have one of the ids, under any routing. window is the
 // smallest result window of the indices.
-func (c *Client) DocsByID(ctx context.Context, indices, ids []string, window int) (docs []Doc, err error) {
+func (c *Client) DocsByID(ctx context.Context, indices, ids []string, window int) (docs []stored.Doc, err error) {
 	err = inBatches(indices, func(escaped []string) error {
 		found, err := c.docsByID(ctx, escaped, ids, window)
 		docs = append(docs, found...)
@@ -63,13 +64,13 @@ func (c *Client) DocsByID(ctx context.Context, indices, ids []string, window int
 	return docs, err
 }
 
-func (c *Client) docsByID(ctx context.Context, escaped, ids []string, window int) ([]Doc, error) {
+func (c *Client) docsByID(ctx context.Context, escaped, ids []string, window int) ([]stored.Doc, error) {
 	size := min(2*len(ids)+8, window) // an id may be held more than once
 	hits, err := c.hits(ctx, c.exactSearch(escaped, "", object{
 		"query": object{"ids": object{"values": ids}}, "sort": "_doc", "size": size,
 		"_source": c.sourceOption(true), "track_total_hits": true, "version": true, "seq_no_primary_term": true,
 	}), len(ids))
-	if len(ids) == 1 || !errors.Is(err, ErrPageTooLarge) && hits.Total <= int64(size) {
+	if len(ids) == 1 || !errors.Is(err, stored.ErrPageTooLarge) && hits.Total <= int64(size) {
 		return hits.Docs, err
 	}
 	first, err := c.docsByID(ctx, escaped, ids[:len(ids)/2], window)
@@ -82,7 +83,7 @@ func (c *Client) docsByID(ctx context.Context, escaped, ids []string, window int
 
 // SeqNoHistogram counts a shard's live documents within spans, by the first sequence number of each
 // interval that has any.
-func (c *Client) SeqNoHistogram(ctx context.Context, shard Shard, spans []Span, interval int64) (map[int64]int64, error) {
+func (c *Client) SeqNoHistogram(ctx context.Context, shard stored.Shard, spans []stored.Span, interval int64) (map[int64]int64, error) {
 	var ranges []object
 	for _, span := range spans {
 		ranges = append(ranges, spanQuery(span))
@@ -120,9 +121,9 @@ func (c *Client) CountDocs(ctx context.Context, indices ...string) (total int64,
 }
 
 // FirstDocs returns up to size documents of an index, as a sample.
-func (c *Client) FirstDocs(ctx context.Context, index string, size int) ([]Doc, error) {
+func (c *Client) FirstDocs(ctx context.Context, index string, size int) ([]stored.Doc, error) {
 	hits, err := c.hits(ctx, c.exactSearch(escape(index), "", object{"size": size, "_source": c.sourceOption(true), "track_total_hits": false}), size)
-	if errors.Is(err, ErrPageTooLarge) {
+	if errors.Is(err, stored.ErrPageTooLarge) {
 		return c.FirstDocs(ctx, index, size/2)
 	}
 	return hits.Docs, err

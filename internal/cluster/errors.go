@@ -11,31 +11,9 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+
+	"esctl/internal/stored"
 )
-
-// Cause is an error as the engines report it.
-type Cause struct {
-	Type      string  `json:"type"`
-	Reason    string  `json:"reason"`
-	Index     string  `json:"index"`
-	CausedBy  *Cause  `json:"caused_by"`
-	RootCause []Cause `json:"root_cause"`
-}
-
-// String joins the reasons from the outermost to the deepest, each said once.
-func (c Cause) String() string {
-	text := cmp.Or(c.Reason, c.Type)
-	next := c.CausedBy
-	if next == nil && len(c.RootCause) > 0 {
-		next = &c.RootCause[0]
-	}
-	if next != nil {
-		if deeper := next.String(); !strings.Contains(text, deeper) {
-			return strings.TrimPrefix(text+": "+deeper, deeper+": ")
-		}
-	}
-	return text
-}
 
 // Error is a reply with a failing status.
 type Error struct {
@@ -122,13 +100,13 @@ func (c *Client) connectionError(n *node, err error) error {
 		return transient("cannot reach the proxy for %s: %v", n.address, operation.Err)
 	case plainText:
 		return fmt.Errorf("%s does not speak TLS; try http:// instead of https://", n.address)
-	case during("remote error") && (strings.Contains(err.Error(), "certificate") || c.Info == Info{}):
+	case during("remote error") && (strings.Contains(err.Error(), "certificate") || c.Info == stored.Info{}):
 		return fmt.Errorf("%s refuses the connection (%w); if it wants a client certificate, check --client-cert and --client-key", n.address, operation.Err)
 	case network != nil && network.Timeout():
 		return &transientError{fmt.Sprintf("%s did not answer in time; check the URL, or raise --timeout (now %s)", n.address, c.timeout), true}
 	case during("dial"):
 		return transient("cannot reach %s: %v; check the URL and that the cluster is up", n.address, operation.Err)
-	case c.Info == Info{} && n.url.Scheme == "http":
+	case c.Info == stored.Info{} && n.url.Scheme == "http":
 		return transient("%s closed the connection without an answer; if it uses TLS, try https://", n.address)
 	}
 	return transient("lost the connection to %s: %s", n.address, c.redact(err.Error()))
@@ -140,7 +118,7 @@ const amazonThrottling = "Request throttled due to too many requests"
 func (c *Client) responseError(n *node, request *http.Request, response *http.Response) error {
 	body, _ := io.ReadAll(io.LimitReader(response.Body, 1<<20)) // the status alone still says enough
 	var reply struct {
-		Error Cause `json:"error"`
+		Error stored.Cause `json:"error"`
 	}
 	var reason string
 	if decode(body, &reply) == nil {
@@ -175,25 +153,8 @@ func (c *Client) responseError(n *node, request *http.Request, response *http.Re
 	return e
 }
 
-// ShardSummary is the _shards object of a reply.
-type ShardSummary struct {
-	Total      int            `json:"total"`
-	Successful int            `json:"successful"`
-	Skipped    int            `json:"skipped"`
-	Failed     int            `json:"failed"`
-	Failures   []ShardFailure `json:"failures"`
-}
-
-// ShardFailure is one shard's error.
-type ShardFailure struct {
-	Index  string `json:"index"`
-	Shard  int    `json:"shard"`
-	Node   string `json:"node"`
-	Reason Cause  `json:"reason"`
-}
-
 // partial is the error for a reply that some shards are missing from.
-func (s ShardSummary) partial() error {
+func partial(s stored.ShardSummary) error {
 	if len(s.Failures) == 0 {
 		return transient("only %d of %d shards answered", s.Successful, s.Total)
 	}

@@ -3,6 +3,8 @@ package cluster
 import (
 	"context"
 
+	"esctl/internal/stored"
+
 	"github.com/elastic/go-elasticsearch/v8/esapi"
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -20,8 +22,8 @@ type Group struct {
 }
 
 type groupPage struct {
-	TimedOut     bool         `json:"timed_out"`
-	Shards       ShardSummary `json:"_shards"`
+	TimedOut     bool                `json:"timed_out"`
+	Shards       stored.ShardSummary `json:"_shards"`
 	Aggregations struct {
 		Groups struct {
 			After   jsontext.Value `json:"after_key"`
@@ -32,7 +34,7 @@ type groupPage struct {
 
 func (p *groupPage) check() error {
 	if p.TimedOut || p.Shards.Successful < p.Shards.Total {
-		return p.Shards.partial()
+		return partial(p.Shards)
 	}
 	return nil
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"io"
 
+	"esctl/internal/stored"
+
 	"github.com/elastic/go-elasticsearch/v8/esapi"
 )
 
@@ -11,12 +13,12 @@ import (
 const maxPageBytes = 16 << 20
 
 // hits runs a search for up to size documents, and accepts only a complete answer.
-func (c *Client) hits(ctx context.Context, request esapi.Request, size int) (Hits, error) {
+func (c *Client) hits(ctx context.Context, request esapi.Request, size int) (stored.Hits, error) {
 	return c.hitsWithin(ctx, request, size, maxPageBytes)
 }
 
 // hitsWithin is hits for a page of at most limit bytes. A single document may be of any length.
-func (c *Client) hitsWithin(ctx context.Context, request esapi.Request, size, limit int) (hits Hits, err error) {
+func (c *Client) hitsWithin(ctx context.Context, request esapi.Request, size, limit int) (hits stored.Hits, err error) {
 	err = c.stream(ctx, request, func(reply io.Reader) error {
 		if size > 1 {
 			reply = io.LimitReader(reply, int64(limit)+1)
@@ -26,7 +28,7 @@ func (c *Client) hitsWithin(ctx context.Context, request esapi.Request, size, li
 			return err
 		}
 		if size > 1 && len(body) > limit {
-			return ErrPageTooLarge
+			return stored.ErrPageTooLarge
 		}
 		hits, err = parseHits(body)
 		return err
@@ -36,8 +38,8 @@ func (c *Client) hitsWithin(ctx context.Context, request esapi.Request, size, li
 
 // searchStatus is the part of a search reply that says whether it is whole.
 type searchStatus struct {
-	TimedOut bool         `json:"timed_out"`
-	Shards   ShardSummary `json:"_shards"`
+	TimedOut bool                `json:"timed_out"`
+	Shards   stored.ShardSummary `json:"_shards"`
 }
 
 func (s *searchStatus) check() error {
@@ -46,7 +48,7 @@ func (s *searchStatus) check() error {
 	}
 	// An unavailable shard is not always counted as failed.
 	if s.Shards.Failed > 0 || s.Shards.Successful < s.Shards.Total || s.Shards.Total == 0 {
-		return s.Shards.partial()
+		return partial(s.Shards)
 	}
 	return nil
 }

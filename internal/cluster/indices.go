@@ -12,7 +12,7 @@ import (
 )
 
 // Indices returns the definitions of the indices that target names, by name.
-func (c *Client) Indices(ctx context.Context, target ...string) (map[string]Index, error) {
+func (c *Client) Indices(ctx context.Context, target ...string) (map[string]stored.Index, error) {
 	indices, err := c.RawIndices(ctx, target...)
 	for name, index := range indices {
 		if err := index.ParseMapping(); err != nil {

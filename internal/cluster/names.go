@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"esctl/internal/stored"
+
 	"github.com/elastic/go-elasticsearch/v8/esapi"
 )
 
@@ -45,8 +47,8 @@ func (c *Client) NamesReaching(ctx context.Context, target string) ([]string, er
 	all, err := call[resolved](ctx, c, esapi.IndicesResolveIndexRequest{Name: []string{"*"}, FilterPath: []string{"aliases", "data_streams"}})
 	if IsForbidden(err) { // to a user who may not see every index; the target's own indices know their aliases
 
-		var aliases map[string]Index
-		aliases, err = call[map[string]Index](ctx, c, esapi.IndicesGetAliasRequest{Index: escape(target)})
+		var aliases map[string]stored.Index
+		aliases, err = call[map[string]stored.Index](ctx, c, esapi.IndicesGetAliasRequest{Index: escape(target)})
 		for name, index := range aliases {
 			for alias := range index.Aliases {
 				all.Aliases = append(all.Aliases, group{Name: alias, Indices: []string{name}})

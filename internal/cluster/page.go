@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"unsafe"
 
+	"esctl/internal/stored"
+
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
@@ -14,7 +16,7 @@ import (
 
 // parseHits takes documents out of a reply without decoding them, so every value keeps its spelling.
 // It owns body from here on.
-func parseHits(body []byte) (Hits, error) {
+func parseHits(body []byte) (stored.Hits, error) {
 	page, err := readPage(body)
 	if err != nil {
 		// The engines accept comments and a byte order mark in a document, and send them back as they are.
@@ -22,15 +24,15 @@ func parseHits(body []byte) (Hits, error) {
 	}
 	switch {
 	case err != nil && page.doc.ID != "":
-		return Hits{}, fmt.Errorf("document %q of %s is not stored as valid JSON, which breaks every reply that holds it; write it again",
+		return stored.Hits{}, fmt.Errorf("document %q of %s is not stored as valid JSON, which breaks every reply that holds it; write it again",
 			page.doc.ID, page.doc.Index)
 	case err != nil:
-		return Hits{}, malformed(err)
+		return stored.Hits{}, malformed(err)
 	case !page.hasShards:
-		return Hits{}, malformed(errors.New("a search reply says nothing of its shards"))
+		return stored.Hits{}, malformed(errors.New("a search reply says nothing of its shards"))
 	}
 	if err := page.status.check(); err != nil {
-		return Hits{}, err
+		return stored.Hits{}, err
 	}
 	return page.hits, nil
 }
@@ -38,8 +40,8 @@ func parseHits(body []byte) (Hits, error) {
 // pageReader validates a reply and finds its documents in one pass, as this is most of a copy's own work.
 type pageReader struct {
 	decoder   *jsontext.Decoder
-	hits      Hits
-	doc       Doc // the one read last
+	hits      stored.Hits
+	doc       stored.Doc // the one read last
 	status    searchStatus
 	hasShards bool
 }
@@ -47,7 +49,7 @@ type pageReader struct {
 func readPage(body []byte) (*pageReader, error) {
 	r := &pageReader{
 		decoder: jsontext.NewDecoder(bytes.NewBuffer(body), lenient),
-		hits:    Hits{Raw: unsafe.String(unsafe.SliceData(body), len(body))},
+		hits:    stored.Hits{Raw: unsafe.String(unsafe.SliceData(body), len(body))},
 	}
 	return r, r.members(func(key string) error {
 		switch key {
@@ -106,7 +108,7 @@ func (r *pageReader) hitsMember(key string) error {
 	}
 	member := r.docMember
 	return r.each('[', ']', func() error {
-		r.doc = Doc{}
+		r.doc = stored.Doc{}
 		err := r.members(member)
 		r.hits.Docs = append(r.hits.Docs, r.doc)
 		return err

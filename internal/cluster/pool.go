@@ -10,6 +10,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"esctl/internal/stored"
 )
 
 const (
@@ -129,7 +131,7 @@ func (c *Client) onSomeNode(ctx context.Context, send func(*node) (sent bool, er
 	return cmp.Or(transientErr, err) // while one node may come back, there is a point in waiting
 }
 
-func otherCluster(n *node, found, expected Info) error {
+func otherCluster(n *node, found, expected stored.Info) error {
 	return fmt.Errorf("%s is in the cluster %s (%s), not %s (%s)", n.address, found.Name, found.UUID, expected.Name, expected.UUID)
 }
 
@@ -145,10 +147,10 @@ func (c *Client) greet(ctx context.Context, n *node) error {
 
 // greetAll greets nodes at once, and succeeds if any answers. With no cluster expected, they must
 // agree on one: requests that went to two clusters in turn would corrupt both.
-func (c *Client) greetAll(ctx context.Context, nodes []*node, expected Info) (Info, error) {
+func (c *Client) greetAll(ctx context.Context, nodes []*node, expected stored.Info) (stored.Info, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	infos, errs := make([]Info, len(nodes)), make([]error, len(nodes))
+	infos, errs := make([]stored.Info, len(nodes)), make([]error, len(nodes))
 	var greetings sync.WaitGroup
 	for i, n := range nodes {
 		greetings.Go(func() {
@@ -164,8 +166,8 @@ func (c *Client) greetAll(ctx context.Context, nodes []*node, expected Info) (In
 		if errs[i] == nil {
 			if found = cmp.Or(found, infos[i]); infos[i].UUID != found.UUID {
 				errs[i] = otherCluster(n, infos[i], found)
-				if expected == (Info{}) {
-					return Info{}, fmt.Errorf("the URLs must all lead to one cluster, but %w", errs[i])
+				if expected == (stored.Info{}) {
+					return stored.Info{}, fmt.Errorf("the URLs must all lead to one cluster, but %w", errs[i])
 				}
 			}
 		}
@@ -173,9 +175,9 @@ func (c *Client) greetAll(ctx context.Context, nodes []*node, expected Info) (In
 	}
 	if !slices.Contains(errs, nil) {
 		if len(nodes) > 1 {
-			return Info{}, fmt.Errorf("none of the %d URLs works; the first: %w", len(nodes), errs[0])
+			return stored.Info{}, fmt.Errorf("none of the %d URLs works; the first: %w", len(nodes), errs[0])
 		}
-		return Info{}, errs[0]
+		return stored.Info{}, errs[0]
 	}
 	for i, err := range errs {
 		if errors.Is(err, context.Canceled) {

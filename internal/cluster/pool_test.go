@@ -11,6 +11,8 @@ import (
 	"testing"
 	"time"
 
+	"esctl/internal/stored"
+
 	"esctl/internal/dev/testserver"
 )
 
@@ -50,7 +52,7 @@ func mustConnect(t *testing.T, config Config, urls ...string) *Client {
 func searchTimes(t *testing.T, client *Client, times int) {
 	t.Helper()
 	for range times {
-		if _, err := client.Search(t.Context(), Search{Target: "goods"}); err != nil {
+		if _, err := client.Search(t.Context(), stored.Search{Target: "goods"}); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -123,7 +125,7 @@ func TestANodeReturnsOnlyAsAMemberOfTheCluster(t *testing.T) {
 	returning.setUp(false)
 	b.cluster.Store("theirs")
 	a.Close()
-	if _, err := client.Search(t.Context(), Search{Target: "goods"}); !IsTransient(err) || b.requests.Load() != 1 {
+	if _, err := client.Search(t.Context(), stored.Search{Target: "goods"}); !IsTransient(err) || b.requests.Load() != 1 {
 		t.Errorf("another cluster got %d searches: %v", b.requests.Load()-1, err)
 	}
 }

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"esctl/internal/stored"
+
 	"github.com/elastic/go-elasticsearch/v8/esapi"
 )
 
@@ -20,9 +22,9 @@ type Probe struct {
 
 // Answer is how a search went.
 type Answer struct {
-	TookMillis int64        `json:"took"`
-	TimedOut   bool         `json:"timed_out"`
-	Shards     ShardSummary `json:"_shards"`
+	TookMillis int64               `json:"took"`
+	TimedOut   bool                `json:"timed_out"`
+	Shards     stored.ShardSummary `json:"_shards"`
 }
 
 // Incomplete is the error for a reply with partial results, or nil.
@@ -31,14 +33,14 @@ func (a Answer) Incomplete() error {
 	case a.TimedOut:
 		return transient("the search hit its own timeout and gave partial results")
 	case a.Shards.Failed > 0 || a.Shards.Successful < a.Shards.Total:
-		return a.Shards.partial()
+		return partial(a.Shards)
 	}
 	return nil
 }
 
 // Rejected reports whether a shard turned the search away for lack of threads or memory.
 func (a Answer) Rejected() bool {
-	return slices.ContainsFunc(a.Shards.Failures, func(f ShardFailure) bool {
+	return slices.ContainsFunc(a.Shards.Failures, func(f stored.ShardFailure) bool {
 		return strings.HasSuffix(f.Reason.Type, "rejected_execution_exception") || f.Reason.Type == "circuit_breaking_exception"
 	})
 }

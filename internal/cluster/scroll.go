@@ -4,6 +4,8 @@ import (
 	"context"
 	"io"
 
+	"esctl/internal/stored"
+
 	"github.com/elastic/go-elasticsearch/v8/esapi"
 	"github.com/tidwall/gjson"
 
@@ -16,7 +18,7 @@ const scrollHeadBytes = 16 << 10
 // scroll runs its query once, and pages at the size of its first page.
 type scroll struct {
 	client *Client
-	first  *Hits // until it is asked for
+	first  *stored.Hits // until it is asked for
 	id     string
 	long   *spool // what is left of a page that was too long for memory
 }
@@ -36,7 +38,7 @@ func (c *Client) OpenScroll(ctx context.Context, shard SearchedShard, search *js
 	return s, nil
 }
 
-func (s *scroll) Next(ctx context.Context, _ int) (hits Hits, err error) {
+func (s *scroll) Next(ctx context.Context, _ int) (hits stored.Hits, err error) {
 	if s.first != nil {
 		hits, s.first = *s.first, nil
 	} else if s.long == nil {
@@ -54,7 +56,7 @@ func (s *scroll) Next(ctx context.Context, _ int) (hits Hits, err error) {
 
 // more is repeated only when the cluster has refused it. After any other failure the scroll may
 // have moved on, and a second request would skip a page.
-func (s *scroll) more(ctx context.Context) (hits Hits, err error) {
+func (s *scroll) more(ctx context.Context) (hits stored.Hits, err error) {
 	once := s.client.WithRetry(Retry{})
 	_ = s.client.Persist(ctx, func() error {
 		if hits, err = s.read(ctx, once, esapi.ScrollRequest{Body: jsonBody(object{"scroll": keepAlive, "scroll_id": s.id})}, cursorPageBytes); IsOverloaded(err) {
@@ -66,7 +68,7 @@ func (s *scroll) more(ctx context.Context) (hits Hits, err error) {
 }
 
 // read returns a page, or leaves it in s.long.
-func (s *scroll) read(ctx context.Context, client *Client, request esapi.Request, memory int) (hits Hits, err error) {
+func (s *scroll) read(ctx context.Context, client *Client, request esapi.Request, memory int) (hits stored.Hits, err error) {
 	err = client.stream(ctx, request, func(reply io.Reader) error {
 		start, err := io.ReadAll(io.LimitReader(reply, int64(memory)))
 		if newest := gjson.GetBytes(start, "_scroll_id").Str; err == nil && newest != "" {

@@ -3,22 +3,13 @@ package cluster
 import (
 	"context"
 
-	"github.com/elastic/go-elasticsearch/v8/esapi"
+	"esctl/internal/stored"
 
-	"esctl/internal/jsontree"
+	"github.com/elastic/go-elasticsearch/v8/esapi"
 )
 
-// Search is a search whose body is the user's.
-type Search struct {
-	Target       string
-	Body         *jsontree.Node
-	Routing      string
-	Preference   string
-	RequestCache *bool // nil leaves it to the index
-}
-
 // Search runs s and returns the reply as sent. It may hold partial results; the caller must look.
-func (c *Client) Search(ctx context.Context, s Search) ([]byte, error) {
+func (c *Client) Search(ctx context.Context, s stored.Search) ([]byte, error) {
 	request := esapi.SearchRequest{
 		Index: escape(s.Target), Body: jsonBody(s.Body), Preference: s.Preference, RequestCache: s.RequestCache,
 	}

@@ -8,6 +8,8 @@ import (
 	"io"
 	"os"
 	"slices"
+
+	"esctl/internal/stored"
 )
 
 // spool holds on disk a page that is too long for memory and cannot be asked for again, and gives
@@ -42,7 +44,7 @@ func newSpool(start []byte, rest io.Reader) (*spool, error) {
 }
 
 // next returns hits of about that many bytes, and whether they are the last.
-func (s *spool) next(length int) (hits Hits, last bool, err error) {
+func (s *spool) next(length int) (hits stored.Hits, last bool, err error) {
 	page := slices.Clone(s.head)
 	for depth := 0; depth >= 0; {
 		c, err := s.reader.ReadByte()
@@ -61,7 +63,7 @@ func (s *spool) next(length int) (hits Hits, last bool, err error) {
 			page, err = s.appendComment(page)
 		}
 		if err != nil {
-			return Hits{}, true, malformed(err)
+			return stored.Hits{}, true, malformed(err)
 		}
 	}
 	hits, err = parseHits(append(page, "}}"...))

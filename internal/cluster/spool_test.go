@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"esctl/internal/stored"
+
 	"pgregory.net/rapid"
 
 	"esctl/internal/jsontree"
@@ -28,9 +30,9 @@ func TestASpooledPageGivesTheSameDocuments(t *testing.T) {
 			t.Fatal(err)
 		}
 		defer s.close()
-		var got []Doc
+		var got []stored.Doc
 		for length, last := rapid.IntRange(0, 400).Draw(t, "length"), false; !last; {
-			var part Hits
+			var part stored.Hits
 			if part, last, err = s.next(length); err != nil || part.Total != 7 || len(part.Docs) == 0 {
 				t.Fatalf("%+v: %v", part, err)
 			}

@@ -5,25 +5,9 @@ import (
 	"io"
 	"time"
 
+	"esctl/internal/stored"
+
 	"github.com/elastic/go-elasticsearch/v8/esapi"
-)
-
-// Part is one API's share of a cluster's state.
-type Part string
-
-// The parts.
-const (
-	PartSettings           Part = "index-settings"
-	PartMappings           Part = "mappings"
-	PartAliases            Part = "aliases"
-	PartDataStreams        Part = "data-streams"
-	PartIndexStats         Part = "index-stats"
-	PartShards             Part = "shards"
-	PartNodes              Part = "node-stats"
-	PartClusterSettings    Part = "cluster-settings"
-	PartIndexTemplates     Part = "index-templates"
-	PartComponentTemplates Part = "component-templates"
-	PartLegacyTemplates    Part = "legacy-templates"
 )
 
 // Scope is the indices that a call covers.
@@ -37,17 +21,17 @@ type Scope struct {
 
 // ReadPart hands a part's reply to read as it arrives, since some run to hundreds of megabytes.
 // After a cut connection, read is called again with the reply from its start.
-func (c *Client) ReadPart(ctx context.Context, part Part, scope Scope, read func(io.Reader) error) error {
+func (c *Client) ReadPart(ctx context.Context, part stored.Part, scope Scope, read func(io.Reader) error) error {
 	if scope.NodeWait == 0 {
 		scope.NodeWait = min(c.timeout/2, 10*time.Second)
 	}
-	if part == PartSettings || part == PartMappings || part == PartAliases {
+	if part == stored.PartSettings || part == stored.PartMappings || part == stored.PartAliases {
 		scope.Target = c.withoutSystemIndices(ctx, scope.Target)
 	}
 	return c.stream(ctx, c.partRequest(part, scope), read)
 }
 
-func (c *Client) partRequest(part Part, scope Scope) esapi.Request {
+func (c *Client) partRequest(part stored.Part, scope Scope) esapi.Request {
 	names, open, all := escape(scope.Target), "open", "open,closed"
 	if len(names) == 0 {
 		names = []string{"*"} // Amazon's domains refuse some calls that name no index
@@ -56,20 +40,20 @@ func (c *Client) partRequest(part Part, scope Scope) esapi.Request {
 		open, all = "open,hidden", "all"
 	}
 	switch part {
-	case PartSettings:
+	case stored.PartSettings:
 		return esapi.IndicesGetSettingsRequest{Index: names, ExpandWildcards: all, FlatSettings: new(true)}
-	case PartMappings:
+	case stored.PartMappings:
 		return esapi.IndicesGetMappingRequest{Index: names, ExpandWildcards: all}
-	case PartAliases:
+	case stored.PartAliases:
 		return esapi.IndicesGetAliasRequest{Index: names, ExpandWildcards: all}
-	case PartDataStreams:
+	case stored.PartDataStreams:
 		return esapi.IndicesGetDataStreamRequest{Name: escape(scope.Target)}
-	case PartIndexStats:
+	case stored.PartIndexStats:
 		return esapi.IndicesStatsRequest{
 			Index: names, ExpandWildcards: open, ForbidClosedIndices: new(false),
 			Metric: []string{"docs", "store", "indexing", "search", "get", "segments", "fielddata", "query_cache", "request_cache", "refresh", "merge"},
 		}
-	case PartShards:
+	case stored.PartShards:
 		if scope.Target == "" {
 			names = nil // a wildcard would leave hidden indices out
 		}
@@ -77,17 +61,17 @@ func (c *Client) partRequest(part Part, scope Scope) esapi.Request {
 			Index: names, Format: "json", Bytes: "b",
 			H: []string{"index", "shard", "prirep", "state", "docs", "store", "node", "unassigned.reason"},
 		}
-	case PartNodes:
+	case stored.PartNodes:
 		return esapi.NodesStatsRequest{
 			Metric: []string{"indices", "os", "process", "jvm", "fs", "thread_pool", "breaker", "indexing_pressure", "ingest"}, Timeout: scope.NodeWait,
 		}
-	case PartClusterSettings:
+	case stored.PartClusterSettings:
 		return esapi.ClusterGetSettingsRequest{FlatSettings: new(true), IncludeDefaults: new(true)}
-	case PartIndexTemplates:
+	case stored.PartIndexTemplates:
 		return esapi.IndicesGetIndexTemplateRequest{}
-	case PartComponentTemplates:
+	case stored.PartComponentTemplates:
 		return esapi.ClusterGetComponentTemplateRequest{}
-	case PartLegacyTemplates:
+	case stored.PartLegacyTemplates:
 		return esapi.IndicesGetTemplateRequest{}
 	}
 	return c.activityRequest(part, scope, names)

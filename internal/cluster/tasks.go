@@ -6,6 +6,8 @@ import (
 	"errors"
 	"time"
 
+	"esctl/internal/stored"
+
 	"github.com/elastic/go-elasticsearch/v8/esapi"
 
 	"esctl/internal/activity"
@@ -43,10 +45,10 @@ var ErrTaskEnded = errors.New("it has ended already")
 func (c *Client) CancelSearch(ctx context.Context, id string) error {
 	reply, err := call[struct {
 		Nodes []struct {
-			Cause *Cause `json:"caused_by"`
+			Cause *stored.Cause `json:"caused_by"`
 		} `json:"node_failures"`
 		Tasks []struct {
-			Reason Cause `json:"reason"`
+			Reason stored.Cause `json:"reason"`
 		} `json:"task_failures"`
 	}](ctx, c, esapi.TasksCancelRequest{TaskID: escape(id)[0], Actions: []string{activity.SearchActions}})
 	switch {
@@ -59,7 +61,7 @@ func (c *Client) CancelSearch(ctx context.Context, id string) error {
 	case len(reply.Nodes) == 0:
 		return nil
 	}
-	cause := cmp.Or(reply.Nodes[0].Cause, &Cause{Reason: "its node did not answer"})
+	cause := cmp.Or(reply.Nodes[0].Cause, &stored.Cause{Reason: "its node did not answer"})
 	if cause.Type == "resource_not_found_exception" {
 		return ErrTaskEnded
 	}

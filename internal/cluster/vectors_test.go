@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"esctl/internal/stored"
+
 	"esctl/internal/dev/testserver"
 	"esctl/internal/engine"
 )
@@ -36,13 +38,13 @@ func TestVectorsAreReadWhereTheyAreLeftOutByDefault(t *testing.T) {
 	client := mustConnect(t, Config{}, proxy.URL)
 	for minor, want := range map[int]bool{1: false, 2: true} {
 		client.Info.Engine = engine.Engine{Name: engine.Elasticsearch, Major: 9, Minor: minor}
-		page, pageErr := client.DocsBySeqNo(t.Context(), Shard{Index: index}, Span{To: 1}, 1, true)
+		page, pageErr := client.DocsBySeqNo(t.Context(), stored.Shard{Index: index}, stored.Span{To: 1}, 1, true)
 		byID, idErr := client.DocsByID(t.Context(), []string{index}, []string{"1"}, 10)
 		sample, sampleErr := client.FirstDocs(t.Context(), index, 1)
 		if pageErr != nil || idErr != nil || sampleErr != nil {
 			t.Fatal(pageErr, idErr, sampleErr)
 		}
-		for _, docs := range [][]Doc{page.Docs, byID, sample} {
+		for _, docs := range [][]stored.Doc{page.Docs, byID, sample} {
 			if len(docs) != 1 || strings.Contains(docs[0].Source, `"v"`) != want {
 				t.Errorf("as 9.%d: %+v", minor, docs)
 			}

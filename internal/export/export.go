@@ -7,6 +7,8 @@ import (
 	"io"
 	"sync"
 
+	"esctl/internal/stored"
+
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
 
@@ -57,7 +59,7 @@ func (job Job) scope() cluster.Scope { return cluster.Scope{Target: job.Target, 
 // encoder spells documents. It is safe for concurrent use.
 type encoder interface {
 	header() []byte
-	append(out []byte, doc cluster.Doc) ([]byte, error)
+	append(out []byte, doc stored.Doc) ([]byte, error)
 	// broken is an ending that no parser accepts.
 	broken() string
 }

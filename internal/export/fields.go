@@ -41,7 +41,7 @@ type fieldSet struct {
 
 func readFields(ctx context.Context, client *cluster.Client, scope cluster.Scope) (*fieldSet, error) {
 	set := &fieldSet{leaves: map[string]bool{}, paths: map[string]bool{}, plain: map[string]bool{}}
-	err := eachIndex(ctx, client, cluster.PartMappings, scope, func(index definition) { set.add(index.Mappings) })
+	err := eachIndex(ctx, client, stored.PartMappings, scope, func(index definition) { set.add(index.Mappings) })
 	if cluster.IsForbidden(err) {
 		searchable, err := client.SearchableMapping(ctx, scope)
 		set.add(searchable)
@@ -50,7 +50,7 @@ func readFields(ctx context.Context, client *cluster.Client, scope cluster.Scope
 	if err != nil || set.relaxed || !client.Info.Engine.Since(engine.Elasticsearch, 8, 13) {
 		return set, err
 	}
-	return set, eachIndex(ctx, client, cluster.PartSettings, scope, func(index definition) {
+	return set, eachIndex(ctx, client, stored.PartSettings, scope, func(index definition) {
 		set.relaxed = set.relaxed || mapping.IgnoresExtraFields(index.Settings.Text)
 	})
 }
@@ -61,7 +61,7 @@ type definition struct {
 }
 
 // eachIndex holds one index's part in memory at a time.
-func eachIndex(ctx context.Context, client *cluster.Client, part cluster.Part, scope cluster.Scope, visit func(definition)) error {
+func eachIndex(ctx context.Context, client *cluster.Client, part stored.Part, scope cluster.Scope, visit func(definition)) error {
 	return client.ReadPart(ctx, part, scope, func(reply io.Reader) error {
 		decoder := jsontext.NewDecoder(reply)
 		_, err := decoder.ReadToken()

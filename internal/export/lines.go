@@ -1,9 +1,9 @@
 package export
 
 import (
-	"esctl/internal/cluster"
 	"esctl/internal/jsontree"
 	"esctl/internal/reshape"
+	"esctl/internal/stored"
 )
 
 // lines writes NDJSON. Fields are chosen here, as the server would respell the numbers in them.
@@ -17,7 +17,7 @@ func (lines) header() []byte { return nil }
 
 func (lines) broken() string { return "\"THIS EXPORT IS INCOMPLETE\n" }
 
-func (l lines) append(out []byte, doc cluster.Doc) ([]byte, error) {
+func (l lines) append(out []byte, doc stored.Doc) ([]byte, error) {
 	out = jsontree.AppendString(append(out, `{"_index":`...), doc.Index)
 	out = jsontree.AppendString(append(out, `,"_id":`...), doc.ID)
 	if doc.Routing != "" {

@@ -8,9 +8,10 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"esctl/internal/stored"
+
 	"github.com/tidwall/gjson"
 
-	"esctl/internal/cluster"
 	"esctl/internal/jsontree"
 	"esctl/internal/words"
 )
@@ -70,7 +71,7 @@ type row struct {
 	stray    string // the first of them
 }
 
-func (t *table) append(out []byte, doc cluster.Doc) ([]byte, error) {
+func (t *table) append(out []byte, doc stored.Doc) ([]byte, error) {
 	r := row{table: t, cells: make([]cell, 0, 24)}
 	r.addText(idColumn, doc.ID)
 	r.addText(indexColumn, doc.Index)

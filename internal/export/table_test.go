@@ -6,9 +6,10 @@ import (
 	"strings"
 	"testing"
 
+	"esctl/internal/stored"
+
 	"pgregory.net/rapid"
 
-	"esctl/internal/cluster"
 	"esctl/internal/jsontree"
 )
 
@@ -16,7 +17,7 @@ func TestCellsReadBackAndAreNeverFormulas(t *testing.T) {
 	format, _ := newTable([]string{"text"}, nil, true)
 	rapid.Check(t, func(t *rapid.T) {
 		text := rapid.StringOf(rapid.RuneFrom([]rune("=+-@ \t\n\",;'a1é\u200b"))).Draw(t, "text")
-		out, err := format.append(format.header(), cluster.Doc{ID: text, Source: `{"text":` + jsontree.NewString(text).String() + `}`})
+		out, err := format.append(format.header(), stored.Doc{ID: text, Source: `{"text":` + jsontree.NewString(text).String() + `}`})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -41,12 +42,12 @@ func TestValuesFindTheirColumns(t *testing.T) {
 		`{"whole.part": 1}`:                               `1,,,"{""part"":1}",`,
 		`{"a": {"c": [1]}, "z": "null"}`:                  `1,,,,"{""a.c"":[1],""z"":""null""}"`,
 	} {
-		if got, err := format.append(nil, cluster.Doc{ID: "1", Source: source}); string(got) != want+"\r\n" || err != nil {
+		if got, err := format.append(nil, stored.Doc{ID: "1", Source: source}); string(got) != want+"\r\n" || err != nil {
 			t.Errorf("%s: got %q, %v; want %q", source, got, err, want)
 		}
 	}
 	strict, _ := newTable([]string{"a"}, nil, true)
-	if _, err := strict.append(nil, cluster.Doc{Source: `{"b": 1}`}); err == nil {
+	if _, err := strict.append(nil, stored.Doc{Source: `{"b": 1}`}); err == nil {
 		t.Error("a value with no column was dropped")
 	}
 }

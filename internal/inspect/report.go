@@ -5,14 +5,15 @@ import (
 	"slices"
 	"time"
 
+	"esctl/internal/stored"
+
 	"esctl/analyzers"
 	"esctl/internal/capture"
-	"esctl/internal/cluster"
 )
 
 // Report is a cluster's findings and layout. A number that could not be read is nil.
 type Report struct {
-	Cluster         cluster.Info          `json:"cluster"`
+	Cluster         stored.Info           `json:"cluster"`
 	Taken           time.Time             `json:"taken,omitzero"`
 	Target          string                `json:"target,omitzero"`
 	Status          string                `json:"status,omitzero"` // green, yellow or red
@@ -20,7 +21,7 @@ type Report struct {
 	IntervalSeconds float64               `json:"interval_seconds,omitzero"`
 	Findings        []analyzers.Finding   `json:"findings"`
 	Ignored         int                   `json:"ignored,omitzero"` // by the configuration
-	Checked         []cluster.Part        `json:"checked"`
+	Checked         []stored.Part         `json:"checked"`
 	NotChecked      []analyzers.Unchecked `json:"not_checked"`
 	Aliases         []Group               `json:"aliases"`
 	DataStreams     []Group               `json:"data_streams"`
@@ -109,7 +110,7 @@ func Run(state *capture.Capture, preset analyzers.Preset, filter Filter) Report 
 			Name: n.Name, Roles: n.Roles, StoreBytes: n.StoreBytes, HeapBytes: n.HeapBytes, HeapUsedBytes: n.HeapUsedBytes, RAMBytes: n.RAMBytes,
 			DiskBytes: n.DiskBytes, DiskFreeBytes: n.DiskFreeBytes, Rates: r.rates(n.Recent),
 		}
-		if state.Target == "" && state.Missing(cluster.PartShards) == "" {
+		if state.Target == "" && state.Missing(stored.PartShards) == "" {
 			node.Shards = new(held[n.Name].Shards)
 		}
 		if n.Activity.CPUMillis > 0 {
@@ -121,13 +122,13 @@ func Run(state *capture.Capture, preset analyzers.Preset, filter Filter) Report 
 }
 
 // checked lists the parts that were read, in whole or in part, and that some rule looked at.
-func checked(state *capture.Capture) []cluster.Part {
-	parts := []cluster.Part{cluster.PartMappings, cluster.PartSettings, cluster.PartAliases, cluster.PartShards, cluster.PartIndexStats}
+func checked(state *capture.Capture) []stored.Part {
+	parts := []stored.Part{stored.PartMappings, stored.PartSettings, stored.PartAliases, stored.PartShards, stored.PartIndexStats}
 	if state.Target == "" {
-		parts = append(parts, cluster.PartNodes, cluster.PartClusterSettings)
+		parts = append(parts, stored.PartNodes, stored.PartClusterSettings)
 	}
 	for _, part := range state.Now.Parts {
-		if state.Target == "" && part != cluster.PartNodeInfo || part == cluster.PartTasks || part == cluster.PartLifecycle {
+		if state.Target == "" && part != stored.PartNodeInfo || part == stored.PartTasks || part == stored.PartLifecycle {
 			parts = append(parts, part)
 		}
 	}
@@ -137,7 +138,7 @@ func checked(state *capture.Capture) []cluster.Part {
 	if slices.ContainsFunc(state.Indices, func(i *capture.Index) bool { return i.FieldUse != nil }) {
 		parts = append(parts, capture.PartFieldUse)
 	}
-	return slices.DeleteFunc(parts, func(part cluster.Part) bool { return state.Missing(part) != "" })
+	return slices.DeleteFunc(parts, func(part stored.Part) bool { return state.Missing(part) != "" })
 }
 
 func (r Report) group(name string, members []string) Group {

@@ -10,8 +10,9 @@ import (
 	"slices"
 	"sync"
 
+	"esctl/internal/stored"
+
 	"esctl/internal/capture"
-	"esctl/internal/cluster"
 	"esctl/internal/input"
 	"esctl/internal/jsontree"
 	"esctl/internal/mapping"
@@ -146,13 +147,13 @@ func FromCapture(state *capture.Capture, pipelines []string) (*Input, error) {
 	}
 	for _, group := range []struct {
 		kind   mapping.Kind
-		part   cluster.Part
+		part   stored.Part
 		api    string
 		bodies map[string]*jsontree.Node
 	}{
-		{mapping.Component, cluster.PartComponentTemplates, "_component_template/", state.Templates.Component},
-		{mapping.Composable, cluster.PartIndexTemplates, "_index_template/", state.Templates.Index},
-		{mapping.Legacy, cluster.PartLegacyTemplates, "_template/", state.Templates.Legacy},
+		{mapping.Component, stored.PartComponentTemplates, "_component_template/", state.Templates.Component},
+		{mapping.Composable, stored.PartIndexTemplates, "_index_template/", state.Templates.Index},
+		{mapping.Legacy, stored.PartLegacyTemplates, "_template/", state.Templates.Legacy},
 	} {
 		if reason := state.Missing(group.part); reason != "" {
 			f := &file{path: group.api + "*", source: []byte{}, faults: []*fault{{pos: jsontree.Position{Line: 1, Column: 1}, reason: reason, fix: "# Allow the API, or ignore this file in .esctl.yaml."}}}

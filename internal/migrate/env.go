@@ -52,7 +52,7 @@ type Cluster interface {
 // Env is what a migration works with.
 type Env struct {
 	Cluster Cluster
-	Info    cluster.Info
+	Info    stored.Info
 	Pace    *pace.Pace
 	Lease   time.Duration
 	Guard   swap.Guard

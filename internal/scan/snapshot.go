@@ -12,6 +12,7 @@ import (
 	"esctl/internal/cluster"
 	"esctl/internal/jsontree"
 	"esctl/internal/parallel"
+	"esctl/internal/stored"
 )
 
 const (
@@ -21,7 +22,7 @@ const (
 
 // Matches is one page of a snapshot.
 type Matches struct {
-	Docs []cluster.Doc
+	Docs []stored.Doc
 	// Total is the number of matches in the shards begun so far. It is final once each has given a page.
 	Total int64
 }
@@ -94,7 +95,7 @@ func (s *snapshot) work(ctx context.Context, visit func(Matches) error) error {
 }
 
 // turn reads a page, and queues the lane up again at once, so that reading goes on while the page is visited.
-func (s *snapshot) turn(ctx context.Context, l *lane) ([]cluster.Doc, error) {
+func (s *snapshot) turn(ctx context.Context, l *lane) ([]stored.Doc, error) {
 	hits, err := s.page(ctx, l)
 	if err != nil {
 		return nil, err
@@ -123,10 +124,10 @@ func (s *snapshot) turn(ctx context.Context, l *lane) ([]cluster.Doc, error) {
 	return hits.Docs, nil
 }
 
-func (r *Reader) page(ctx context.Context, l *lane) (cluster.Hits, error) {
+func (r *Reader) page(ctx context.Context, l *lane) (stored.Hits, error) {
 	size := min(r.PageDocs(), l.ceiling)
 	hits, err := l.part.Next(ctx, size)
-	for errors.Is(err, cluster.ErrPageTooLarge) {
+	for errors.Is(err, stored.ErrPageTooLarge) {
 		size = max(1, size/8)
 		l.ceiling = size
 		hits, err = l.part.Next(ctx, size)

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"maps"
 
+	"esctl/internal/stored"
+
 	"esctl/internal/cluster"
 	"esctl/internal/runbook"
 	"esctl/internal/sizing"
@@ -26,8 +28,8 @@ func ConfirmSplits(ctx context.Context, client *cluster.Client, goal Goal, facts
 }
 
 // ReadDefinitions returns the indices that are shrunk or split, and the newest of each series that may become a stream.
-func ReadDefinitions(ctx context.Context, client *cluster.Client, result Result) (map[string]cluster.Index, error) {
-	definitions := map[string]cluster.Index{}
+func ReadDefinitions(ctx context.Context, client *cluster.Client, result Result) (map[string]stored.Index, error) {
+	definitions := map[string]stored.Index{}
 	for _, plan := range result.Plans {
 		if !plan.Resizes() && (plan.Rollover == nil || plan.Route == sizing.Nothing || plan.newest().DataStream != "") {
 			continue

@@ -8,8 +8,9 @@ import (
 	"slices"
 	"strings"
 
+	"esctl/internal/stored"
+
 	"esctl/internal/capture"
-	"esctl/internal/cluster"
 	"esctl/internal/engine"
 	"esctl/internal/jsontree"
 	"esctl/internal/mapping"
@@ -26,7 +27,7 @@ func (p Plan) newest() *capture.Index {
 }
 
 // rollover gives the requests for time-based data.
-func (p Plan) rollover(goal Goal, state *capture.Capture, definitions map[string]cluster.Index) (steps []runbook.Step, err error) {
+func (p Plan) rollover(goal Goal, state *capture.Capture, definitions map[string]stored.Index) (steps []runbook.Step, err error) {
 	if goal.Engine == (engine.Engine{}) {
 		return nil, errors.New("the policy is ILM or ISM depending on the engine; name it, as in --engine opensearch:2.19")
 	}
@@ -69,7 +70,7 @@ func (p Plan) fewerShardsInTemplate(state *capture.Capture) []runbook.Step {
 }
 
 // streamForSeries makes a data stream with the series' mappings, for its writers to move to.
-func (p Plan) streamForSeries(goal Goal, state *capture.Capture, definitions map[string]cluster.Index) []runbook.Step {
+func (p Plan) streamForSeries(goal Goal, state *capture.Capture, definitions map[string]stored.Index) []runbook.Step {
 	newest, name := p.newest(), p.stem()+"-stream"
 	if newest.Mapping == nil || !strings.HasPrefix(newest.Mapping.TypeOf("@timestamp"), "date") {
 		return []runbook.Step{runbook.Note("A data stream would roll over by size, but it needs a date in @timestamp, which %q lacks.", newest.Name)}

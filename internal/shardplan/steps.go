@@ -7,10 +7,11 @@ import (
 	"slices"
 	"strings"
 
+	"esctl/internal/stored"
+
 	"github.com/go-json-experiment/json"
 
 	"esctl/internal/capture"
-	"esctl/internal/cluster"
 	"esctl/internal/jsontree"
 	"esctl/internal/runbook"
 	"esctl/internal/sizing"
@@ -30,7 +31,7 @@ func (p Plan) Resizes() bool { return p.Route == sizing.Shrink || p.Route == siz
 
 // Steps are the requests that carry the plans out. definitions has the indices that ReadDefinitions
 // gives; without them, what only they can tell is left to the user.
-func (r Result) Steps(goal Goal, state *capture.Capture, definitions map[string]cluster.Index) ([]runbook.Step, error) {
+func (r Result) Steps(goal Goal, state *capture.Capture, definitions map[string]stored.Index) ([]runbook.Step, error) {
 	var all []runbook.Step
 	for _, plan := range r.Plans {
 		var steps []runbook.Step
@@ -75,7 +76,7 @@ func (p Plan) setReplicas() (steps []runbook.Step) {
 	return steps
 }
 
-func (p Plan) resize(state *capture.Capture, definitions map[string]cluster.Index) ([]runbook.Step, error) {
+func (p Plan) resize(state *capture.Capture, definitions map[string]stored.Index) ([]runbook.Step, error) {
 	index := p.indices[0]
 	resize := runbook.Resize{
 		Route: p.Route, From: index.Name, To: p.NewName(), Primaries: p.Primaries, Replicas: p.Replicas,
@@ -88,7 +89,7 @@ func (p Plan) resize(state *capture.Capture, definitions map[string]cluster.Inde
 	steps := resize.Steps()
 	definition, known := definitions[index.Name]
 	holds := func(alias capture.Alias) bool { return slices.Contains(state.IndicesOf(alias), index.Name) }
-	if !known && (state.Missing(cluster.PartAliases) != "" || slices.ContainsFunc(slices.Concat(state.Aliases, state.OtherAliases), holds)) {
+	if !known && (state.Missing(stored.PartAliases) != "" || slices.ContainsFunc(slices.Concat(state.Aliases, state.OtherAliases), holds)) {
 		return append(steps, runbook.Note("A capture does not hold aliases in full. Writes stay refused until you move those of %q\n"+
 			"to %q, and its other clients too. Plan on the live cluster to get those requests.", resize.From, resize.To)), nil
 	}

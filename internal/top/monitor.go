@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"time"
 
+	"esctl/internal/stored"
+
 	"esctl/analyzers"
 	"esctl/internal/activity"
 	"esctl/internal/capture"
@@ -95,7 +97,7 @@ func (m *Monitor) read(ctx context.Context) (*capture.Capture, error) {
 	started := time.Now()
 	state, err := capture.Glance(ctx, m.client, m.scope, time.Now)
 	m.took = time.Since(started)
-	if err == nil && m.last == nil && m.scope.Target == "" && state.Forbids(cluster.PartIndexStats) {
+	if err == nil && m.last == nil && m.scope.Target == "" && state.Forbids(stored.PartIndexStats) {
 		if permitted, err := m.client.Permitted(ctx, m.scope, cluster.ReadStats); err == nil && permitted.Scope != m.scope {
 			m.scope = permitted.Scope
 			return m.read(ctx)
@@ -103,10 +105,10 @@ func (m *Monitor) read(ctx context.Context) (*capture.Capture, error) {
 	}
 	if err == nil && m.scope.Target != "" { // the nodes and searches are still the whole cluster's
 		state.Target = ""
-		state.Gaps = append(state.Gaps, capture.Gap{Part: cluster.PartIndexStats, Reason: "this user may read only " + m.scope.Target, Partial: true})
+		state.Gaps = append(state.Gaps, capture.Gap{Part: stored.PartIndexStats, Reason: "this user may read only " + m.scope.Target, Partial: true})
 	}
-	if err == nil && state.Missing(cluster.PartNodes) != "" && state.Missing(cluster.PartTasks) != "" {
-		return nil, fmt.Errorf("the cluster gave neither its nodes' statistics nor its tasks: %s", state.Missing(cluster.PartNodes))
+	if err == nil && state.Missing(stored.PartNodes) != "" && state.Missing(stored.PartTasks) != "" {
+		return nil, fmt.Errorf("the cluster gave neither its nodes' statistics nor its tasks: %s", state.Missing(stored.PartNodes))
 	}
 	return state, err
 }
@@ -115,7 +117,7 @@ func (m *Monitor) read(ctx context.Context) (*capture.Capture, error) {
 // It gives up at the first error, which the next reading reports.
 func (m *Monitor) sampleFor(ctx context.Context, d time.Duration) (failures []activity.Failure, _ error) {
 	end, took := time.Now().Add(d), time.Duration(0)
-	for m.last.Missing(cluster.PartTasks) == "" {
+	for m.last.Missing(stored.PartTasks) == "" {
 		pause := activity.Pause(d/samplesPerInterval, took)
 		if time.Until(end) < pause+d/(2*samplesPerInterval) {
 			break

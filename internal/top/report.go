@@ -4,20 +4,21 @@ package top
 import (
 	"time"
 
+	"esctl/internal/stored"
+
 	"github.com/go-json-experiment/json/jsontext"
 
 	"esctl/analyzers"
 	"esctl/internal/activity"
-	"esctl/internal/cluster"
 	"esctl/internal/workload/latency"
 )
 
 // Report is the last interval. Its lists have the busiest first, and its histories the oldest reading first.
 type Report struct {
-	Cluster         cluster.Info `json:"cluster"`
-	Status          string       `json:"status,omitzero"` // green, yellow or red
-	Taken           time.Time    `json:"taken"`
-	IntervalSeconds float64      `json:"interval_seconds"`
+	Cluster         stored.Info `json:"cluster"`
+	Status          string      `json:"status,omitzero"` // green, yellow or red
+	Taken           time.Time   `json:"taken"`
+	IntervalSeconds float64     `json:"interval_seconds"`
 
 	Findings   []analyzers.Finding   `json:"findings"`
 	NotChecked []analyzers.Unchecked `json:"not_checked"`

@@ -9,7 +9,7 @@ import (
 	"esctl/analyzers"
 	"esctl/internal/activity"
 	"esctl/internal/capture"
-	"esctl/internal/cluster"
+	"esctl/internal/stored"
 	"esctl/internal/workload/latency"
 )
 
@@ -53,7 +53,7 @@ func (t *tracker) report(state *capture.Capture) Report {
 	r.Findings, _ = t.options.Filter(r.Findings)
 	r.Findings = analyzers.Fold(analyzers.Join(r.Findings))
 	r.Nodes, r.Silent, r.Indices = t.nodeRows(state), t.silentNodes(state), t.indexRows(state)
-	if state.Missing(cluster.PartTasks) == "" {
+	if state.Missing(stored.PartTasks) == "" {
 		searches := make([]activity.Search, len(state.Now.Searches))
 		for i, search := range state.Now.Searches {
 			searches[i] = search.Search
@@ -94,7 +94,7 @@ func (t *tracker) silentNodes(state *capture.Capture) (names []string) {
 	for id, known := range t.nodes {
 		if slices.Contains(state.Now.SilentNodes, id) {
 			names, known.missed = append(names, known.name), 1
-		} else if state.Missing(cluster.PartNodes) == "" {
+		} else if state.Missing(stored.PartNodes) == "" {
 			// A node that comes back on an empty disk has a new id.
 			if !slices.ContainsFunc(state.Nodes, func(n capture.Node) bool { return n.ID == id || n.Name == known.name }) {
 				names = append(names, known.name)
@@ -108,7 +108,7 @@ func (t *tracker) silentNodes(state *capture.Capture) (names []string) {
 }
 
 func (t *tracker) indexRows(state *capture.Capture) (rows []Index) {
-	if state.Missing(cluster.PartIndexStats) != "" {
+	if state.Missing(stored.PartIndexStats) != "" {
 		return nil
 	}
 	histories := map[string][]float64{}

@@ -2,15 +2,15 @@ package view
 
 import (
 	"esctl/internal/capture"
-	"esctl/internal/cluster"
 	"esctl/internal/render"
+	"esctl/internal/stored"
 	"esctl/internal/words"
 )
 
 // SavedCapture is the result of `esctl capture`.
 type SavedCapture struct {
 	File    string        `json:"file"`
-	Cluster cluster.Info  `json:"cluster"`
+	Cluster stored.Info   `json:"cluster"`
 	Indices int           `json:"index_count"`
 	Nodes   int           `json:"node_count"`
 	Gaps    []capture.Gap `json:"not_captured"`

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"esctl/analyzers"
-	"esctl/internal/cluster"
 	"esctl/internal/render"
+	"esctl/internal/stored"
 	"esctl/internal/top"
 	"esctl/internal/words"
 )
@@ -101,7 +101,7 @@ func topStatus(page *render.Page, r top.Report) {
 	if len(r.Nodes) > 0 {
 		facts = append(facts, words.Count(len(nodeRows(r)), "node"))
 	}
-	if !slices.ContainsFunc(r.NotChecked, func(gap analyzers.Unchecked) bool { return gap.Part == cluster.PartTasks }) {
+	if !slices.ContainsFunc(r.NotChecked, func(gap analyzers.Unchecked) bool { return gap.Part == stored.PartTasks }) {
 		facts = append(facts, figure(running)+" searches at a time")
 	}
 	page.Note("%s; %.1f s up to %s UTC.", strings.Join(facts, ", "), r.IntervalSeconds, r.Taken.Format(time.TimeOnly))

@@ -9,8 +9,8 @@ import (
 	"esctl/analyzers"
 	"esctl/internal/activity"
 	"esctl/internal/capture"
-	"esctl/internal/cluster"
 	"esctl/internal/render"
+	"esctl/internal/stored"
 	"esctl/internal/top"
 )
 
@@ -73,7 +73,7 @@ func TestAYesCancelsTheSearchThatWasAskedAbout(t *testing.T) {
 
 func TestWhatWasNotReadIsNotShownAsZero(t *testing.T) {
 	var s TopScreen
-	s.Show(top.Report{Samples: 4, NotChecked: []analyzers.Unchecked{{Gap: capture.Gap{Part: cluster.PartTasks}}}}, nil)
+	s.Show(top.Report{Samples: 4, NotChecked: []analyzers.Unchecked{{Gap: capture.Gap{Part: stored.PartTasks}}}}, nil)
 	if text := drawn(t, &s, render.Size{Width: 80, Height: 23}); strings.Contains(text, "0 nodes") || strings.Contains(text, "0 searches") {
 		t.Error(text)
 	}

@@ -9,7 +9,8 @@ import (
 	"slices"
 	"strconv"
 
-	"esctl/internal/cluster"
+	"esctl/internal/stored"
+
 	"esctl/internal/jsontree"
 	"esctl/internal/words"
 )
@@ -24,11 +25,11 @@ type partialError string
 
 func (e partialError) Error() string { return string(e) }
 
-func (c Comparer) request(target, routing string, body *jsontree.Node) cluster.Search {
-	return cluster.Search{Target: target, Body: body, Routing: routing, RequestCache: new(false)}
+func (c Comparer) request(target, routing string, body *jsontree.Node) stored.Search {
+	return stored.Search{Target: target, Body: body, Routing: routing, RequestCache: new(false)}
 }
 
-func (c Comparer) ask(ctx context.Context, request cluster.Search) (reply, error) {
+func (c Comparer) ask(ctx context.Context, request stored.Search) (reply, error) {
 	data, err := c.Client.Search(ctx, request)
 	if err != nil {
 		return reply{}, err

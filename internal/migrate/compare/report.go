@@ -4,7 +4,8 @@ import (
 	"context"
 	"time"
 
-	"esctl/internal/cluster"
+	"esctl/internal/stored"
+
 	"esctl/internal/migrate/searches"
 	"esctl/internal/searchfile"
 	"esctl/internal/stats"
@@ -68,7 +69,7 @@ func (c Comparer) time(ctx context.Context, s searchfile.Search, timing Timing, 
 	if err != nil {
 		return err
 	}
-	requests := [2]cluster.Search{c.request(c.Source, s.Routing, s.Body), c.request(c.Target, s.Routing, rewritten.Result.Body)}
+	requests := [2]stored.Search{c.request(c.Source, s.Routing, s.Body), c.request(c.Target, s.Routing, rewritten.Result.Body)}
 	var millis [2][]float64
 	for run := -timing.Runs / 2; run < timing.Runs; run++ {
 		for turn := range 2 {

@@ -6,7 +6,8 @@ import (
 	"slices"
 	"sync"
 
-	"esctl/internal/cluster"
+	"esctl/internal/stored"
+
 	"esctl/internal/jsontree"
 	"esctl/internal/migrate/rewrite"
 	"esctl/internal/words"
@@ -14,13 +15,13 @@ import (
 
 // AliasChange moves the sources' aliases to the target. It refuses an alias that would then show
 // other documents than it does now.
-func (p *Plan) AliasChange(sources map[string]cluster.Index) (cluster.AliasChange, error) {
-	var change cluster.AliasChange
-	links := map[string][]cluster.AliasLink{}
+func (p *Plan) AliasChange(sources map[string]stored.Index) (stored.AliasChange, error) {
+	var change stored.AliasChange
+	links := map[string][]stored.AliasLink{}
 	for _, index := range sortedNames(sources) {
 		for name, alias := range sources[index].Aliases {
 			if name == p.Alias || !slices.Contains(p.LeaveAliases, name) {
-				links[name] = append(links[name], cluster.AliasLink{Index: index, Name: name, Alias: alias})
+				links[name] = append(links[name], stored.AliasLink{Index: index, Name: name, Alias: alias})
 			}
 		}
 	}
@@ -37,7 +38,7 @@ func (p *Plan) AliasChange(sources map[string]cluster.Index) (cluster.AliasChang
 		change.Remove, change.Add = append(change.Remove, links[name]...), append(change.Add, moved)
 	}
 	if links[p.Alias] == nil {
-		change.Add = append(change.Add, cluster.AliasLink{Index: p.Target.Index, Name: p.Alias})
+		change.Add = append(change.Add, stored.AliasLink{Index: p.Target.Index, Name: p.Alias})
 	}
 	if index, plain := sources[p.Alias]; plain {
 		if p.Backup == "" || len(sources) > 1 {
@@ -51,7 +52,7 @@ func (p *Plan) AliasChange(sources map[string]cluster.Index) (cluster.AliasChang
 	return change, nil
 }
 
-func (p *Plan) moveAlias(links []cluster.AliasLink, sources int) (moved cluster.AliasLink, err error) {
+func (p *Plan) moveAlias(links []stored.AliasLink, sources int) (moved stored.AliasLink, err error) {
 	if len(links) < sources {
 		return moved, fmt.Errorf("it covers only %d of the %d source indices", len(links), sources)
 	}

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"esctl/internal/stored"
+
 	"esctl/internal/cluster"
 	"esctl/internal/jsontree"
 	"esctl/internal/mapping"
@@ -90,8 +92,8 @@ type builder struct {
 	*Proposal
 	client  *cluster.Client
 	request Request
-	sources map[string]cluster.Index
-	samples []cluster.Doc
+	sources map[string]stored.Index
+	samples []stored.Doc
 }
 
 func (b *builder) mappings() map[string]*jsontree.Node {
@@ -181,7 +183,7 @@ func (b *builder) defineTarget(context.Context) (err error) {
 }
 
 func (b *builder) size(ctx context.Context) error {
-	var shards []cluster.Shard
+	var shards []stored.Shard
 	replicas := 0
 	for _, index := range b.sources {
 		shards = append(shards, index.AllShards()...)

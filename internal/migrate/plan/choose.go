@@ -7,7 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"esctl/internal/cluster"
+	"esctl/internal/stored"
+
 	"esctl/internal/jsontree"
 	"esctl/internal/mapping"
 	"esctl/internal/reshape"
@@ -92,7 +93,7 @@ func (b *builder) hasField(path string) bool {
 			return true
 		}
 	}
-	return slices.ContainsFunc(b.samples, func(doc cluster.Doc) bool { return valueAt(doc, path) != nil })
+	return slices.ContainsFunc(b.samples, func(doc stored.Doc) bool { return valueAt(doc, path) != nil })
 }
 
 func (b *builder) leafAbove(path string) string {
@@ -142,7 +143,7 @@ func (b *builder) readSamples(ctx context.Context) error {
 	return nil
 }
 
-func valueAt(doc cluster.Doc, path string) *jsontree.Node {
+func valueAt(doc stored.Doc, path string) *jsontree.Node {
 	tree, _ := jsontree.Parse([]byte(doc.Source)) // a sample that cannot be read just tells nothing
 	return tree.Get(strings.Split(path, ".")...)
 }
@@ -179,7 +180,7 @@ func (b *builder) measureSamples() (growth, nestedPerDoc float64) {
 		before, after = before+len(doc.Source), after+len(converted)
 		gained := 0
 		for _, field := range nested {
-			gained += len(valueAt(cluster.Doc{Source: string(converted)}, field).List())
+			gained += len(valueAt(stored.Doc{Source: string(converted)}, field).List())
 		}
 		objects += gained
 		if b.Sample == nil || gained > 0 && !changedSample {

@@ -6,9 +6,10 @@ import (
 	"strings"
 	"testing"
 
+	"esctl/internal/stored"
+
 	"github.com/google/go-cmp/cmp"
 
-	"esctl/internal/cluster"
 	"esctl/internal/engine"
 	"esctl/internal/jsontree"
 	"esctl/internal/reshape"
@@ -56,8 +57,8 @@ func TestABadEditIsNamed(t *testing.T) {
 	}
 }
 
-func withSettings(pairs ...string) cluster.Index {
-	index := cluster.Index{Settings: cluster.Settings{}}
+func withSettings(pairs ...string) stored.Index {
+	index := stored.Index{Settings: stored.Settings{}}
 	for i := 0; i < len(pairs); i += 2 {
 		index.Settings["index."+pairs[i]] = jsontree.NewString(pairs[i+1])
 	}
@@ -65,7 +66,7 @@ func withSettings(pairs ...string) cluster.Index {
 }
 
 func TestSettingsMerge(t *testing.T) {
-	merged, notes := reshape.MergeSettings(map[string]cluster.Index{
+	merged, notes := reshape.MergeSettings(map[string]stored.Index{
 		"a": withSettings("uuid", "x", "codec", "best_compression", "max_result_window", "20", "refresh_interval", "5s", "lifecycle.name", "p"),
 		"b": withSettings("blocks.write", "true", "codec", "best_compression", "max_result_window", "100", "analysis.analyzer.x.type", "simple"),
 	})
@@ -80,11 +81,11 @@ func TestSettingsMerge(t *testing.T) {
 }
 
 func TestAnalyzersOfOneNameMustAgree(t *testing.T) {
-	for want, other := range map[string]cluster.Index{
+	for want, other := range map[string]stored.Index{
 		"analyzer.x":       withSettings("analysis.analyzer.x.tokenizer", "standard", "analysis.analyzer.x.filter", "lowercase"),
 		"analyzer.default": withSettings("analysis.analyzer.default.type", "english"),
 	} {
-		err := reshape.CheckAnalysis(map[string]cluster.Index{"a": withSettings("analysis.analyzer.x.tokenizer", "standard"), "b": other})
+		err := reshape.CheckAnalysis(map[string]stored.Index{"a": withSettings("analysis.analyzer.x.tokenizer", "standard"), "b": other})
 		if err == nil || !strings.Contains(err.Error(), want+" differently") {
 			t.Errorf("%s: got %v", want, err)
 		}
@@ -96,7 +97,7 @@ func TestSourcesThatCannotBeReadFaithfullyAreRefused(t *testing.T) {
 	vectors, _ := jsontree.Parse([]byte(`{"properties":{"v":{"type":"dense_vector"}}}`))
 	disabled, _ := jsontree.Parse([]byte(`{"_source":{"mode":"disabled"}}`))
 	recent := engine.Engine{Name: engine.Elasticsearch, Major: 9, Minor: 4}
-	for want, index := range map[string]cluster.Index{
+	for want, index := range map[string]stored.Index{
 		"rebuilt from the index": withSettings("mode", "logsdb"),
 		"not what was written":   withSettings("mapping.source.mode", "SYNTHETIC"),
 		"no sequence numbers":    withSettings("disable_sequence_numbers", "true"),
@@ -106,7 +107,7 @@ func TestSourcesThatCannotBeReadFaithfullyAreRefused(t *testing.T) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
-	index := cluster.Index{Mappings: vectors}
+	index := stored.Index{Mappings: vectors}
 	if err := CheckSource(index, recent); err != nil {
 		t.Errorf("vectors can be asked for: %v", err)
 	}

@@ -7,7 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 
-	"esctl/internal/cluster"
+	"esctl/internal/stored"
+
 	"esctl/internal/jsontree"
 	"esctl/internal/migrate/rewrite"
 )
@@ -36,7 +37,7 @@ func (p *Plan) Rewriter() *rewrite.Rewriter {
 }
 
 // liveRewriter is Rewriter for the sources as they are now, which may have gained attributes and slots.
-func (p *Plan) liveRewriter(sources map[string]cluster.Index) (_ *rewrite.Rewriter, err error) {
+func (p *Plan) liveRewriter(sources map[string]stored.Index) (_ *rewrite.Rewriter, err error) {
 	mappings := map[string]*jsontree.Node{}
 	for name, index := range sources {
 		if index.Mappings == nil { // a preview does not parse them

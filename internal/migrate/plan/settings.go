@@ -1,16 +1,16 @@
 package plan
 
 import (
-	"esctl/internal/cluster"
 	"esctl/internal/jsontree"
 	"esctl/internal/mapping"
+	"esctl/internal/stored"
 )
 
 // FlatSettings are the target's settings under their full names, however the user nested them.
-func (t Target) FlatSettings() cluster.Settings { return flatten(t.Settings) }
+func (t Target) FlatSettings() stored.Settings { return flatten(t.Settings) }
 
-func flatten(tree *jsontree.Node) cluster.Settings {
-	flat := cluster.Settings{}
+func flatten(tree *jsontree.Node) stored.Settings {
+	flat := stored.Settings{}
 	for _, setting := range mapping.ReadSettings(tree) {
 		flat["index."+setting.Key] = setting.Value
 	}

@@ -8,21 +8,22 @@ import (
 	"slices"
 	"strings"
 
-	"esctl/internal/cluster"
+	"esctl/internal/stored"
+
 	"esctl/internal/engine"
 	"esctl/internal/jsontree"
 	"esctl/internal/mapping"
 )
 
 // CheckSource refuses an index whose documents cannot be read as they were written, or followed.
-func CheckSource(index cluster.Index, e engine.Engine) error {
+func CheckSource(index stored.Index, e engine.Engine) error {
 	if reason := unfitSource(index, e); reason != "" {
 		return fmt.Errorf("%s cannot be migrated: %s", index.Name, reason)
 	}
 	return nil
 }
 
-func unfitSource(index cluster.Index, e engine.Engine) string {
+func unfitSource(index stored.Index, e engine.Engine) string {
 	const reload = "; load the new index from where the data came from"
 	is := func(setting, value string) bool { return strings.EqualFold(index.Settings.Text(setting), value) }
 	stored := index.Mappings.Get("_source")
@@ -55,8 +56,8 @@ func unfitSource(index cluster.Index, e engine.Engine) string {
 
 // KeepWhole are the settings that make a new index store documents as they are written, where it might otherwise
 // rebuild their vectors or all of them. A source may do that, but a target that did could not be verified.
-func KeepWhole(settings cluster.Settings, mappings *jsontree.Node, e engine.Engine) cluster.Settings {
-	whole := cluster.Settings{}
+func KeepWhole(settings stored.Settings, mappings *jsontree.Node, e engine.Engine) stored.Settings {
+	whole := stored.Settings{}
 	for name, byDefault := range map[string]bool{
 		"index.mapping.exclude_source_vectors": e.Since(engine.Elasticsearch, 9, 2),
 		"index.knn.derived_source.enabled":     e.Since(engine.OpenSearch, 3, 0) && hasField(mappings, "knn_vector"),
@@ -69,7 +70,7 @@ func KeepWhole(settings cluster.Settings, mappings *jsontree.Node, e engine.Engi
 	return whole
 }
 
-func (b *builder) keepWhole(settings cluster.Settings, mappings *jsontree.Node) {
+func (b *builder) keepWhole(settings stored.Settings, mappings *jsontree.Node) {
 	whole := KeepWhole(settings, mappings, b.client.Info.Engine)
 	maps.Copy(settings, whole)
 	if whole[derivedSource] != nil {
@@ -87,7 +88,7 @@ func hasField(mappings *jsontree.Node, typePart string) bool {
 }
 
 // CheckTarget refuses an index that would not give back the documents that are written to it.
-func CheckTarget(index cluster.Index, e engine.Engine) error {
+func CheckTarget(index stored.Index, e engine.Engine) error {
 	for name := range KeepWhole(index.Settings, index.Mappings, e) {
 		if name == derivedSource || hasField(index.Mappings, "_vector") {
 			return fmt.Errorf("%s rebuilds what is written to it; it needs %s set to false", index.Name, name)
@@ -109,4 +110,4 @@ func (p *Plan) checkOverlap() error {
 	return nil
 }
 
-func sortedNames(indices map[string]cluster.Index) []string { return slices.Sorted(maps.Keys(indices)) }
+func sortedNames(indices map[string]stored.Index) []string { return slices.Sorted(maps.Keys(indices)) }

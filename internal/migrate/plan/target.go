@@ -85,13 +85,13 @@ func (p *Plan) Adoptee(ctx context.Context, client Catalog) (stored.Index, error
 }
 
 // CheckAliases is AliasChange, and also refuses an alias that has come to mean something else.
-func (p *Plan) CheckAliases(ctx context.Context, client Catalog, sources map[string]cluster.Index) (cluster.AliasChange, error) {
+func (p *Plan) CheckAliases(ctx context.Context, client Catalog, sources map[string]stored.Index) (stored.AliasChange, error) {
 	_, plain := sources[p.Alias]
 	if _, rolledBack := sources[p.Backup]; p.Backup != "" && !plain && !rolledBack {
-		return cluster.AliasChange{}, fmt.Errorf("%s is no longer the plain index that was planned for; make a new plan", p.Alias)
+		return stored.AliasChange{}, fmt.Errorf("%s is no longer the plain index that was planned for; make a new plan", p.Alias)
 	}
 	change, err := p.AliasChange(sources)
-	if err != nil || plain || slices.ContainsFunc(change.Remove, func(link cluster.AliasLink) bool { return link.Name == p.Alias }) {
+	if err != nil || plain || slices.ContainsFunc(change.Remove, func(link stored.AliasLink) bool { return link.Name == p.Alias }) {
 		return change, err
 	}
 	return change, CheckUnused(ctx, client, "alias", p.Alias)

@@ -7,9 +7,10 @@ import (
 	"errors"
 	"slices"
 
+	"esctl/internal/stored"
+
 	"esctl/analyzers"
 	"esctl/internal/capture"
-	"esctl/internal/cluster"
 	"esctl/internal/words"
 )
 
@@ -47,13 +48,13 @@ type Use struct {
 
 // NewReport reads the caches off a capture.
 func NewReport(state *capture.Capture, preset analyzers.Preset) (Report, error) {
-	noNodes, noStats := state.Missing(cluster.PartNodes), state.Missing(cluster.PartIndexStats)
+	noNodes, noStats := state.Missing(stored.PartNodes), state.Missing(stored.PartIndexStats)
 	if noNodes != "" && noStats != "" {
 		return Report{}, errors.New("there are no cache statistics: " + noStats)
 	}
 	report := Report{IntervalSeconds: state.IntervalSeconds, Findings: analyzers.DiagnoseCaches(state, preset)}
 	for _, gap := range state.Gaps {
-		if slices.Contains([]cluster.Part{cluster.PartNodes, cluster.PartIndexStats, cluster.PartShards, cluster.PartSettings, capture.PartForbidden}, gap.Part) {
+		if slices.Contains([]stored.Part{stored.PartNodes, stored.PartIndexStats, stored.PartShards, stored.PartSettings, capture.PartForbidden}, gap.Part) {
 			report.Gaps = append(report.Gaps, gap)
 		}
 	}
@@ -78,7 +79,7 @@ func NewReport(state *capture.Capture, preset analyzers.Preset) (Report, error) 
 		report.Indices = append(report.Indices, levels)
 	}
 	if noStats == "" && len(unmeasured) > 0 {
-		report.Gaps = append(report.Gaps, capture.Gap{Part: cluster.PartIndexStats, Reason: "not every shard answered in " + words.List(unmeasured, 3), Partial: true})
+		report.Gaps = append(report.Gaps, capture.Gap{Part: stored.PartIndexStats, Reason: "not every shard answered in " + words.List(unmeasured, 3), Partial: true})
 	}
 	slices.SortStableFunc(report.Indices, func(a, b Levels) int { return cmp.Compare(b.queries, a.queries) })
 	return report, nil

@@ -9,6 +9,8 @@ import (
 	"testing/synctest"
 	"time"
 
+	"esctl/internal/stored"
+
 	"esctl/internal/cluster"
 	"esctl/internal/searchfile"
 )
@@ -89,16 +91,16 @@ func TestConcurrencyEndsOnTime(t *testing.T) {
 func TestFailuresAreToldApartAndNeedABudget(t *testing.T) {
 	faulty := func() *fake {
 		return &fake{answer: func(n int64) (cluster.Answer, error) {
-			rejection := []cluster.ShardFailure{{Reason: cluster.Cause{Type: "es_rejected_execution_exception"}}}
+			rejection := []stored.ShardFailure{{Reason: stored.Cause{Type: "es_rejected_execution_exception"}}}
 			switch n {
 			case 1:
 				return cluster.Answer{}, &cluster.Error{Status: 429}
 			case 2:
-				return cluster.Answer{Shards: cluster.ShardSummary{Total: 2, Successful: 1, Failed: 1, Failures: rejection}}, nil
+				return cluster.Answer{Shards: stored.ShardSummary{Total: 2, Successful: 1, Failed: 1, Failures: rejection}}, nil
 			case 3:
 				return cluster.Answer{TimedOut: true}, nil
 			case 4:
-				return cluster.Answer{Shards: cluster.ShardSummary{Total: 2, Successful: 1}}, nil
+				return cluster.Answer{Shards: stored.ShardSummary{Total: 2, Successful: 1}}, nil
 			case 5:
 				return cluster.Answer{}, errors.New("broken")
 			}
