@@ -200,7 +200,8 @@ func TestConnectHandsTheGuardItsCredentials(t *testing.T) {
 	var once atomic.Bool
 	forward := forwardTo(server)
 	gateway := tlsGateway(t, issue(t, &ca, "127.0.0.1"), &ca, demandAuthorization("Bearer s3cret", func(w http.ResponseWriter, r *http.Request) {
-		if !strings.HasSuffix(r.URL.Path, "/_block/write") || once.Swap(true) {
+		isTrial := strings.Contains(r.URL.Path, ".esctl.probe") // of the user's rights
+		if !strings.HasSuffix(r.URL.Path, "/_block/write") || isTrial || once.Swap(true) {
 			forward(w, r)
 			return
 		}

@@ -202,6 +202,9 @@ func (b *builder) size(ctx context.Context) error {
 	}
 	b.Before = Layout{Indices: len(b.sources), Shards: len(shards), Fields: countLeaves(slices.Collect(maps.Values(b.mappings()))...)}
 	load := sizing.Load{Nodes: health.DataNodes}
+	if disks, err := b.client.DiskUses(ctx); err == nil { // a user who may only plan does without
+		load.Nodes = cmp.Or(len(cluster.DisksFor(disks, b.Plan.Target.FlatSettings())), load.Nodes)
+	}
 	for _, point := range points {
 		b.Before.Bytes += point.Bytes
 		load.Docs += point.Docs
@@ -212,7 +215,7 @@ func (b *builder) size(ctx context.Context) error {
 
 	layout, target := sizing.Shards(load, b.request.Limits), &b.Plan.Target
 	target.Shards, target.Replicas, b.Reasons = layout.Primaries, layout.Replicas, layout.Reasons
-	if kept := min(replicas, health.DataNodes-1); kept > target.Replicas {
+	if kept := min(replicas, load.Nodes-1); kept > target.Replicas {
 		target.Replicas = kept
 		b.Reasons = append(b.Reasons, fmt.Sprintf("Raised to %s, as the source has.", words.Count(kept, "replica")))
 	}
