@@ -70,8 +70,9 @@ type Resize struct {
 // Steps leave the new index ready for writes, and the old one as it was but for a write block.
 func (r Resize) Steps() []Step {
 	const requireNode = "index.routing.allocation.require._name"
-	steps := []Step{Note("Writes to %q are refused from here on. Stop at any request that fails, and allow\n"+
-		"writes again by setting its index.blocks.write to null.", r.From)}
+	steps := []Step{Note("Writes to %q are refused from here on, and a pattern that also matches %q\n"+
+		"finds each document twice. Stop at any request that fails. Until an alias names the new index,\n"+
+		"you can give up by setting the old one's index.blocks.write to null.", r.From, r.To)}
 	settings := Shards(r.Primaries, r.Replicas)
 	if !r.KeepBlocked {
 		settings.Set("index.blocks.write", nodeOf(nil))
@@ -101,6 +102,8 @@ func (r Resize) Steps() []Step {
 	if r.Route == sizing.Shrink {
 		steps = append(steps, Request("PUT", Path("/%s/_settings", r.From), Object(requireNode, required)))
 	}
+	steps = append(steps, Note("Once an alias names the new index, keep the block on %q: a write to it would be lost.\n"+
+		"If a request fails then, mend the cause and send the rest by hand.", r.From))
 	// Once the old name is an alias, a second run would block the new index.
 	return append([]Step{{Comment: "Run these requests only once.", Method: "GET", Path: Path("/%s", r.To), OnlyIfAbsent: true}}, steps...)
 }
@@ -123,6 +126,9 @@ func (r Resize) TakeOverName(oldPrimaries int) []Step {
 			Method:  "POST", Path: Path("/%s/_clone/%s", r.From, r.Backup()), Body: Object("settings", Object("index.hidden", true, "index.number_of_replicas", r.Replicas)),
 		},
 		awaitPrimaries(r.Backup(), oldPrimaries),
-		{Comment: fmt.Sprintf("In one step, delete %q and make its name an alias of the new index.", r.From), Method: "POST", Path: "/_aliases", Body: Object("actions", swap)},
+		{
+			Comment: fmt.Sprintf("In one step, delete %q and make its name an alias of the new index. Its writers then go on.", r.From),
+			Method:  "POST", Path: "/_aliases", Body: Object("actions", swap), OnlyIfAllWell: true,
+		},
 	}
 }

@@ -4,6 +4,7 @@ package runbook
 import (
 	"fmt"
 	"net/url"
+	"slices"
 	"strings"
 
 	"esctl/internal/jsontree"
@@ -22,6 +23,8 @@ type Step struct {
 	Creates string
 	// OnlyIfAbsent has a script stop here if the path exists. The console, which cannot stop, leaves the request out.
 	OnlyIfAbsent bool
+	// OnlyIfAllWell marks a request that loses data if an earlier one has failed. The console prints it as a comment.
+	OnlyIfAllWell bool
 }
 
 // Note is a step that is only a comment.
@@ -77,6 +80,12 @@ func nodeOf(value any) *jsontree.Node {
 
 // Console spells steps for the console of Kibana or OpenSearch Dashboards.
 func Console(steps []Step) string {
+	steps = slices.Clone(steps)
+	for i, step := range steps {
+		if step.OnlyIfAllWell {
+			steps[i].ByHand, steps[i].Comment = true, step.Comment+"\nUncomment and send it only if every request above succeeded, and no wait timed out."
+		}
+	}
 	return spell(steps, func(s Step) string {
 		if s.OnlyIfAbsent {
 			return "# " + s.Path + " must not exist yet."

@@ -8,6 +8,7 @@ import (
 	"esctl/internal/stored"
 
 	"esctl/internal/cluster"
+	"esctl/internal/migrate/journal"
 	"esctl/internal/runbook"
 	"esctl/internal/sizing"
 )
@@ -35,11 +36,8 @@ func ReadDefinitions(ctx context.Context, client *cluster.Client, result Result)
 			continue
 		}
 		if plan.Resizes() {
-			// A request would fail with writes blocked, and a console would go on to the next.
-			for _, name := range []string{plan.NewName(), runbook.Resize{From: plan.Subject}.Backup()} {
-				if taken, _ := client.Indices(ctx, name); len(taken) > 0 {
-					return nil, fmt.Errorf("resizing %s would make %s, which exists; delete that first if it is left from an earlier try", plan.Subject, name)
-				}
+			if err := checkResize(ctx, client, plan); err != nil {
+				return nil, err
 			}
 		}
 		read, err := client.Indices(ctx, plan.newest().Name)
@@ -49,4 +47,20 @@ func ReadDefinitions(ctx context.Context, client *cluster.Client, result Result)
 		maps.Copy(definitions, read)
 	}
 	return definitions, nil
+}
+
+// checkResize refuses what would go wrong once writes are blocked. What the user may not read cannot be checked.
+func checkResize(ctx context.Context, client *cluster.Client, plan Plan) error {
+	for _, name := range []string{plan.NewName(), runbook.Resize{From: plan.Subject}.Backup()} {
+		if taken, _ := client.Indices(ctx, name); len(taken) > 0 {
+			return fmt.Errorf("resizing %s would make %s, which exists; delete that first if it is left from an earlier try", plan.Subject, name)
+		}
+	}
+	records, _ := journal.List(ctx, client)
+	for _, record := range records {
+		if _, isSource := record.Sources[plan.Subject]; isSource || record.Target == plan.Subject {
+			return fmt.Errorf("resizing %s would delete it, and the migration to %s needs it; run esctl migrate cleanup or abort first", plan.Subject, record.Target)
+		}
+	}
+	return nil
 }
