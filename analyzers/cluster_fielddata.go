@@ -4,12 +4,11 @@ import (
 	"maps"
 	"slices"
 
-	"esctl/internal/stored"
-
 	"esctl/internal/capture"
 	"esctl/internal/jsontree"
 	"esctl/internal/mapping"
 	"esctl/internal/runbook"
+	"esctl/internal/stored"
 	"esctl/internal/words"
 )
 
@@ -94,10 +93,12 @@ func moveToKeyword(leaf *jsontree.Node) (suffix string, added bool) {
 func fillSubfields(indices []*capture.Index) (steps []runbook.Step) {
 	// A final pipeline cannot be skipped, and would change each document a second time.
 	fit := selectIndices(indices, func(i *capture.Index) bool {
-		return i.Mapping.Source != "disabled" && i.Mapping.Source != "filtered" && len(blocksOn(i)) == 0 && i.Settings["index.final_pipeline"] == ""
+		return i.Mapping.Source != stored.SourceDisabled && i.Mapping.Source != stored.SourceFiltered && len(blocksOn(i)) == 0 && i.Settings["index.final_pipeline"] == ""
 	})
 	if len(fit) > 0 {
-		steps = requestsFor(fit, "This fills the new sub-field in. It writes every document again:", "POST", "/%s/_update_by_query?conflicts=proceed&pipeline=_none&refresh=true", nil)
+		const comment = "This fills the new sub-field in. It writes every document again, and raises its version by 1.\n" +
+			"If writers send external versions, leave it out, or their next update may be refused:"
+		steps = requestsFor(fit, comment, "POST", "/%s/_update_by_query?conflicts=proceed&pipeline=_none&refresh=true", nil)
 	}
 	if rest := selectIndices(indices, func(i *capture.Index) bool { return !slices.Contains(fit, i) }); len(rest) > 0 {
 		steps = append(steps, runbook.Note("In %s only new documents get the sub-field, as the others cannot safely be written again.", words.List(indexNames(rest), 3)))

@@ -9,10 +9,9 @@ import (
 	"strings"
 	"time"
 
-	"esctl/internal/stored"
-
 	"esctl/internal/jsontree"
 	"esctl/internal/mapping"
+	"esctl/internal/stored"
 )
 
 // Capture is a cluster's state at one moment. Its lists are sorted by name.
@@ -161,12 +160,7 @@ func (i *Index) Mounted() bool {
 
 // Copyable reports whether the index keeps documents as they were written, and lets a migration follow its writes.
 func (i *Index) Copyable() bool {
-	is := func(setting, value string) bool { return strings.EqualFold(i.Settings[setting], value) }
-	rebuilt := is("index.mapping.source.mode", "synthetic") ||
-		(is("index.mode", "logsdb") || is("index.mode", "time_series")) && !is("index.mapping.source.mode", "stored")
-	return i.Mapping != nil && i.Mapping.Source == "" && !rebuilt && !is("index.mapping.source.mode", "disabled") && i.DataStream == "" &&
-		!is("index.disable_sequence_numbers", "true") && !is("index.xpack.ccr.following_index", "true") &&
-		i.Settings["index.plugins.replication.follower.leader_index"] == ""
+	return i.Mapping != nil && stored.WhyUncopyable(i.DataStream, i.Mapping.Source, func(name string) string { return i.Settings[name] }) == ""
 }
 
 // ActiveShards counts the copies that serve requests.

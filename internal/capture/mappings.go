@@ -13,6 +13,7 @@ import (
 	"esctl/internal/engine"
 	"esctl/internal/jsontree"
 	"esctl/internal/mapping"
+	"esctl/internal/stored"
 )
 
 // Mapping is what rules need of an index's mapping. Indices with equal mappings may share one.
@@ -26,8 +27,8 @@ type Mapping struct {
 
 	// Dynamic is the dynamic parameter of each object that has one, or false for a disabled object. The root is "".
 	Dynamic map[string]string `json:"dynamic,omitempty"`
-	// Source is disabled, filtered or synthetic if the mapping says that documents are not stored as written.
-	Source string `json:"source,omitzero"`
+	// Source is set if the mapping says that documents are not stored as written.
+	Source stored.SourceMode `json:"source,omitzero"`
 	// FielddataLeaves defines the leaves that have fielddata on, themselves or in a multi-field.
 	FielddataLeaves map[string]*jsontree.Node `json:"fielddata_leaves,omitempty"`
 	// Feeding are the fields that others draw on, by copy_to or as the path of an alias.
@@ -40,7 +41,7 @@ func NewMapping(root *jsontree.Node, e engine.Engine) *Mapping {
 		root = root.Members[0].Value // under the name of its type
 	}
 	cost := mapping.Count(root, e)
-	m := &Mapping{Count: cost.Fields, Dynamic: map[string]string{}, Source: sourceOf(root), FielddataLeaves: map[string]*jsontree.Node{}}
+	m := &Mapping{Count: cost.Fields, Dynamic: map[string]string{}, Source: stored.SourceModeOf(root), FielddataLeaves: map[string]*jsontree.Node{}}
 	m.noteDynamic(mapping.Field{Definition: root})
 	for _, object := range cost.Objects {
 		if object.Fields*100 >= cost.Fields {
@@ -75,18 +76,6 @@ func NewMapping(root *jsontree.Node, e engine.Engine) *Mapping {
 	}
 	m.Fields = NewFieldList(fields)
 	return m
-}
-
-func sourceOf(root *jsontree.Node) string {
-	switch source := root.Get("_source"); {
-	case source.Get("enabled").Text() == "false" || strings.EqualFold(source.Get("mode").Text(), "disabled"):
-		return "disabled"
-	case source.Get("includes").Len()+source.Get("excludes").Len() > 0:
-		return "filtered"
-	case strings.EqualFold(source.Get("mode").Text(), "synthetic"):
-		return "synthetic"
-	}
-	return ""
 }
 
 func (m *Mapping) noteDynamic(object mapping.Field) {

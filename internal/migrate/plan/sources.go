@@ -8,11 +8,10 @@ import (
 	"slices"
 	"strings"
 
-	"esctl/internal/stored"
-
 	"esctl/internal/engine"
 	"esctl/internal/jsontree"
 	"esctl/internal/mapping"
+	"esctl/internal/stored"
 )
 
 // CheckSource refuses an index whose documents cannot be read as they were written, or followed.
@@ -24,27 +23,15 @@ func CheckSource(index stored.Index, e engine.Engine) error {
 }
 
 func unfitSource(index stored.Index, e engine.Engine) string {
-	const reload = "; load the new index from where the data came from"
+	if reason := stored.WhyUncopyable(index.DataStream, stored.SourceModeOf(index.Mappings), index.Settings.Text); reason != "" {
+		return reason
+	}
 	is := func(setting, value string) bool { return strings.EqualFold(index.Settings.Text(setting), value) }
-	stored := index.Mappings.Get("_source")
 	switch {
-	case index.DataStream != "":
-		return fmt.Sprintf("it backs the data stream %s; change the stream's template and roll it over instead", index.DataStream)
 	case is("index.verified_before_close", "true"):
 		return "it is closed; open it first"
 	case is("index.blocks.read_only", "true") || is("index.blocks.read_only_allow_delete", "true"):
 		return "it has a read-only block, under which its aliases cannot move; lift that, or set index.blocks.write instead"
-	case stored.Get("enabled").Text() == "false" || strings.EqualFold(stored.Get("mode").Text(), "disabled") || is("index.mapping.source.mode", "disabled"):
-		return "it does not store _source" + reload
-	case stored.Get("includes").Len()+stored.Get("excludes").Len() > 0:
-		return "its _source is filtered, so a copy would lose fields" + reload
-	case strings.EqualFold(stored.Get("mode").Text(), "synthetic"), is("index.mapping.source.mode", "synthetic"),
-		(is("index.mode", "logsdb") || is("index.mode", "time_series")) && !is("index.mapping.source.mode", "stored"):
-		return "its _source is rebuilt from the index and is not what was written" + reload
-	case is("index.disable_sequence_numbers", "true"):
-		return "it has no sequence numbers, which esctl needs to follow writes; stop the writers and use _reindex"
-	case is("index.xpack.ccr.following_index", "true") || index.Settings.Text("index.plugins.replication.follower.leader_index") != "":
-		return "it follows an index in another cluster; migrate that one"
 	case cmp.Or(index.Settings.Text("index.search.default_pipeline"), "_none") != "_none" && !e.Since(engine.OpenSearch, 2, 9):
 		return "its default search pipeline may hide documents, and esctl turns that off only where it knows of OpenSearch 2.9 or later; " +
 			"in compatibility mode, it needs the right cluster:monitor/nodes/info to learn the version"
