@@ -191,18 +191,26 @@ func (v inspection) indices() {
 }
 
 func (v inspection) nodes() {
+	hasCPU := slices.ContainsFunc(v.Nodes, func(n inspect.Node) bool { return n.CPUPercent != nil })
 	var rows [][]string
 	for _, n := range slices.SortedStableFunc(slices.Values(v.Nodes), func(a, b inspect.Node) int { return cmp.Compare(b.StoreBytes, a.StoreBytes) }) {
-		rows = append(rows, append([]string{
+		row := []string{
 			n.Name, spellKnown(n.Shards, words.Number), words.Bytes(n.StoreBytes), usedShare(n.DiskBytes-n.DiskFreeBytes, n.DiskBytes),
 			words.Bytes(n.HeapBytes), usedShare(n.HeapUsedBytes, n.HeapBytes), words.Bytes(n.RAMBytes),
-			spellKnown(n.CPUPercent, func(percent int) string { return fmt.Sprint(percent, "%") }),
-		}, v.rateCells(n.Rates)...))
+		}
+		if hasCPU {
+			row = append(row, spellKnown(n.CPUPercent, func(percent int) string { return fmt.Sprint(percent, "%") }))
+		}
+		rows = append(rows, append(row, v.rateCells(n.Rates)...))
 	}
-	v.table("Nodes, fullest first", v.withRates(
+	columns := []render.Column{
 		render.Left("name"), render.Right("shards"), render.Right("size"), render.Right("disk used"), render.Right("heap"),
-		render.Right("heap used"), render.Right("ram"), render.Right("cpu"),
-	), rows)
+		render.Right("heap used"), render.Right("ram"),
+	}
+	if hasCPU {
+		columns = append(columns, render.Right("cpu"))
+	}
+	v.table("Nodes, fullest first", v.withRates(columns...), rows)
 }
 
 func usedShare(used, all int64) string {
