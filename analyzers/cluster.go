@@ -112,9 +112,11 @@ func weakenedBy(part stored.Part) []string {
 		return []string{"unstable-master"}
 	case stored.PartTasks:
 		return []string{"forced-refreshes"}
-	case stored.PartPendingTasks, capture.PartGrowth:
+	case stored.PartPendingTasks: // the cluster's health counts them too
+		return []string{"mapping-growth", "pending-tasks"}
+	case capture.PartGrowth:
 		return []string{"mapping-growth"}
-	case capture.PartAllocation:
+	case stored.PartShards, capture.PartAllocation, capture.PartForbidden:
 		return []string{"unassigned-shards"}
 	case partSizes:
 		return []string{"oversharding", "oversized-shards", "shard-documents", "tiny-indices"}

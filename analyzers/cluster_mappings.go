@@ -201,7 +201,7 @@ func (c *Cluster) tooManyFields(index *capture.Index, preset Preset) *symptom {
 		s.evidence += " Keys that do not fit stay in _source, and cannot be searched."
 	case refusesFields(index):
 		s.severity = Error
-		s.evidence += " A document with a new key is refused, or one with a few."
+		s.evidence += " A document whose new keys do not fit is refused."
 	}
 	return s
 }

@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"esctl/internal/stored"
-
 	"esctl/internal/capture"
 	"esctl/internal/jsontree"
 	"esctl/internal/mapping"
@@ -17,7 +15,7 @@ import (
 )
 
 func unassignedShardsRule() ClusterRule {
-	return ClusterRule{Needs: []stored.Part{stored.PartShards}, Rule: Rule[*Cluster]{Run: (*Cluster).unassignedShards, Doc: Doc{
+	return ClusterRule{Rule: Rule[*Cluster]{Run: (*Cluster).unassignedShards, Doc: Doc{
 		Name: "unassigned-shards", Severity: Error, Summary: "Shards that no node holds",
 		Why: "Without a primary, searches miss its documents and writes to it fail. Without a replica, one more failure can lose data.",
 		Details: `Asks the cluster why, and gives one finding for each cause: an error for primaries, and a warning for replicas. On a whole
@@ -76,6 +74,10 @@ func (c *Cluster) unassignedShards(Preset) (findings []Finding) {
 	}
 	for _, s := range causes {
 		findings = append(findings, c.strayFinding(s))
+	}
+	if c.Target == "" && c.Now.Status == "red" && !slices.ContainsFunc(strays, func(s capture.Stray) bool { return s.Primary }) {
+		findings = append(findings, c.aboutCluster(Error, "The cluster is red, so a primary shard has no node or is still starting.",
+			adviseThenGet("This names the indices:", "/_cat/indices?v&health=red&expand_wildcards=all"))...)
 	}
 	return findings
 }

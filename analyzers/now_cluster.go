@@ -67,14 +67,14 @@ func pendingTasksRule() ClusterRule {
 		Name: "pending-tasks", Severity: Warning, Summary: "Changes to the cluster state are waiting for the master",
 		Why:     "New indices, new fields and the start of every shard wait in this one queue, and writes wait with them.",
 		Details: "A warning from 10 tasks or a wait of 5 s, and an error from 1,000 tasks or 30 s.",
-	}, stored.PartPendingTasks).ofWholeCluster()
+	}).ofWholeCluster()
 }
 
 func lifecycleErrorsRule() ClusterRule {
 	return nowRule((*Cluster).lifecycleErrors, Doc{
 		Name: "lifecycle-errors", Severity: Warning, Summary: "An ILM or ISM policy has failed on some indices",
 		Why:     "They are no longer rolled over, moved or deleted, so shards grow and disks fill.",
-		Details: "Fires once for each policy and step. A failed rollover is an error, since that index takes all the writes.",
+		Details: "Fires once for each policy and step. A rollover that has stopped is an error, since that index takes all the writes.",
 	}, stored.PartLifecycle)
 }
 
@@ -90,17 +90,25 @@ func (c *Cluster) lifecycleErrors(Preset) (findings []Finding) {
 		retry, tool = "/_plugins/_ism/retry/%s", "ISM"
 	}
 	for _, key := range slices.Sorted(maps.Keys(alike)) {
-		first := alike[key][0]
-		var indices []*capture.Index
+		first := alike[key][max(slices.IndexFunc(alike[key], func(e capture.LifecycleError) bool { return !e.Retrying }), 0)]
+		var indices, stopped []*capture.Index
 		for _, failure := range alike[key] {
-			indices = append(indices, &capture.Index{Name: failure.Index})
+			index := &capture.Index{Name: failure.Index}
+			if indices = append(indices, index); !failure.Retrying { // a retry of any other is refused
+				stopped = append(stopped, index)
+			}
 		}
-		findings = append(findings, Finding{
-			Subject: words.List(indexNames(indices), 2), Severity: errorIf(strings.Contains(first.Step, "rollover")),
+		finding := Finding{
+			Subject: words.List(indexNames(indices), 2), Severity: errorIf(len(stopped) > 0 && strings.Contains(first.Step, "rollover")),
 			Message: fmt.Sprintf("The %s policy %s failed at %s on %s. On %s: %s", tool, first.Policy, first.Step,
 				words.Count(len(indices), "index"), first.Index, sentence(cmp.Or(first.Reason, "no reason is given"))),
-			Fix: consoleFix(requestsFor(indices, "Mend what the message names. The policy then goes on, and may delete old indices:", "POST", retry, nil)...),
-		})
+			Fix: consoleFix(requestsFor(stopped, "Mend what the message names. The policy then goes on, and may delete old indices:", "POST", retry, nil)...),
+		}
+		if len(stopped) == 0 {
+			finding.Fix = adviseThenGet("ILM tries again by itself. Mend the cause, unless that is done: the count of failures stays\n"+
+				"until the step ends. This shows whether it still rises:", runbook.Path("/%s/_ilm/explain", first.Index))
+		}
+		findings = append(findings, finding)
 	}
 	return findings
 }
@@ -166,7 +174,7 @@ func (c *Cluster) healthReport(preset Preset) (findings []Finding) {
 	explained := map[string]bool{
 		masterIndicator: true, "disk": len(c.diskWatermarks(preset)) > 0, "shards_capacity": len(c.shardLimit(preset)) > 0,
 		"ilm": len(c.Now.LifecycleErrors) > 0, "slm": len(c.Now.FailedPolicies) > 0,
-		"shards_availability": slices.ContainsFunc(c.everyIndex(), func(i *capture.Index) bool { return i.ActiveShards() < len(i.Shards) }),
+		"shards_availability": c.Now.Status == "red" || slices.ContainsFunc(c.everyIndex(), func(i *capture.Index) bool { return i.ActiveShards() < len(i.Shards) }),
 	}
 	for _, indicator := range c.Now.Indicators {
 		if !explained[indicator.Name] {

@@ -57,7 +57,8 @@ func (c *Cluster) reachingMaster(findings []Finding) []Finding {
 
 func swappingRule() ClusterRule {
 	return nodeRule(func(c *Cluster, _ Preset) []Finding {
-		fix := commented("On each of these hosts, and remove the swap entries from /etc/fstab:") + "sudo swapoff -a"
+		fix := commented("On one host at a time, and only if free -h shows more memory available than swap in use:\n"+
+			"otherwise the kernel may kill the node. Then remove the swap entries from /etc/fstab.") + "sudo swapoff -a"
 		return eachNode(c.Nodes, fix, func(node capture.Node) *symptom {
 			// Some swap in use is common, and may be another process's.
 			swapped, work := node.Load.SwapBytes, c.nodeSpan(node)

@@ -11,6 +11,8 @@ import (
 
 	"esctl/internal/activity"
 	"esctl/internal/capture"
+	"esctl/internal/engine"
+	"esctl/internal/stored"
 )
 
 func (f *fixture) search(shape string, seconds int64) {
@@ -161,6 +163,33 @@ func TestATargetSeesOnlyItsOwnSearches(t *testing.T) {
 		f.Capture, _ = f.Select(target, false)
 		if findings, _ := f.diagnose(); story(findings) != want {
 			t.Errorf("%s: got %s", target, story(findings))
+		}
+	}
+}
+
+func TestHealthStandsInForListsThatCouldNotBeRead(t *testing.T) {
+	f := newFixture()
+	f.Now.Status, f.Now.Pending.Count, f.shop.Shards = "red", 5000, nil
+	f.Gaps = []capture.Gap{{Part: stored.PartShards, Reason: "timeout"}, {Part: stored.PartPendingTasks, Reason: "timeout"}}
+	findings, unchecked := f.diagnose()
+	if got := story(findings); got != "error unassigned-shards(), error pending-tasks()" {
+		t.Errorf("got %s", got)
+	}
+	if len(unchecked) != 2 || !slices.Contains(unchecked[0].Rules, "unassigned-shards") || !slices.Contains(unchecked[1].Rules, "pending-tasks") {
+		t.Errorf("unchecked: %v", unchecked)
+	}
+}
+
+func TestOnlyAStoppedLifecycleIsToldToRetry(t *testing.T) {
+	for retrying, want := range map[bool]string{true: "warning GET /a/_ilm/explain", false: "error POST /b/_ilm/retry"} {
+		f := newFixture()
+		f.Cluster.Engine = engine.Engine{Name: engine.Elasticsearch, Major: 8, Minor: 19}
+		f.Now.LifecycleErrors = []capture.LifecycleError{
+			{Index: "a", Step: "check-rollover-ready", Retrying: true}, {Index: "b", Step: "check-rollover-ready", Retrying: retrying},
+		}
+		findings, _ := f.diagnose()
+		if severity, request, _ := strings.Cut(want, " "); len(findings) != 1 || findings[0].Severity.String() != severity || !strings.HasSuffix(findings[0].Fix, request) {
+			t.Errorf("want %s, got %+v", want, findings)
 		}
 	}
 }

@@ -74,12 +74,12 @@ func (s *state) readLifecycle(r io.Reader) error {
 	}{note})
 }
 
-// lifecycleError reads what ILM or ISM says of an index. While ILM retries, the step is not ERROR.
+// lifecycleError reads what ILM or ISM says of an index. While ILM retries, or the policy does not exist, the step is not ERROR.
 func lifecycleError(entry gjson.Result) (failure LifecycleError, failed bool) {
 	text := func(path string) string { return entry.Get(path).Str }
-	if text("step") == "ERROR" || entry.Get("failed_step_retry_count").Int() > 0 {
+	if text("step") == "ERROR" || entry.Get("failed_step_retry_count").Int() > 0 || text("step_info.type") != "" {
 		return LifecycleError{
-			Policy: text("policy"), Step: cmp.Or(text("failed_step"), text("step")),
+			Policy: text("policy"), Step: cmp.Or(text("failed_step"), text("step"), "its start"), Retrying: text("step") != "ERROR",
 			Reason: brief(cmp.Or(text("step_info.reason"), text("previous_step_info.reason"), text("step_info.type"))),
 		}, true
 	}

@@ -70,6 +70,8 @@ type LifecycleError struct {
 	Policy string `json:"policy"`
 	Step   string `json:"step"`
 	Reason string `json:"reason"`
+	// Retrying is true if ILM is trying the step again by itself. Its count of failures stays after the cause is mended.
+	Retrying bool `json:"retrying,omitzero"`
 }
 
 // Snapshot is one that is being taken. A bundle has only its names.

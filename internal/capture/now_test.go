@@ -93,7 +93,20 @@ func TestISMErrors(t *testing.T) {
 	err := s.readLifecycle(strings.NewReader(`{"plain": {"index.plugins.index_state_management.policy_id": null}, "total_managed_indices": 2,
 		"well": {"policy_id": "p", "action": {"name": "rollover", "failed": false}, "retry_info": {"failed": false}},
 		"logs-1": {"policy_id": "p", "action": {"name": "rollover", "failed": true}, "step": {"name": "attempt_rollover"}, "info": {"message": "Missing rollover_alias"}}}`))
-	if diff := cmp.Diff([]LifecycleError{{"logs-1", "p", "attempt_rollover", "Missing rollover_alias"}}, s.Now.LifecycleErrors); err != nil || diff != "" {
+	if diff := cmp.Diff([]LifecycleError{{"logs-1", "p", "attempt_rollover", "Missing rollover_alias", false}}, s.Now.LifecycleErrors); err != nil || diff != "" {
+		t.Error(err, diff)
+	}
+}
+
+func TestILMErrors(t *testing.T) {
+	var s state
+	err := s.readLifecycle(strings.NewReader(`{"indices": {
+		"a": {"policy": "p", "step": "ERROR", "failed_step": "shrink", "step_info": {"type": "exception", "reason": "no room"}},
+		"b": {"policy": "p", "step": "check-rollover-ready", "failed_step_retry_count": 3},
+		"c": {"policy": "gone", "step_info": {"type": "illegal_argument_exception", "reason": "policy [gone] does not exist"}},
+		"d": {"policy": "p", "step": "check-allocation", "step_info": {"message": "Waiting for all shard copies to be active"}}}}`))
+	want := []LifecycleError{{"a", "p", "shrink", "no room", false}, {"b", "p", "check-rollover-ready", "", true}, {"c", "gone", "its start", "policy [gone] does not exist", true}}
+	if diff := cmp.Diff(want, s.Now.LifecycleErrors); err != nil || diff != "" {
 		t.Error(err, diff)
 	}
 }
