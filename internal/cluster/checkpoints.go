@@ -34,6 +34,12 @@ type shardCopyStats struct {
 	Store struct {
 		Bytes int64 `json:"size_in_bytes"`
 	} `json:"store"`
+	Search struct {
+		Queries int64 `json:"query_total"`
+	} `json:"search"`
+	Get struct {
+		Total int64 `json:"total"`
+	} `json:"get"`
 }
 
 // Checkpoints returns the checkpoint of each shard's primary, and waits for any that is unavailable.
@@ -41,10 +47,10 @@ func (c *Client) Checkpoints(ctx context.Context, shards []stored.Shard) (map[st
 	return c.checkpoints(ctx, shards, "docs")
 }
 
-// SizedCheckpoints also fills in Bytes, which costs the server a look at the disk. It is for checks
+// SizedCheckpoints also fills in Reads and Bytes, which costs the server a look at the disk. It is for checks
 // beforehand, so it waits only a moment.
 func (c *Client) SizedCheckpoints(ctx context.Context, shards []stored.Shard) (map[stored.Shard]stored.Checkpoint, error) {
-	return c.WithRetry(Retry{Patience: min(c.retry.Patience, 5*time.Second)}).checkpoints(ctx, shards, "docs", "store")
+	return c.WithRetry(Retry{Patience: min(c.retry.Patience, 5*time.Second)}).checkpoints(ctx, shards, "docs", "store", "search", "get")
 }
 
 func (c *Client) checkpoints(ctx context.Context, shards []stored.Shard, metrics ...string) (map[stored.Shard]stored.Checkpoint, error) {
@@ -80,11 +86,15 @@ func (c *Client) addCheckpoints(ctx context.Context, escaped, metrics []string, 
 	for index, stats := range reply.Indices {
 		for key, copies := range stats.Shards {
 			number, _ := strconv.Atoi(key)
+			var reads int64
+			for _, s := range copies {
+				reads += s.Search.Queries + s.Get.Total
+			}
 			for _, s := range copies {
 				if s.Routing.Primary && s.Routing.State != "INITIALIZING" && s.SeqNo != nil {
 					points[stored.Shard{Index: index, Number: number}] = stored.Checkpoint{
 						Written: s.SeqNo.Max + 1, Safe: max(s.SeqNo.Global+1, 0), Term: s.Leases.Term,
-						History: s.Commit.UserData.History, Docs: s.Docs.Count, Bytes: s.Store.Bytes,
+						History: s.Commit.UserData.History, Docs: s.Docs.Count, Bytes: s.Store.Bytes, Reads: reads,
 					}
 				}
 			}

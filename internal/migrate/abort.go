@@ -3,14 +3,12 @@ package migrate
 import (
 	"context"
 	"fmt"
-	"maps"
-	"slices"
 
 	"esctl/internal/migrate/access"
 	"esctl/internal/migrate/journal"
+	"esctl/internal/migrate/plan"
 	"esctl/internal/migrate/swap"
 	"esctl/internal/stored"
-	"esctl/internal/words"
 )
 
 // Removed is the result of Abort and Cleanup.
@@ -19,30 +17,55 @@ type Removed struct {
 	Deleted []string `json:"deleted"`
 	Alias   string   `json:"removed_alias,omitzero"`
 	Kept    string   `json:"kept,omitzero"`            // an adopted target
+	Revived []string `json:"revived,omitzero"`         // old indices that serve again, as the target was lost
 	Lost    int      `json:"accepted_losses,omitzero"` // documents that only the deleted indices held
 }
 
-// PreviewAbort says what Abort would remove, or why it would refuse. It changes nothing.
+// PreviewAbort says what Abort would do, or why it would refuse. It changes nothing.
 func (m *Migration) PreviewAbort(ctx context.Context) (Removed, error) {
 	record, result := m.record(), Removed{Source: m.Plan.Source}
-	if record.Phase.HasCutOver() && record.Swap == nil {
-		return result, fmt.Errorf("%s is serving %s, so it is not deleted; to go back, use esctl migrate rollback", record.Target, m.Plan.Alias)
-	}
-	if record.MadeAlias {
+	switch {
+	case record.Phase.HasCutOver() && record.Swap != nil: // all that it can do is lift a rollback's block
+		return result, nil
+	case record.Phase.HasCutOver() || record.LastSwap != nil && record.LastSwap.Next == journal.CutOver:
+		result.Revived = m.oldIndices()
+		return result, m.checkRevivable(ctx)
+	case record.MadeAlias:
 		result.Alias = record.Alias
 	}
 	target, err := m.Cluster.LookUp(ctx, record.Target)
-	switch {
-	case err != nil || !m.target.owns(target):
-	case record.Adopted:
-		result.Kept = target.Name
-	case len(target.Aliases) > 0 && record.Swap == nil:
-		err = fmt.Errorf("%s is behind the alias %s, so it is serving or something may be using it; remove the alias first",
-			target.Name, words.List(slices.Sorted(maps.Keys(target.Aliases)), 3))
-	default:
-		result.Deleted = []string{target.Name}
+	if err != nil || !m.target.owns(target) {
+		return result, err
 	}
-	return result, err
+	if record.Adopted {
+		result.Kept = target.Name
+		return result, nil
+	}
+	if result.Deleted = []string{target.Name}; record.Swap != nil { // its aliases are judged once that has ended
+		return result, nil
+	}
+	return result, plan.CheckUnaliased(*target)
+}
+
+// checkRevivable allows an abort after the cut-over only if the target is gone.
+func (m *Migration) checkRevivable(ctx context.Context) error {
+	if phase := m.record().Phase; phase == journal.Aborting {
+		return nil
+	} else if phase != journal.CutOver {
+		return errCleanedUp
+	}
+	s, err := m.readSuccessor(ctx)
+	switch {
+	case err != nil || s.stranded() && s.vacant:
+		return err
+	case s.stranded():
+		return m.checkNotStranded(ctx)
+	}
+	return m.cutOverError()
+}
+
+func (m *Migration) cutOverError() error {
+	return fmt.Errorf("%s is serving %s, so it is not deleted; to go back, use esctl migrate rollback", m.Plan.Target.Index, m.Plan.Alias)
 }
 
 // Abort lifts any block, and deletes the target and the journal. It deletes only an index that this
@@ -57,7 +80,11 @@ func (m *Migration) Abort(ctx context.Context) (result Removed, err error) {
 	if err := m.permit(ctx, access.Abort); err != nil {
 		return result, err
 	}
+	onlyUnblocks := m.record().Phase.HasCutOver() && result.Revived == nil
 	err = m.hold(ctx, "abort", func(ctx context.Context, g *swap.Grant) (err error) {
+		if onlyUnblocks {
+			return m.cutOverError()
+		}
 		result, err = m.tearDown(ctx, g)
 		return err
 	})
@@ -72,21 +99,35 @@ func (m *Migration) tearDown(ctx context.Context, g *swap.Grant) (Removed, error
 	if err != nil {
 		return doomed, err
 	}
-	if err := m.journal.Advance(ctx, journal.Aborting); err != nil {
+	record := m.record()
+	err = m.journal.Advance(ctx, journal.Aborting, func(r *journal.Record) {
+		if r.LastSwap != nil && (doomed.Revived != nil || doomed.Kept != "") { // what stays must take writes again
+			r.Undo = r.LastSwap.Reopen
+		}
+	})
+	if err == nil && len(m.record().Undo) > 0 {
+		err = g.Undo(ctx)
+	}
+	if err != nil {
 		return doomed, err
+	}
+	change := stored.AliasChange{}
+	for i := 0; doomed.Revived != nil && i < len(record.LastSwap.Added); i++ {
+		change.Add = append(change.Add, oldLinks(record, record.LastSwap.Added[i].Name, "")...)
 	}
 	if doomed.Alias != "" {
 		members, err := m.Cluster.Aliases(ctx, doomed.Alias)
-		var change stored.AliasChange
+		if err != nil {
+			return doomed, err
+		}
 		for index := range members {
-			if _, old := m.record().Sources[index]; old {
+			if _, old := record.Sources[index]; old {
 				change.Discard = append(change.Discard, stored.AliasLink{Index: index, Name: doomed.Alias})
 			}
 		}
-		if err == nil {
-			err = g.ChangeAliases(ctx, change)
-		}
-		if err != nil {
+	}
+	if len(change.Add)+len(change.Discard) > 0 {
+		if err := g.ChangeAliases(ctx, change); err != nil {
 			return doomed, err
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 	"time"
 
 	"esctl/internal/jsontree"
@@ -14,6 +15,7 @@ import (
 	"esctl/internal/migrate/swap"
 	"esctl/internal/migrate/verify"
 	"esctl/internal/reshape"
+	"esctl/internal/scan"
 	"esctl/internal/stored"
 )
 
@@ -41,39 +43,74 @@ func (t *target) checkAdoptable(ctx context.Context, e *ends) (bytes int64, err 
 	if err := pace.Sleep(ctx, quiet); err != nil {
 		return 0, err
 	}
-	written, err := e.Target.Since(ctx, nil)
+	after, err := t.Cluster.SizedCheckpoints(ctx, e.Target.Shards())
 	if err != nil {
 		return 0, err
 	}
-	var sample []string
-	for _, whole := range written {
-		if whole.To != before[whole.Shard].Written {
-			return 0, fmt.Errorf("%s is taking writes, so it is serving someone and cannot be adopted", adoptee.Name)
+	for shard, point := range after {
+		if point.Written != before[shard].Written || point.Reads != before[shard].Reads {
+			return 0, fmt.Errorf("%s is being searched or written to, so it is serving someone and cannot be adopted", adoptee.Name)
 		}
-		hits, err := e.Target.DocsBySeqNo(ctx, whole.Shard, whole.Span, min(20, e.Target.Pages.MaxDocs), false)
-		if err != nil {
-			return 0, err
-		}
-		for _, doc := range hits.Docs {
-			sample = append(sample, doc.ID)
-		}
-		bytes += before[whole.Shard].Bytes
+		bytes += point.Bytes
 	}
-	return bytes, checkKinship(ctx, e, sample)
+	return bytes, checkKinship(ctx, e)
 }
 
-// checkKinship keeps a mistyped name from emptying an unrelated index.
-func checkKinship(ctx context.Context, e *ends, sample []string) error {
-	shared := 0
-	err := e.LookUp(ctx, sample, func(pairs []verify.Pair) error {
-		shared += len(slices.DeleteFunc(pairs, func(p verify.Pair) bool { return len(p.Sources) == 0 }))
+// checkKinship keeps a mistyped name from emptying an unrelated index, and two swapped names from
+// turning the clock back on a live one. It looks at the documents that each side took last.
+func checkKinship(ctx context.Context, e *ends) error {
+	held, err := latestIDs(ctx, e.Target)
+	if err != nil {
+		return err
+	}
+	wanted, err := latestIDs(ctx, e.Source)
+	if err != nil {
+		return err
+	}
+	var sampled, shared, ahead, behind int
+	err = e.LookUp(ctx, slices.Compact(slices.Sorted(slices.Values(slices.Concat(held, wanted)))), func(pairs []verify.Pair) error {
+		for _, p := range pairs {
+			if slices.Contains(held, p.ID) {
+				sampled, shared = sampled+1, shared+min(len(p.Sources), 1)
+			}
+			switch {
+			case len(p.Sources) == 0:
+			case len(p.Held) == 0 || p.Held[0].Version < p.Sources[0].Version:
+				behind++
+			case p.Held[0].Version > p.Sources[0].Version:
+				ahead++
+			}
+		}
 		return nil
 	})
-	if err == nil && 2*shared < len(sample) {
-		return fmt.Errorf("%s does not look like a copy of %s, which has only %d of %d ids sampled from it; adopting it would delete the others",
-			e.target().Name, e.m.Plan.Source, shared, len(sample))
+	switch name, source := e.target().Name, e.m.Plan.Source; {
+	case err == nil && 2*shared < sampled:
+		return fmt.Errorf("%s does not look like a copy of %s, which has only %d of its %d latest ids; adopting it would delete the others", name, source, shared, sampled)
+	case err == nil && ahead > behind:
+		return fmt.Errorf("%s looks newer than %s: it has later versions of %d sampled documents, which adopting it would overwrite; are the two names swapped?", name, source, ahead)
 	}
 	return err
+}
+
+func latestIDs(ctx context.Context, side *verify.Side) (ids []string, err error) {
+	const sample = 1000 // operations
+	ranges, err := side.Since(ctx, nil)
+	if err != nil {
+		return nil, err
+	}
+	for i, whole := range ranges {
+		ranges[i].From = max(0, whole.To-int64(sample/len(ranges))-1)
+	}
+	var mu sync.Mutex
+	err = side.Read(ctx, ranges, false, func(page scan.Page) error {
+		mu.Lock()
+		defer mu.Unlock()
+		for _, doc := range page.Docs {
+			ids = append(ids, doc.ID)
+		}
+		return nil
+	})
+	return ids, err
 }
 
 // adopt gives the existing target the plan's mapping, which the server refuses if it conflicts,
@@ -108,6 +145,6 @@ func (t *target) adopt(ctx context.Context, g *swap.Grant) error {
 		return fmt.Errorf("%s cannot be adopted, as its mapping is not the plan's: %w", name, err)
 	}
 	return g.PutSettings(ctx, stored.Settings{
-		finalPipelineSetting: jsontree.NewString(noPipeline), stored.WriteBlockSetting: nil, durabilitySetting: jsontree.NewString("request"),
+		finalPipelineSetting: jsontree.NewString(noPipeline), durabilitySetting: jsontree.NewString("request"),
 	}, name)
 }

@@ -9,6 +9,7 @@ import (
 
 	"esctl/internal/migrate/access"
 	"esctl/internal/migrate/journal"
+	"esctl/internal/migrate/plan"
 	"esctl/internal/migrate/swap"
 	"esctl/internal/migrate/verify"
 	"esctl/internal/stored"
@@ -29,22 +30,19 @@ func (m *Migration) PreviewCleanup(ctx context.Context) (Removed, error) {
 		return result, err
 	}
 	result.Deleted, result.Lost = old.Names(), len(record.LastSwap.Lost)
-	if serving, err := swap.Others(ctx, m.Cluster, m.Plan.Alias, old.Names()); err != nil {
+	if err := m.checkSucceeded(ctx); err != nil {
 		return result, err
-	} else if len(serving) == 0 {
-		return result, fmt.Errorf("%s leads to no new index, so the old ones may be the last copy and are not deleted", m.Plan.Alias)
 	}
 	for _, name := range old.Names() {
-		if aliases := old.Indices[name].Aliases; len(aliases) > 0 {
-			return result, fmt.Errorf("%s is behind the alias %s, so something may be using it; remove the alias first",
-				name, words.List(slices.Sorted(maps.Keys(aliases)), 3))
+		if err := plan.CheckUnaliased(old.Indices[name]); err != nil {
+			return result, err
 		}
 	}
-	reviewer := newCarrier(nil, m.journal, old)
-	if err := reviewer.review(ctx, func(...string) {}); err != nil {
+	found := newStrays(m.journal, old)
+	if err := found.review(ctx, func(...string) {}); err != nil {
 		return result, err
 	}
-	if strays := slices.Sorted(maps.Keys(reviewer.strays)); len(strays) > 0 {
+	if strays := slices.Sorted(maps.Keys(found.ids)); len(strays) > 0 {
 		return result, fmt.Errorf("%s of the old indices, such as %q, were written after the cut-over and are nowhere else; "+
 			"move or delete them, then clean up again", words.Count(len(strays), "document"), strays[0])
 	}

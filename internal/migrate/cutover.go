@@ -59,7 +59,7 @@ func (m *Migration) PreviewCutover(ctx context.Context) (Swap, error) {
 		last := cmp.Or(record.LastSwap, new(journal.Swap))
 		done := m.describe(m.oldIndices(), target, last.Added)
 		done.Lost, done.AlreadyDone = len(last.Lost), true
-		return done, nil
+		return done, m.checkNotStranded(ctx)
 	}
 	if record.Swap != nil { // the aliases may move at any moment
 		return m.describe(m.oldIndices(), target, nil), nil
@@ -149,7 +149,7 @@ func (c *cutover) run(ctx context.Context) (err error) {
 	if err := c.checkObstacles(ctx); err != nil {
 		return err
 	}
-	return c.blockAndSwap(ctx, cmp.Or(c.options.MaxBlock, DefaultMaxBlock), c.remainder)
+	return c.blockAndSwap(ctx, f.Source, cmp.Or(c.options.MaxBlock, DefaultMaxBlock), c.remainder)
 }
 
 // prepare gives the target its replicas, as those are read too, and refuses early what would be refused late.
@@ -301,13 +301,9 @@ func (c *cutover) remainder(ctx context.Context) (change stored.AliasChange, err
 		return change, err
 	}
 	lost := f.Rejections()
-	var sourceDocs int64
-	if sourceDocs, c.docs, err = f.Counts(ctx); err != nil {
-		return change, err
-	}
-	if wanted := sourceDocs - int64(len(lost)); wanted != c.docs { // which also catches a delete in the target
-		return change, fmt.Errorf("the source holds %s but %s holds %s; find the difference with esctl migrate verify",
-			words.Count(wanted, "document"), target, words.Number(c.docs))
+	sourceDocs, err := c.checkCounts(ctx, f.Link, len(lost))
+	if err != nil {
+		return change, fmt.Errorf("%w; find the difference with esctl migrate verify", err)
 	}
 	for _, check := range c.options.Checks {
 		if check.WhileBlocked != nil {

@@ -4,11 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"iter"
+	"os"
 	"slices"
 
 	"esctl/internal/migrate/folder"
 	"esctl/internal/migrate/journal"
+	"esctl/internal/migrate/plan"
 	"esctl/internal/migrate/replicate"
 	"esctl/internal/migrate/swap"
 	"esctl/internal/migrate/verify"
@@ -110,6 +113,9 @@ func (f *forward) publish(progress replicate.Progress) error {
 // reconcile makes a stale replicator's ledgers anew from the two sides, and mends what differs. A lost
 // disk, another machine, an adopted target and a second cut-over after a rollback are all this case.
 func (f *forward) reconcile(ctx context.Context, target verify.Extent) error {
+	if err := f.checkUnused(); err != nil {
+		return err
+	}
 	record := f.m.record()
 	if record.Adopted && record.Phase != journal.Copied {
 		record.Sources = nil // nothing says what the target has
@@ -132,8 +138,19 @@ func (f *forward) reconcile(ctx context.Context, target verify.Extent) error {
 	return f.Own(f.cache)
 }
 
+// checkUnused comes before anything that would overwrite what others have written to the target.
+func (f *forward) checkUnused() error {
+	return plan.CheckUnaliased(f.ends.target(), f.m.Plan.LeaveAliases...)
+}
+
 // repairListed mends the differences that the last verification listed.
 func (f *forward) repairListed(ctx context.Context) error {
+	if _, err := os.Stat(f.m.folder.Path(folder.DifferencesFile)); errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if err := f.checkUnused(); err != nil {
+		return err
+	}
 	repaired, err := f.Mend(ctx, idsOf(folder.Read[verify.Difference](f.m.folder, folder.DifferencesFile)))
 	if err != nil {
 		return err

@@ -51,11 +51,11 @@ func (m *Migration) load(ctx context.Context) (err error) {
 	if err := m.checkJournalsShow(ctx, m.journal.Index()); err != nil {
 		return err
 	}
-	if m.old, err = readVersion1(m.folder); m.old != nil {
-		m.journal.Note(func(r *journal.Record) { m.old.fill(r, m.Plan) })
-	}
-	if err != nil || m.old != nil {
+	if m.old, err = readVersion1(m.folder); err != nil {
 		return err
+	} else if m.old != nil {
+		m.journal.Note(func(r *journal.Record) { m.old.fill(r, m.Plan) })
+		return m.checkVersion1(ctx)
 	}
 	// All that a migration leaves behind is its signature on a target that serves.
 	target, err := m.Cluster.LookUp(ctx, m.Plan.Target.Index)
@@ -94,7 +94,7 @@ func (m *Migration) hold(ctx context.Context, command string, work func(context.
 	if m.folder.Lock(ctx, 100*time.Millisecond) {
 		lease.Folder = m.folder.Address()
 	}
-	defer func() { _ = m.folder.Unlock() }() // exiting does so too
+	defer func() { m.folder.Close() }() // which may be another by then
 	if m.old != nil {
 		if err := m.upgrade(ctx); err != nil {
 			return err

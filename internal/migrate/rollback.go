@@ -30,7 +30,7 @@ type RollbackOptions struct {
 	RestoreLosses string
 }
 
-var errCleanedUp = errors.New("the migration has been cleaned up, so the old indices are gone")
+var errCleanedUp = errors.New("the migration has been cleaned up, or its journal deleted, so there is no going back to the old indices")
 
 // PreviewRollback says what a rollback would move, or why it cannot be made. It changes nothing.
 func (m *Migration) PreviewRollback() (Swap, error) {
@@ -92,6 +92,9 @@ type rollback struct {
 // open makes the replicator from the target to the old indices.
 func (r *rollback) open(ctx context.Context, g *swap.Grant) (err error) {
 	r.cutover, r.ends = r.record().LastSwap, r.newEnds()
+	if err := r.checkNotStranded(ctx); err != nil {
+		return err
+	}
 	if err := r.ends.reload(ctx); cluster.IsNotFound(err) {
 		return fmt.Errorf("cannot roll back without the old indices: %w", err)
 	} else if err != nil {
@@ -111,12 +114,25 @@ func (r *rollback) open(ctx context.Context, g *swap.Grant) (err error) {
 	}
 	r.back, err = replicate.Open(replicate.Config{
 		Link: r.ends.Reversed(inverse), Writer: r.carrier, Tombstones: r.Cluster.Tombstones, Folder: scratch, Reload: r.ends.reload,
-		BeforeResolving: r.review, Objection: r.carrier.objection,
+		BeforeResolving: r.review, Objection: r.objection,
 	}, "", nil)
 	if err == nil {
 		r.back.ReadBack = r.carrier.clear
 	}
 	return err
+}
+
+// objection also spares an old index that was write-blocked before the migration, which is not esctl's to lift.
+func (r *rollback) objection(p verify.Pair) string {
+	home := r.into
+	if len(p.Held) > 0 {
+		home = p.Held[0].Index
+	}
+	reopened := slices.ContainsFunc(r.cutover.Reopen, func(step journal.Step) bool { return step.Unblocks() && slices.Contains(step.Indices, home) })
+	if reason := r.carrier.objection(p); reason != "" || reopened || !r.ends.Source.Indices[home].WriteBlocked() {
+		return reason
+	}
+	return home + " was write-blocked before the cut-over; lift that block for the rollback"
 }
 
 func (r *rollback) chooseInto() (string, error) {
@@ -173,7 +189,7 @@ func (r *rollback) run(ctx context.Context) (err error) {
 	if err := cmp.Or(r.checkRejections(), r.checkAliases(ctx)); err != nil {
 		return err
 	}
-	return r.blockAndSwap(ctx, cmp.Or(r.options.MaxBlock, DefaultMaxBlock), r.remainder)
+	return r.blockAndSwap(ctx, r.back.Source, cmp.Or(r.options.MaxBlock, DefaultMaxBlock), r.remainder)
 }
 
 // reopen lifts the cut-over's block from the old indices. What else it changed is undone after the swap.
@@ -196,7 +212,7 @@ func (r *rollback) review(ctx context.Context) error {
 	if err := r.checkRejections(); err != nil {
 		return err
 	}
-	return r.carrier.review(ctx, r.back.Doubt)
+	return r.carrier.account(ctx, r.back.Doubt)
 }
 
 // checkRejections refuses to drop a write, or to bring back a document that may have been deleted.
@@ -248,13 +264,8 @@ func (r *rollback) remainder(ctx context.Context) (change stored.AliasChange, er
 	if doubts := r.back.Doubts(); len(doubts) > 0 {
 		return change, fmt.Errorf("%q is still changing despite the block; run the rollback again", doubts[0])
 	}
-	var oldDocs int64
-	if r.docs, oldDocs, err = r.back.Counts(ctx); err != nil {
-		return change, err
-	}
-	if wanted := oldDocs - int64(r.restored); wanted != r.docs {
-		return change, fmt.Errorf("the source holds %s but %s holds %s; find the difference with esctl migrate verify",
-			words.Count(wanted, "document"), r.Plan.Target.Index, words.Number(r.docs))
+	if _, err := r.checkCounts(ctx, r.ends.Link, r.restored); err != nil {
+		return change, fmt.Errorf("%w; something may be writing to the old indices, so run the rollback again", err)
 	}
 	r.swap.Old = r.record().Sources
 	return r.aliasChange()
@@ -273,7 +284,7 @@ func (r *rollback) checkAliases(ctx context.Context) error {
 	return err
 }
 
-// aliasChange undoes the cut-over's. An alias that it had to create goes to all the old indices.
+// aliasChange undoes the cut-over's.
 func (r *rollback) aliasChange() (change stored.AliasChange, err error) {
 	p, target := r.Plan, r.ends.target()
 	if _, serves := target.Aliases[p.Alias]; !serves {
@@ -292,23 +303,26 @@ func (r *rollback) aliasChange() (change stored.AliasChange, err error) {
 			return change, fmt.Errorf("cannot roll back: since the cut-over, %s has been rolled over and no longer writes to %s; plan a new migration instead", name, target.Name)
 		}
 		change.Remove = append(change.Remove, stored.AliasLink{Index: target.Name, Name: name})
-		change.Add = append(change.Add, r.oldLinks(name)...)
+		change.Add = append(change.Add, oldLinks(r.record(), name, r.into)...)
 	}
 	return change, nil
 }
 
-func (r *rollback) oldLinks(alias string) (links []stored.AliasLink) {
-	for _, link := range r.cutover.Removed {
-		if link.Index = cmp.Or(r.cutover.Backup, link.Index); link.Name == alias {
+// oldLinks are an alias's places on the old indices. One that the cut-over made goes to all of them,
+// and writes to into or else the last.
+func oldLinks(record journal.Record, alias, into string) (links []stored.AliasLink) {
+	for _, link := range record.LastSwap.Removed {
+		if link.Index = cmp.Or(record.LastSwap.Backup, link.Index); link.Name == alias {
 			links = append(links, link)
 		}
 	}
 	if links != nil {
 		return links
 	}
-	for _, index := range r.oldIndices() {
+	old := slices.Sorted(maps.Keys(record.Sources))
+	for _, index := range old {
 		link := stored.AliasLink{Index: index, Name: alias}
-		if index == r.into {
+		if index == cmp.Or(into, old[len(old)-1]) {
 			link.IsWriteIndex = new(true)
 		}
 		links = append(links, link)

@@ -1,6 +1,7 @@
 package migrate
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -35,7 +36,7 @@ func (m *Migration) Run(ctx context.Context, follow bool) (Copy, error) {
 	r := &run{Migration: m, result: Copy{Target: m.Plan.Target.Index}}
 	if record := m.record(); record.Phase.HasCutOver() && !record.Unsettled() {
 		r.result.AlreadyDone = true
-		return r.result, m.checkPlan()
+		return r.result, cmp.Or(m.checkPlan(), m.checkNotStranded(ctx))
 	}
 	if err := r.check(ctx); err != nil {
 		return Copy{}, err
@@ -145,7 +146,11 @@ func (r *run) copy(ctx context.Context, f *forward) (err error) {
 	if err := f.repairListed(ctx); err != nil {
 		return err
 	}
-	return f.catchUpAndRefresh(ctx)
+	if err := f.catchUpAndRefresh(ctx); err != nil {
+		return err
+	}
+	r.result.Docs, err = f.Target.Count(ctx)
+	return err
 }
 
 func (r *run) follow(ctx context.Context, f *forward) error {
@@ -159,13 +164,19 @@ func (r *run) follow(ctx context.Context, f *forward) error {
 			_, err = f.Round(ctx, false)
 		}
 	}
-	if ctx.Err() != nil && !errors.Is(context.Cause(ctx), journal.ErrTakenOver) {
-		return nil // stopping is how following ends
+	if ctx.Err() == nil || errors.Is(context.Cause(ctx), journal.ErrTakenOver) {
+		return err
 	}
-	return err
+	// Stopping is how following ends.
+	counting, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
+	defer cancel()
+	if docs, err := f.Target.Count(counting); err == nil {
+		r.result.Docs = docs
+	}
+	return nil
 }
 
 func (r *run) sumUp(f *forward) {
 	r.result.Losses = r.losses(sumUp(f.Rejections()))
-	r.result.Docs, r.result.Written = f.Live()-int64(r.result.Rejected), f.Progress().Written
+	r.result.Written = f.Progress().Written
 }

@@ -53,7 +53,7 @@ func (m *Migration) Status(ctx context.Context) (Status, error) {
 	s := summarize(record)
 	s.Source, s.Alias, s.Losses = m.Plan.Source, m.Plan.Alias, m.losses(record.Losses)
 	if s.Swapping || s.Phase != journal.Copying && s.Phase != journal.Copied {
-		return s, nil
+		return s, m.checkNotStranded(ctx)
 	}
 	target, err := m.target.read(ctx)
 	if err != nil {

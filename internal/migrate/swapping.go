@@ -3,6 +3,7 @@ package migrate
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -11,6 +12,7 @@ import (
 	"esctl/internal/migrate/swap"
 	"esctl/internal/migrate/verify"
 	"esctl/internal/stored"
+	"esctl/internal/words"
 )
 
 // Swap is the result of a cut-over or a rollback.
@@ -70,11 +72,11 @@ func (s *swapping) approach(ctx context.Context, leaving *verify.Side, round fun
 }
 
 // blockAndSwap runs remainder under the write block. That makes the two sides equal, and says how the aliases change.
-func (s *swapping) blockAndSwap(ctx context.Context, limit time.Duration, remainder func(context.Context) (stored.AliasChange, error)) error {
+func (s *swapping) blockAndSwap(ctx context.Context, leaving *verify.Side, limit time.Duration, remainder func(context.Context) (stored.AliasChange, error)) error {
 	s.Pace.Urgent.Store(true)
 	defer s.Pace.Urgent.Store(false)
 	defer func() { s.blocked = time.Since(s.swap.BlockedAt) }()
-	return s.swap.Block(ctx, limit, func(ctx context.Context) error {
+	return s.swap.Block(ctx, leaving.Indices, limit, func(ctx context.Context) error {
 		change, err := remainder(ctx)
 		if err != nil {
 			return err
@@ -91,6 +93,14 @@ func checkBlocked(side *verify.Side) error {
 		}
 	}
 	return nil
+}
+
+// checkCounts is a check that does not depend on the ledgers. It also catches a delete in the target.
+func (s *swapping) checkCounts(ctx context.Context, forward *verify.Link, lost int) (sourceDocs int64, err error) {
+	if sourceDocs, s.docs, err = forward.Counts(ctx); err == nil && sourceDocs-int64(lost) != s.docs {
+		err = fmt.Errorf("the source holds %s but %s holds %s", words.Count(sourceDocs-int64(lost), "document"), s.Plan.Target.Index, words.Number(s.docs))
+	}
+	return sourceDocs, err
 }
 
 // outcome decides how the command ended once the lease has. The aliases may have moved though the

@@ -93,6 +93,7 @@ func (m *Migration) Verify(ctx context.Context) (*Verification, error) {
 	if err != nil {
 		return nil, err
 	}
+	defer m.folder.Close()
 	defer survey.Close()
 
 	found := m.newDifferences()

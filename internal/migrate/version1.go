@@ -133,6 +133,19 @@ func unblocking(previous map[string]string, backup string) (steps []journal.Step
 	return steps
 }
 
+// checkVersion1 refuses a copy of the state that has missed a swap, before it can become the truth.
+func (m *Migration) checkVersion1(ctx context.Context) error {
+	members, err := m.Cluster.Aliases(ctx, m.Plan.Alias)
+	record := m.record()
+	for index := range members {
+		_, old := record.Sources[index]
+		if cutOver := record.Phase.HasCutOver(); record.Swap == nil && (cutOver && old || !cutOver && index == record.Target) {
+			return fmt.Errorf("%s is serving %s, so the state in %s is out of date; use the folder from which the aliases were last moved", index, m.Plan.Alias, m.folder.Dir)
+		}
+	}
+	return err
+}
+
 // upgrade moves state of version 1 into a journal.
 func (m *Migration) upgrade(ctx context.Context) error {
 	if m.folder.InUse() {

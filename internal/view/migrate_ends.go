@@ -11,6 +11,9 @@ import (
 
 // AbortQuestion is what to ask before an abort, or "" if it removes nothing of the user's.
 func AbortQuestion(doomed migrate.Removed) string {
+	if doomed.Revived != nil {
+		return "The target is gone. Serve " + words.List(doomed.Revived, 3) + " again, as of the cut-over?"
+	}
 	names := doomed.Deleted
 	if doomed.Alias != "" {
 		names = append([]string{"the alias " + doomed.Alias}, names...)
@@ -24,12 +27,14 @@ func AbortQuestion(doomed migrate.Removed) string {
 // Aborted shows what an abort removed.
 func Aborted(page *render.Page, r migrate.Removed) {
 	switch {
+	case r.Revived != nil:
+		page.Verdict(render.Caution, "Aborted. The aliases point at %s again, without the writes made since the cut-over.", words.List(r.Revived, 3))
 	case r.Kept != "":
 		page.Verdict(render.Good, "Aborted. %s was adopted, so it stays.", r.Kept)
 	case len(r.Deleted) == 0:
 		page.Verdict(render.Good, "Aborted. This migration had no index to delete.")
 	default:
-		page.Verdict(render.Good, "Aborted: %s is deleted, and %s takes writes as before.", words.List(r.Deleted, 3), r.Source)
+		page.Verdict(render.Good, "Aborted: %s is deleted, and this migration has left no block on %s.", words.List(r.Deleted, 3), r.Source)
 	}
 	if r.Alias != "" {
 		page.Text("The alias %s, which the cut-over made, is gone.", r.Alias)
@@ -48,7 +53,7 @@ func CleanupQuestion(doomed migrate.Removed) string {
 // CleanedUp shows what a clean-up removed.
 func CleanedUp(page *render.Page, r migrate.Removed) {
 	if len(r.Deleted) == 0 {
-		page.Verdict(render.Good, "Cleaned up. No old index was left to delete.")
+		page.Verdict(render.Good, "Cleaned up. No journal lists an old index to delete.")
 		return
 	}
 	page.Verdict(render.Good, "Cleaned up: deleted %s.", words.List(r.Deleted, 5))

@@ -17,24 +17,25 @@ func Copy(planPath string) func(*render.Page, migrate.Copy) {
 			page.Verdict(render.Good, "%s is serving: it has been cut over, so nothing was copied.", c.Target)
 			return
 		}
+		if c.HandedOver {
+			page.Verdict(render.Neutral, "Another esctl has taken over. This run wrote %s to %s.", words.Number(c.Written), c.Target)
+			return
+		}
 		if c.Rejected > 0 {
 			page.Verdict(render.Bad, "%s holds %s, but refuses %s.", c.Target, words.Count(c.Docs, "document"), words.Number(c.Rejected))
 		} else {
 			page.Verdict(render.Good, "%s has caught up, and holds %s.", c.Target, words.Count(c.Docs, "document"))
 		}
 		page.Text("This run wrote %s in %s.", words.Number(c.Written), spellSeconds(c.Seconds))
-		if !c.Replicated && !c.HandedOver {
+		if !c.Replicated {
 			page.Text("The cluster cannot place all its replicas. Add a node, or lower replicas in the plan, before the cut-over.")
 		}
-		switch {
-		case c.Rejected > 0:
+		if c.Rejected > 0 {
 			losses(page, c.Losses, planPath)
-		case c.HandedOver:
-			page.Text("Another esctl has taken over.")
-		default:
-			page.Text("When readers and writers are ready, cut over. That catches up again and verifies everything first.")
-			page.Code(migrateCommand("cutover", planPath))
+			return
 		}
+		page.Text("When readers and writers are ready, cut over. That catches up again and verifies everything first.")
+		page.Code(migrateCommand("cutover", planPath))
 	}
 }
 
@@ -92,7 +93,7 @@ func statusVerdict(s migrate.Status) (tone render.Tone, verdict, next string) {
 	case s.Phase == journal.CleaningUp:
 		return render.Caution, "Cut over, and the old indices are being deleted.", "cleanup"
 	case s.Phase == journal.CleanedUp:
-		return render.Good, "Finished: " + s.Alias + " is served by " + s.Target + ", and the old indices are gone.", ""
+		return render.Good, "Finished: " + s.Alias + " is served by " + s.Target + ", and the journal is gone, as after a clean-up.", ""
 	case s.Phase == journal.Planned:
 		return render.Neutral, "Planned. Nothing has been copied.", "run"
 	case s.Phase == journal.CutOver:

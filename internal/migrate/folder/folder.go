@@ -29,8 +29,9 @@ const (
 
 // Folder is one such folder.
 type Folder struct {
-	Dir  string
-	lock *flock.Flock
+	Dir       string
+	lock      *flock.Flock
+	temporary bool
 }
 
 // At is the folder at dir, which need not exist yet.
@@ -42,7 +43,9 @@ func Beside(planPath string) *Folder { return At(planPath + ".state") }
 // Temporary is a new folder, for when the usual one is read-only or in use.
 func Temporary() (*Folder, error) {
 	dir, err := os.MkdirTemp("", "esctl-migration-")
-	return At(dir), err
+	f := At(dir)
+	f.temporary = true
+	return f, err
 }
 
 // Path names a file in the folder.
@@ -73,8 +76,20 @@ func (f *Folder) Lock(ctx context.Context, wait time.Duration) bool {
 	return locked && os.RemoveAll(f.Scratch()) == nil
 }
 
-// Unlock frees the folder, if this process holds it.
-func (f *Folder) Unlock() error { return f.lock.Unlock() }
+// Close frees the folder, if this process holds it. Of a temporary one only the lists stay.
+func (f *Folder) Close() {
+	_ = f.lock.Unlock() // as exiting would
+	if !f.temporary {
+		return
+	}
+	entries, _ := os.ReadDir(f.Dir) // what cannot be deleted is left to the system
+	for _, entry := range entries {
+		if filepath.Ext(entry.Name()) != filepath.Ext(RejectedFile) {
+			_ = f.Delete(entry.Name())
+		}
+	}
+	_ = os.Remove(f.Dir)
+}
 
 // probe reports whether the folder has ever been locked, and whether another process holds it now.
 func (f *Folder) probe() (known, held bool) {
@@ -105,7 +120,7 @@ func Abandoned(address string) bool {
 func (f *Folder) Scratch() string { return f.Path("work") }
 
 // Destroy deletes the folder.
-func (f *Folder) Destroy() error { return errors.Join(f.Unlock(), os.RemoveAll(f.Dir)) }
+func (f *Folder) Destroy() error { return errors.Join(f.lock.Unlock(), os.RemoveAll(f.Dir)) }
 
 // List is a file of one JSON value a line, being written. It replaces the old one when it is closed.
 type List[T any] struct {

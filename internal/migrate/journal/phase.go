@@ -28,7 +28,7 @@ var transitions = map[Phase][]Phase{
 	Preflight:  {Copying, Aborting},
 	Copying:    {Copied, Aborting},
 	Copied:     {CutOver, Aborting},
-	CutOver:    {RolledBack, CleaningUp},
+	CutOver:    {RolledBack, CleaningUp, Aborting}, // the last only if the target is gone
 	RolledBack: {Copied, Aborting},
 }
 

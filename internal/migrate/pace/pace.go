@@ -52,10 +52,12 @@ func New(workers, maxRate int, report Reporter) *Pace {
 
 // Admit waits until docs more documents fit the rate.
 func (p *Pace) Admit(ctx context.Context, docs int) error {
-	if p.limiter == nil || p.Urgent.Load() {
-		return nil
+	for ; docs > 0 && p.limiter != nil && !p.Urgent.Load(); docs -= p.PageDocs {
+		if err := p.limiter.WaitN(ctx, min(docs, p.PageDocs)); err != nil {
+			return err
+		}
 	}
-	return p.limiter.WaitN(ctx, docs)
+	return nil
 }
 
 // Writers is how many may write now: halved by each rejection, and one more for each calm interval.

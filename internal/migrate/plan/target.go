@@ -68,7 +68,7 @@ func CheckUnused(ctx context.Context, client Catalog, role, name string) error {
 	return fmt.Errorf("the %s %s already exists; choose another name", role, name)
 }
 
-// Adoptee reads the existing index that the plan adopts as its target, and refuses one that is behind an alias.
+// Adoptee reads the existing index that the plan adopts as its target, and refuses one that is behind an alias or blocked.
 func (p *Plan) Adoptee(ctx context.Context, client Catalog) (stored.Index, error) {
 	name := p.Target.Index
 	indices, err := client.RawIndices(ctx, name)
@@ -79,7 +79,9 @@ func (p *Plan) Adoptee(ctx context.Context, client Catalog) (stored.Index, error
 	case err != nil:
 		return index, err
 	case len(index.Aliases) > 0:
-		return index, fmt.Errorf("%s is serving %s, so it cannot be adopted", name, words.List(slices.Sorted(maps.Keys(index.Aliases)), 3))
+		return index, CheckUnaliased(index)
+	case index.WriteBlocked():
+		return index, fmt.Errorf("%s is write-blocked, perhaps as another migration's old index, which esctl migrate list would show; to adopt it, lift the block", name)
 	}
 	return index, index.ParseMapping()
 }
@@ -95,4 +97,14 @@ func (p *Plan) CheckAliases(ctx context.Context, client Catalog, sources map[str
 		return change, err
 	}
 	return change, CheckUnused(ctx, client, "alias", p.Alias)
+}
+
+// CheckUnaliased refuses an index that has any alias but those allowed, since something may be using it.
+func CheckUnaliased(index stored.Index, allowed ...string) error {
+	aliases := slices.DeleteFunc(slices.Sorted(maps.Keys(index.Aliases)), func(alias string) bool { return slices.Contains(allowed, alias) })
+	if len(aliases) == 0 {
+		return nil
+	}
+	return fmt.Errorf("%s is behind the alias %s, so it may be serving, and esctl leaves its documents alone; if nothing uses that alias, remove it",
+		index.Name, words.List(aliases, 3))
 }

@@ -15,6 +15,10 @@ const tombstoneSetting = "index.gc_deletes"
 
 // repair applies fixes. The caller reads the documents back, so a write that lost a race needs no care here.
 func (r *Replicator) repair(ctx context.Context, fixes []fix) error {
+	if err := r.Pace.Admit(ctx, len(fixes)); err != nil {
+		return err
+	}
+	r.written.Add(int64(len(fixes)))
 	byTarget := map[string][]stored.Write{}
 	for _, f := range fixes {
 		byTarget[f.target] = append(byTarget[f.target], f.Write)

@@ -84,9 +84,6 @@ func (r *Replicator) Doubts() []string { return r.doubts.sorted() }
 // InDoubt reports whether a later round will look at id.
 func (r *Replicator) InDoubt(id string) bool { return r.doubts.has(id) }
 
-// Live counts the source's documents that have been dealt with.
-func (r *Replicator) Live() int64 { return r.tracker.live() }
-
 // CheckSurveyed refuses a source that has gained an index, or lost a primary, since the last survey began.
 // A failover can undo writes that the survey read.
 func (r *Replicator) CheckSurveyed() error {
@@ -143,6 +140,8 @@ func (r *Replicator) Round(ctx context.Context, frozen bool) (operations int64, 
 		if complete, err = r.pass(ctx, operations > 0, frozen); err == nil {
 			err = r.checkDuplicates(started, frozen)
 		}
+		// An id that has changed since the round began stays in doubt until the next, so those must not pile up.
+		complete = complete || !frozen && len(r.tracker.remaining()) == 0 && r.doubts.len() > verify.Batch/2
 	}
 	if err != nil && ctx.Err() == nil && !errors.Is(err, journal.ErrTakenOver) {
 		err = cmp.Or(r.Reload(ctx), err) // an index that has gone explains a failure better
@@ -183,7 +182,10 @@ func (r *Replicator) CatchUp(ctx context.Context) error {
 				wanted[shard] = track.written
 			}
 		}
-		behind := func(shard stored.Shard) bool { return r.tracker.tracks[shard].done < wanted[shard] }
+		behind := func(shard stored.Shard) bool {
+			track := r.tracker.tracks[shard]
+			return min(track.done, track.audited) < wanted[shard]
+		}
 		if len(r.duplicates) == 0 && !slices.ContainsFunc(r.tracker.shards, behind) {
 			return nil
 		}

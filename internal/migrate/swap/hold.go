@@ -8,6 +8,7 @@ import (
 
 	"esctl/internal/migrate/journal"
 	"esctl/internal/stored"
+	"esctl/internal/words"
 )
 
 // Hold takes the journal's lease, cleans up after the last holder, and runs work. However that ends,
@@ -16,11 +17,13 @@ func Hold(ctx context.Context, c Cluster, j *journal.Journal, lease journal.Leas
 	work func(context.Context, *Grant) error,
 ) error {
 	ctx, err := j.Acquire(ctx, lease, displaces)
-	if err != nil {
+	if _, busy := errors.AsType[journal.BusyError](err); err != nil && !busy && len(j.Record().Blocked()) > 0 {
+		return stillBlocked(j.Record(), err)
+	} else if err != nil {
 		return err
 	}
 	g := newGrant(c, j, working)
-	failed := recoverFromOthers(ctx, c, j)
+	failed := recoverFromOthers(context.WithoutCancel(ctx), c, j) // an interrupt must not keep a block in place
 	if failed == nil {
 		err = work(ctx, g)
 		failed = g.conclude(context.WithoutCancel(ctx))
@@ -30,7 +33,7 @@ func Hold(ctx context.Context, c Cluster, j *journal.Journal, lease journal.Leas
 	case errors.Is(released, journal.ErrTakenOver) && (err != nil || failed != nil):
 		return journal.ErrTakenOver // which explains whatever else went wrong
 	case failed != nil && len(j.Record().Blocked()) > 0:
-		return fmt.Errorf("%w\nWRITES MAY STILL BE BLOCKED. When the cluster answers, run: esctl migrate unblock %s", errors.Join(err, failed), j.Record().Target)
+		return stillBlocked(j.Record(), errors.Join(err, failed))
 	case failed != nil:
 		err = errors.Join(err, fmt.Errorf("cannot clean up; the next command on this plan will: %w", failed))
 		if g.swap != nil && !g.swap.Landed() {
@@ -48,6 +51,13 @@ func Hold(ctx context.Context, c Cluster, j *journal.Journal, lease journal.Leas
 		return nil // after the work was done
 	}
 	return errors.Join(err, released)
+}
+
+// stillBlocked does not wrap cause, so that no caller takes it for a failure after which writes are open.
+func stillBlocked(r journal.Record, cause error) error {
+	return fmt.Errorf("%s\nWRITES MAY STILL BE BLOCKED on %s. Once that is mended, run: esctl migrate unblock %s\n"+
+		"If it cannot be, and no esctl is running, set %s to null on those of them that %s still leads to",
+		cause.Error(), words.List(r.Blocked(), 3), r.Target, stored.WriteBlockSetting, r.Alias)
 }
 
 // recoverFromOthers revokes every earlier lease that may have been in use, and undoes what it left.

@@ -36,7 +36,7 @@ type Swap struct {
 }
 
 // Begin starts a swap. It claims the indices and the alias, so that no other migration can block or
-// move them meanwhile, and only then reads which are blocked already. Those stay so, whatever happens.
+// move them meanwhile.
 func (g *Grant) Begin(ctx context.Context, swap journal.Swap, leaving, arriving []string, guard Guard) (*Swap, error) {
 	swap.ID = journal.NewToken()
 	s := &Swap{Swap: swap, grant: g, arriving: arriving, dismissGuard: func() {}}
@@ -55,15 +55,8 @@ func (g *Grant) Begin(ctx context.Context, swap journal.Swap, leaving, arriving 
 		return nil, err
 	}
 	var err error
-	if s.leaving, err = g.cluster.RawIndices(ctx, leaving...); err != nil {
-		return nil, err
-	}
-	if s.Others, err = Others(ctx, g.cluster, g.journal.Record().Alias, slices.Concat(leaving, arriving)); err != nil {
-		return nil, err
-	}
-	s.Reopen = Restoring(stored.WriteBlockSetting, slices.Collect(maps.Values(s.leaving))...)
-	s.Reopen = slices.DeleteFunc(s.Reopen, func(step journal.Step) bool { return !step.Unblocks() })
-	return s, g.Change(ctx, s.Reopen)
+	s.Others, err = Others(ctx, g.cluster, g.journal.Record().Alias, slices.Concat(leaving, arriving))
+	return s, err
 }
 
 func (s *Swap) claim(ctx context.Context, indices []string) error {
@@ -103,8 +96,14 @@ func Others(ctx context.Context, c journal.Cluster, alias string, known []string
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(members)), func(index string) bool { return slices.Contains(known, index) }), err
 }
 
-// Block refuses writes to the leaving indices, and runs rest once none is in flight. It gives up after limit.
-func (s *Swap) Block(ctx context.Context, limit time.Duration, rest func(context.Context) error) error {
+// Block refuses writes to the leaving indices, and runs rest once none is in flight. It gives up after
+// limit. The indices must have been read since Begin: those that are blocked already stay so, whatever happens.
+func (s *Swap) Block(ctx context.Context, leaving map[string]stored.Index, limit time.Duration, rest func(context.Context) error) error {
+	s.leaving, s.Reopen = leaving, Restoring(stored.WriteBlockSetting, slices.Collect(maps.Values(leaving))...)
+	s.Reopen = slices.DeleteFunc(s.Reopen, func(step journal.Step) bool { return !step.Unblocks() })
+	if err := s.grant.Change(ctx, s.Reopen); err != nil {
+		return err
+	}
 	tooLong := fmt.Errorf("writes were blocked for --max-block (%s) and the rest was not done; try again when fewer are coming, or raise it",
 		words.Duration(limit))
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, tooLong)
@@ -112,6 +111,9 @@ func (s *Swap) Block(ctx context.Context, limit time.Duration, rest func(context
 	var open []string
 	for _, step := range s.Reopen {
 		open = append(open, step.Indices...)
+	}
+	if at := slices.IndexFunc(open, func(index string) bool { return s.grant.handles[index].Alias == "" }); at >= 0 {
+		return fmt.Errorf("%s joined the source at the last moment; run this command again", open[at])
 	}
 	s.BlockedAt = time.Now()
 	err := s.grant.cluster.BlockWrites(ctx, s.grant.handlesOf(open)...)
