@@ -68,6 +68,9 @@ func TestRulesFireAndStaySilent(t *testing.T) {
 		{"plugins", "opensearch:3.5", `{"settings": {"knn": true, "plugins.index_state_management.rollover_alias": "a"}, "mappings": {"properties": {
 			"v": {"type": "knn_vector", "dimension": 3}, "t": {"type": "text", "analyzer": "kuromoji"}}}}`, ""},
 		{"a type from the future", "opensearch:9.0", withFields(`"a": {"type": "hologram"}`), "warning unknown-type"},
+		{"a fractional size on OpenSearch", "opensearch:2.19", `{"settings": {"translog.flush_threshold_size": "1.5gb"}}`, "error invalid-value"},
+		{"a whole size on OpenSearch", "opensearch:2.19", `{"settings": {"translog.flush_threshold_size": "1536MB"}}`, ""},
+		{"a fractional size on Elasticsearch", "elasticsearch:8.19", `{"settings": {"translog.flush_threshold_size": "1.5gb"}}`, ""},
 		{"boost after 7", "elasticsearch:8.0", withFields(`"a": {"type": "text", "boost": 2}`), "error other-engine"},
 		{"a setting in a growing family", "elasticsearch:9.1", `{"settings": {"mapping.novelty": 1}}`, "warning unknown-setting"},
 		{"a typo in a growing family", "elasticsearch:9.1", `{"settings": {"mapping.total_field.limit": 1}}`, "error unknown-setting"},

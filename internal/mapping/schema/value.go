@@ -44,6 +44,8 @@ func parseValue(terms []string) value {
 		return matching("a time with a unit, such as 30s", timePattern).between(rest, timeUnits)
 	case "bytes":
 		return matching("a size with a unit, such as 512mb", bytesPattern).between(rest, byteUnits)
+	case "wholebytes":
+		return matching("a whole number with a unit, such as 1536mb", wholeSizePattern).between(rest, byteUnits)
 	case "replicas":
 		return value{"false, or a range such as 0-1 or 0-all", nil, isReplicaRange}
 	case "null":
@@ -90,6 +92,7 @@ var (
 	// A capital M is refused, as it could mean months.
 	timePattern      = lazily(`^\s*(-0*1|0+|-0*1\s*(?i:ms|micros|nanos)|\+?\d+\s*(m|(?i:nanos|micros|ms|s|h|d)))\s*$`)
 	bytesPattern     = lazily(`^\s*(-1b?|0|\+?\d+\s*[bB]|\+?(\d+\.?\d*|\.\d+)\s*(?i:[kmgtp]b?))\s*$`)
+	wholeSizePattern = lazily(`^\s*(-1b?|0|\+?\d+\s*(?i:b|[kmgtp]b?))\s*$`)
 	replicasPattern  = lazily(`^(false|\d+-(\d+|all))$`)
 	flagsPattern     = lazily(`^(?i:(CASE_INSENSITIVE|MULTILINE|DOTALL|UNICODE_CASE|CANON_EQ|UNIX_LINES|LITERAL|COMMENTS|UNICODE_CHAR(ACTER)?_CLASS)?(\||$))*$`)
 	tiersPattern     = lazily(`^(\s*data_(content|hot|warm|cold)\s*(,|$))*$`)
