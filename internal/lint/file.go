@@ -116,14 +116,12 @@ func (f *file) shelve() {
 func (f *file) readTerraform() {
 	reason := "its module has no template resource of the elasticstack or opensearch provider"
 	if f.folder != "" {
-		text := f.head()
-		if !slices.ContainsFunc([]string{"_index_template/", "_component_template/", "dynamic_templates", "OpensearchIndexTemplate", "composableIndexTemplates"},
-			func(word string) bool { return bytes.Contains(text, []byte(word)) }) {
+		if !terraform.HintsAtTemplate(f.head()) {
 			return
 		}
 		reason = "it seems to hold a template, but " + reason
 	}
-	f.faults = []*fault{{pos: jsontree.Position{Line: 1, Column: 1}, reason: reason, fix: "# Lint the template in a file of its own, or ignore this one in .esctl.yaml."}}
+	f.faults = []*fault{{pos: jsontree.Position{Line: 1, Column: 1}, reason: reason, fix: terraform.LintItAlone}}
 }
 
 // explain blames a placeholder for a syntax error where one stands in the way.

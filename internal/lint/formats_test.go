@@ -78,7 +78,7 @@ func TestAnyTerraformGivesFindingsWithAPlace(t *testing.T) {
 		in, _ := Read(t.Context(), []string{root}, ReadOptions{Vars: map[string]string{"given": "live"}})
 		report, err := Run(t.Context(), in, options(engine.Supported()))
 		for _, f := range report.Findings {
-			if err != nil || f.Line < 1 || f.Column < 1 || f.Column > len(report.SourceLine(f))+1 {
+			if err != nil || f.Line < 1 || f.Column < 1 || f.Column > len(report.SourceLine(f))+1 && filepath.Ext(f.File) != ".tfvars" { // those have no excerpt
 				t.Fatalf("%v: %+v is not in its file", err, f)
 			}
 		}
@@ -98,6 +98,12 @@ func TestTerraformIsBounded(t *testing.T) {
 		{"jsonencode(local.a40)", "limit of 3,000,000"},
 		{"jsonencode([for a in range(999) : [for b in range(999) : [for c in range(999) : 1 if false]]])", "limit of 3,000,000"},
 		{strings.Repeat("(", 5000) + "1" + strings.Repeat(")", 5000), "limit of 1000 levels"},
+		{strings.Repeat(`format("%[1]s%[1]s%[1]s%[1]s", `, 20) + `"a"` + strings.Repeat(")", 20), "limit of 3,000,000"},
+		{`jsonencode(tonumber("1e9999999"))`, "limit of 3,000,000"},
+		{`jsondecode("` + strings.Repeat("[", 2000) + strings.Repeat("]", 2000) + `")`, "limit of 1"},
+		{strings.Repeat("1+", 60_000) + "1", "limit of 1000 levels"},
+		{`file(".env")`, "may hold secrets"},
+		{`file("terraform.tfstate")`, "may hold secrets"},
 		{"local.loop", "refers to itself"},
 		{fmt.Sprintf("file(%q)", outside), "outside the repository"},
 		{`file("link.json")`, "outside the repository"},
@@ -105,13 +111,29 @@ func TestTerraformIsBounded(t *testing.T) {
 	} {
 		folder := t.TempDir()
 		text := doubling + "loop = local.loop\n}\n" + `resource "opensearch_component_template" "c" {` + "\nbody = " + c.body + "\n}\n"
-		err := txtar.Write(&txtar.Archive{Files: []txtar.File{{Name: "main.tf", Data: []byte(text)}, {Name: ".git/config"}}}, folder)
+		err := txtar.Write(&txtar.Archive{Files: []txtar.File{{Name: "main.tf", Data: []byte(text)}, {Name: ".git/config"}, {Name: ".env"}, {Name: "terraform.tfstate"}}}, folder)
 		if err != nil || os.Symlink(outside, filepath.Join(folder, "link.json")) != nil {
 			t.Fatal(err)
 		}
 		if _, err := Read(t.Context(), []string{filepath.Join(folder, "main.tf")}, ReadOptions{}); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%.60s: got %v, want %q", c.body, err, c.want)
 		}
+	}
+}
+
+func TestABrokenLineOfVariablesIsNotShown(t *testing.T) {
+	t.Chdir(t.TempDir())
+	err := txtar.Write(txtar.Parse([]byte(`-- main.tf --
+resource "opensearch_index" "i" { name = "books" }
+-- terraform.tfvars --
+password = "hunter2" oops
+`)), ".")
+	if err != nil {
+		t.Fatal(err)
+	}
+	report, _ := Run(t.Context(), mustRead(t, "."), options(engine.Supported()))
+	if len(report.Findings) != 1 || report.SourceLine(report.Findings[0]) != "" {
+		t.Errorf("got %+v, want one finding without an excerpt", report.Findings)
 	}
 }
 

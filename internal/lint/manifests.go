@@ -2,6 +2,7 @@ package lint
 
 import (
 	"cmp"
+	"encoding/json"
 	"slices"
 	"strings"
 
@@ -35,7 +36,7 @@ var operatorKeys = map[string]string{
 func fromOperator(doc *jsontree.Node, kind mapping.Kind) []*mapping.Template {
 	spec := doc.Get("spec")
 	if !spec.Is(jsontree.Object) {
-		return nil
+		spec = &jsontree.Node{Kind: jsontree.Object, Pos: doc.Pos}
 	}
 	name := cmp.Or(spec.Get("name").Text(), doc.Get("metadata", "name").Text())
 	renameForAPI(spec)
@@ -115,6 +116,21 @@ func isSurelyTemplate(node *jsontree.Node, kind mapping.Kind) bool {
 	return false
 }
 
+// blockAtStart returns the lines before the first that is indented less than the block's own first.
+func blockAtStart(lines []string) []string {
+	least := 0
+	for i, line := range lines {
+		indent := len(line) - len(strings.TrimLeft(line, " "))
+		if strings.TrimSpace(line) == "" {
+			continue
+		} else if indent < least {
+			return lines[:i]
+		}
+		least = cmp.Or(least, indent)
+	}
+	return lines
+}
+
 func (f *file) inString(node *jsontree.Node, name string) ([]*mapping.Template, error) {
 	if f.lines == nil {
 		f.lines = strings.Split(string(f.text), "\n")
@@ -123,7 +139,10 @@ func (f *file) inString(node *jsontree.Node, name string) ([]*mapping.Template, 
 	text := jsontree.Embedded{Text: node.Text(), Written: string(line[min(int(node.Pos.Column)-1, len(line)):]), Start: node.Pos}
 	if strings.HasPrefix(text.Written, "|") || strings.HasPrefix(text.Written, ">") { // a block of YAML
 		below := f.lines[min(int(node.Pos.Line), len(f.lines)):]
-		text.Written = strings.Join(below[:min(len(below), strings.Count(text.Text, "\n")+1)], "\n")
+		text.Written = strings.Join(blockAtStart(below), "\n")
+		if json.Valid([]byte(text.Written)) { // a folded block has lost its line breaks
+			text.Text = text.Written
+		}
 		text.Start = jsontree.Position{Line: node.Pos.Line + 1, Column: 1}
 	}
 	doc, err := text.Parse()

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"esctl/internal/lint/terraform"
 )
@@ -51,6 +52,9 @@ func readModules(files []*file, vars map[string]string) []*file {
 	}
 	for _, failed := range result.Faults {
 		f := fileAt(failed.File)
+		if hasExtension(strings.TrimSuffix(f.path, ".json"), ".tfvars") {
+			f.source = []byte{} // no excerpt, as the line may hold a password
+		}
 		f.faults = append(f.faults, &fault{pos: failed.Pos, resource: failed.Resource, name: failed.Name, reason: failed.Reason, fix: cmp.Or(failed.Fix, correctIt)})
 	}
 	slices.SortFunc(files[given:], func(a, b *file) int { return cmp.Compare(a.path, b.path) })

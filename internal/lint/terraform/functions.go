@@ -29,7 +29,7 @@ func (s *scope) allFunctions() map[string]function.Function {
 		"coalescelist": stdlib.CoalesceListFunc, "compact": stdlib.CompactFunc, "concat": stdlib.ConcatFunc,
 		"contains": stdlib.ContainsFunc, "csvdecode": stdlib.CSVDecodeFunc, "distinct": stdlib.DistinctFunc,
 		"element": stdlib.ElementFunc, "flatten": stdlib.FlattenFunc, "floor": stdlib.FloorFunc, "format": stdlib.FormatFunc,
-		"formatlist": stdlib.FormatListFunc, "join": stdlib.JoinFunc, "jsondecode": stdlib.JSONDecodeFunc,
+		"formatlist": stdlib.FormatListFunc, "join": stdlib.JoinFunc,
 		"jsonencode": stdlib.JSONEncodeFunc, "keys": stdlib.KeysFunc, "lower": stdlib.LowerFunc, "max": stdlib.MaxFunc,
 		"merge": stdlib.MergeFunc, "min": stdlib.MinFunc, "parseint": stdlib.ParseIntFunc, "range": stdlib.RangeFunc,
 		"regex": stdlib.RegexFunc, "regexall": stdlib.RegexAllFunc, "reverse": stdlib.ReverseListFunc,
@@ -50,6 +50,7 @@ func (s *scope) allFunctions() map[string]function.Function {
 		"endswith":    ofTexts(2, func(a []string) (cty.Value, error) { return cty.BoolVal(strings.HasSuffix(a[0], a[1])), nil }),
 		"strcontains": ofTexts(2, func(a []string) (cty.Value, error) { return cty.BoolVal(strings.Contains(a[0], a[1])), nil }),
 		"replace":     ofTexts(3, replace),
+		"jsondecode":  ofTexts(1, jsonDecode),
 		"yamldecode":  ofTexts(1, yamlDecode),
 		"file":        ofTexts(1, s.file),
 		"fileexists":  ofTexts(1, s.fileExists),
@@ -60,6 +61,22 @@ func (s *scope) allFunctions() map[string]function.Function {
 	inFiles := maps.Clone(all) // a template file cannot call templatefile, so none can call itself
 	all["templatefile"] = ofValues(2, func(args []cty.Value) (cty.Value, error) { return s.templateFile(args, inFiles) })
 	return all
+}
+
+// standIns gives an unknown value to each function in expr that esctl lacks. An error would not do,
+// as try would take it for Terraform's own and go on to its next argument.
+func (s *scope) standIns(expr hclsyntax.Expression) (functions map[string]function.Function, fault *Fault) {
+	functions = map[string]function.Function{}
+	_ = hclsyntax.VisitAll(expr, func(node hclsyntax.Node) hcl.Diagnostics { // the visit gives none
+		if call, ok := node.(*hclsyntax.FunctionCallExpr); ok {
+			if _, known := s.functions[call.Name]; !known {
+				functions[call.Name] = ofValues(0, func([]cty.Value) (cty.Value, error) { return cty.DynamicVal, nil })
+				fault = faultAt(call.NameRange, "esctl does not have the function %s", call.Name)
+			}
+		}
+		return nil
+	})
+	return functions, fault
 }
 
 func ofTexts(count int, do func([]string) (cty.Value, error)) function.Function {
@@ -130,6 +147,14 @@ func lookup(args []cty.Value) (cty.Value, error) {
 	return cty.NilVal, errors.New("the key is not there")
 }
 
+// jsonDecode first reads the text as other JSON is read, which bounds its nesting.
+func jsonDecode(args []string) (cty.Value, error) {
+	if _, err := jsontree.Parse([]byte(args[0])); err != nil {
+		return cty.NilVal, err
+	}
+	return stdlib.JSONDecode(cty.StringVal(args[0]))
+}
+
 // yamlDecode first reads the text as other YAML is read, which bounds how far its aliases expand.
 func yamlDecode(args []string) (cty.Value, error) {
 	var tree jsontree.Node
@@ -148,7 +173,9 @@ func (s *scope) pathOf(name string) string {
 
 func (s *scope) readText(name string) (*sourceText, error) {
 	text, err := s.reader.readFile(s.pathOf(name))
-	if err == nil && !s.reader.spend(1+len(text)/100) {
+	if err == nil && s.mayHoldSecrets(s.pathOf(name)) {
+		err = errors.New(s.pathOf(name) + " is not used, as hidden files, state and variable files may hold secrets")
+	} else if err == nil && !s.reader.spend(1+len(text)/100) {
 		err = errors.New(tooMuchWork)
 	}
 	return &sourceText{file: s.pathOf(name), Embedded: jsontree.Embedded{Text: string(text), Written: string(text), Start: position(hcl.InitialPos)}}, err

@@ -2,6 +2,7 @@ package terraform
 
 import (
 	"bytes"
+	"slices"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
@@ -13,6 +14,9 @@ import (
 // maxWork bounds one module and those that it calls. A value costs 1, as do 100 bytes of text.
 const maxWork = 3_000_000
 
+// maxTextBytes ends texts that grow from call to call.
+const maxTextBytes = 4 * maxFileBytes
+
 const tooMuchWork = "its loops and values come to more than the limit of 3,000,000 steps"
 
 // spend reports whether the budget covers some more work.
@@ -23,7 +27,14 @@ func (r *reader) spend(work int) bool {
 
 // affords pays for a value as it would be written out, however much of it is shared in memory.
 func (r *reader) affords(value cty.Value) bool {
-	if !r.spend(1 + len(textOf(value))/100) {
+	work := 1 + len(textOf(value))/100
+	if len(textOf(value)) > maxTextBytes {
+		work = maxWork
+	} else if value.Type().Equals(cty.Number) && value.IsKnown() && !value.IsNull() {
+		bits := min(max(value.AsBigFloat().MantExp(nil), -maxWork), maxWork) / 100
+		work += bits * bits // it is written out digit by digit
+	}
+	if !r.spend(work) {
 		return false
 	}
 	if value.IsKnown() && !value.IsNull() && value.CanIterateElements() {
@@ -51,13 +62,22 @@ func (m metered) Value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
 	return cty.DynamicVal, nil
 }
 
-// meter makes each loop pay for what it runs over and for what it makes.
+// meter makes each loop pay for what it runs over and for what it makes, and each call for the calls in its arguments.
 func (r *reader) meter(root hclsyntax.Node) {
 	_ = hclsyntax.VisitAll(root, func(node hclsyntax.Node) hcl.Diagnostics { // the visit gives none
-		if loop, ok := node.(*hclsyntax.ForExpr); ok {
-			for _, part := range []*hclsyntax.Expression{&loop.CollExpr, &loop.ValExpr} {
-				*part = metered{&hclsyntax.ParenthesesExpr{Expression: *part, SrcRange: (*part).Range()}, r}
+		var parts []*hclsyntax.Expression
+		switch node := node.(type) {
+		case *hclsyntax.ForExpr:
+			parts = append(parts, &node.CollExpr, &node.ValExpr)
+		case *hclsyntax.FunctionCallExpr:
+			for i, arg := range node.Args {
+				if _, isCall := arg.(*hclsyntax.FunctionCallExpr); isCall && !slices.Contains([]string{"list", "map", "set", "optional"}, node.Name) { // those spell types
+					parts = append(parts, &node.Args[i])
+				}
 			}
+		}
+		for _, part := range parts {
+			*part = metered{&hclsyntax.ParenthesesExpr{Expression: *part, SrcRange: (*part).Range()}, r}
 		}
 		return nil
 	})
@@ -79,7 +99,8 @@ func tooDeep(path string, text []byte, lex func([]byte, string, hcl.Pos) (hclsyn
 			if at := bytes.IndexAny(token.Bytes, "eE"); at >= 0 && len(token.Bytes)-at > 5 {
 				return faultAt(token.Range, "the number %.20s is too large", token.Bytes)
 			}
-		case hclsyntax.TokenBang, hclsyntax.TokenMinus, hclsyntax.TokenQuestion, hclsyntax.TokenStar:
+		case hclsyntax.TokenBang, hclsyntax.TokenMinus, hclsyntax.TokenPlus, hclsyntax.TokenSlash, hclsyntax.TokenPercent, hclsyntax.TokenAnd, hclsyntax.TokenOr,
+			hclsyntax.TokenEqualOp, hclsyntax.TokenNotEqual, hclsyntax.TokenQuestion, hclsyntax.TokenStar:
 			operators++
 		}
 		if depth > jsontree.MaxDepth || operators > 50*jsontree.MaxDepth {

@@ -51,7 +51,7 @@ func (r *reader) load(folder string) *module {
 				m.hasTemplates = true // nobody can tell
 			}
 			paths, m.sources[path] = append(paths, path), text
-			relevant = relevant || bytes.Contains(text, []byte("search_")) || bytes.Contains(text, []byte(`"./`)) || bytes.Contains(text, []byte(`"../`))
+			relevant = relevant || containsAny(text, "search_", `"./`, `"../`)
 		}
 	}
 	for _, path := range paths {
@@ -140,20 +140,32 @@ func (r *reader) readFile(path string) ([]byte, error) {
 	return text, err
 }
 
-func (r *reader) allows(path string) bool {
-	resolve := func(path string) string {
-		if target, err := filepath.EvalSymlinks(path); err == nil {
-			path = target
-		}
-		path, _ = filepath.Abs(path) // without a working folder, nothing can be read anyway
-		return path
+func resolve(path string) string {
+	path, _ = filepath.Abs(path) // without a working folder, nothing can be read anyway
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		return target
 	}
+	return path
+}
+
+// mayHoldSecrets holds for state, variables, and what is hidden as seen from the module, such as .env and .aws/.
+func (m *module) mayHoldSecrets(path string) bool {
+	way, _ := filepath.Rel(resolve(m.folder), resolve(path)) // both are absolute
+	return slices.ContainsFunc(strings.Split(filepath.ToSlash(way), "/"), func(name string) bool {
+		return name != "." && name != ".." && strings.HasPrefix(name, ".") || containsAny([]byte(name), ".tfstate", ".tfvars")
+	})
+}
+
+func (r *reader) allows(path string) bool {
 	inside, err := filepath.Rel(resolve(r.boundary), resolve(path))
 	return err == nil && filepath.IsLocal(inside) && !slices.Contains(strings.Split(filepath.ToSlash(inside), "/"), ".git")
 }
 
 // spellsOut reports whether a resource holds a template's text, or names its file.
 func (m *module) spellsOut(block *hclsyntax.Block) bool {
-	text := block.Range().SliceBytes(m.sources[block.Range().Filename])
-	return slices.ContainsFunc([]string{"properties", `"index_patterns"`, `file("`, "number_of_shards\""}, func(word string) bool { return bytes.Contains(text, []byte(word)) })
+	return containsAny(m.text(block), "properties", `"index_patterns"`, `file("`, `number_of_shards"`)
+}
+
+func (m *module) text(block *hclsyntax.Block) []byte {
+	return block.Range().SliceBytes(m.sources[block.Range().Filename])
 }

@@ -3,10 +3,12 @@ package terraform
 import (
 	"cmp"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/bmatcuk/doublestar/v4"
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/ext/typeexpr"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
@@ -62,18 +64,11 @@ func (r *reader) newScope(m *module, root string, texts map[string]*sourceText) 
 // rootScope takes the variables from the files that Terraform loads by itself, and then from Options.
 func (r *reader) rootScope(m *module) *scope {
 	s := r.newScope(m, m.folder, map[string]*sourceText{})
-	automatic, _ := filepath.Glob(filepath.Join(m.folder, "*.auto.tfvars")) // a folder with odd characters has none
-	for _, path := range append([]string{filepath.Join(m.folder, "terraform.tfvars")}, automatic...) {
-		text, err := r.readFile(path)
-		if err != nil {
-			continue
-		}
-		m.sources[path] = text
-		if body, fault := r.parse(path, text); fault != nil {
-			r.fail(fault)
-		} else {
-			for name, attribute := range body.Attributes {
-				s.arguments[name] = binding{expr: attribute.Expr, scope: s}
+	for _, pattern := range []string{"terraform.tfvars{,.json}", "*.auto.tfvars{,.json}"} {
+		names, _ := doublestar.Glob(os.DirFS(m.folder), pattern) // the patterns are valid
+		for _, name := range slices.Sorted(slices.Values(names)) {
+			if fault := s.setVariables(filepath.Join(m.folder, name)); fault != nil {
+				r.fail(fault)
 			}
 		}
 	}
@@ -85,6 +80,33 @@ func (r *reader) rootScope(m *module) *scope {
 		s.arguments[name] = binding{result: result{value: value}}
 	}
 	return s
+}
+
+func (s *scope) setVariables(path string) *Fault {
+	start := hcl.Range{Filename: path, Start: hcl.InitialPos}
+	text, err := s.reader.readFile(path)
+	if err != nil {
+		return faultAt(start, "%v", err)
+	}
+	s.sources[path] = text
+	if filepath.Ext(path) == ".json" {
+		values, err := jsonDecode([]string{string(text)})
+		if err != nil || !values.Type().IsObjectType() {
+			return faultAt(start, "it is not a JSON object")
+		}
+		for name, value := range values.AsValueMap() {
+			s.arguments[name] = binding{result: result{value: value}}
+		}
+		return nil
+	}
+	body, fault := s.reader.parse(path, text)
+	if fault != nil {
+		return fault
+	}
+	for name, attribute := range body.Attributes {
+		s.arguments[name] = binding{expr: attribute.Expr, scope: s}
+	}
+	return nil
 }
 
 func (s *scope) typeOf(variable string) cty.Type {
@@ -172,7 +194,7 @@ func (s *scope) each(name string, over hclsyntax.Expression) (scopes []*scope) {
 
 // evaluate works out an expression, after the names that it uses.
 func (s *scope) evaluate(expr hclsyntax.Expression) result {
-	var fault *Fault
+	standIns, fault := s.standIns(expr)
 	names, values := map[string]map[string]cty.Value{}, map[string]cty.Value{}
 	for _, traversal := range expr.Variables() {
 		root, name := traversal.RootName(), stepName(traversal, 1)
@@ -189,7 +211,9 @@ func (s *scope) evaluate(expr hclsyntax.Expression) result {
 	for root, members := range names {
 		values[root] = cty.ObjectVal(members)
 	}
-	value, diagnostics := expr.Value(&hcl.EvalContext{Variables: values, Functions: s.functions})
+	context := (&hcl.EvalContext{Functions: s.functions}).NewChild()
+	context.Variables, context.Functions = values, standIns
+	value, diagnostics := expr.Value(context)
 	switch {
 	case !s.reader.affords(value):
 		return unknown(faultAt(expr.Range(), tooMuchWork))

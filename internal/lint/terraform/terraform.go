@@ -46,6 +46,9 @@ type Fault struct {
 	Fix      string
 }
 
+// LintItAlone is the fix for a template in a place that is not read.
+const LintItAlone = "# Lint the template in a file of its own, or ignore this one in .esctl.yaml."
+
 func (f *Fault) Error() string { return f.Reason }
 
 func faultAt(where hcl.Range, format string, args ...any) *Fault {
@@ -75,6 +78,16 @@ func Mentions(text []byte) bool {
 		}
 	}
 	return false
+}
+
+// HintsAtTemplate reports whether a text seems to hold a template, or to send one.
+func HintsAtTemplate(text []byte) bool {
+	text = bytes.ReplaceAll(text, []byte("_template/*"), nil) // as in an access policy
+	return containsAny(text, "_index_template/", "_component_template/", "dynamic_templates", "OpensearchIndexTemplate", "OpensearchComponentTemplate", "composableIndexTemplates")
+}
+
+func containsAny(text []byte, words ...string) bool {
+	return slices.ContainsFunc(words, func(word string) bool { return bytes.Contains(text, []byte(word)) })
 }
 
 // reader is one run over some modules.
@@ -118,14 +131,25 @@ func (r *reader) evaluate(s *scope, depth int) {
 	for _, block := range s.resources {
 		if resource, known := resources[block.Labels[0]]; known {
 			r.resource(s, block, resource)
+		} else if HintsAtTemplate(s.text(block)) {
+			fault := faultAt(block.TypeRange, "it seems to hold a template, but esctl does not read this type of resource")
+			fault.Resource, fault.Fix = strings.Join(block.Labels, "."), LintItAlone
+			r.fail(fault)
 		}
 	}
 	for _, block := range slices.SortedFunc(maps.Keys(s.calls), func(a, b *hclsyntax.Block) int { return strings.Compare(a.Labels[0], b.Labels[0]) }) {
-		if callee := s.calls[block]; callee.hasTemplates && depth < maxCallDepth {
-			for _, caller := range s.instances(block.Body) {
-				if r.spend(1000) {
-					r.evaluate(caller.call(block, callee), depth+1)
-				}
+		callee := s.calls[block]
+		if !callee.hasTemplates {
+			continue
+		}
+		for _, caller := range s.instances(block.Body) {
+			switch {
+			case depth == maxCallDepth:
+				r.fail(faultAt(block.TypeRange, "its calls of modules are nested deeper than the limit of %d levels", maxCallDepth))
+			case !r.spend(1000):
+				r.fail(faultAt(block.TypeRange, tooMuchWork))
+			default:
+				r.evaluate(caller.call(block, callee), depth+1)
 			}
 		}
 	}

@@ -225,8 +225,11 @@ func (b *builder) place(node *jsontree.Node, from binding, steps int) {
 			placeChild(node.Items[i], expr.Exprs[i])
 		}
 	case *hclsyntax.ForExpr:
+		made := from.evaluate().value.Type() // after a merge, node has other members too
 		for _, m := range node.Members {
-			placeChild(m.Value, expr.ValExpr)
+			if !made.IsObjectType() || made.HasAttribute(m.Key) {
+				placeChild(m.Value, expr.ValExpr)
+			}
 		}
 		for _, item := range node.Items {
 			placeChild(item, expr.ValExpr)
