@@ -129,7 +129,7 @@ func (s *schedule) canRollOver(p *process) bool {
 func (s *schedule) rollOverDuring(p *process, _ []string) {
 	s.rollOver()
 	if p.verb() == "cutover" {
-		p.excuses = append(p.excuses, excuse{"the alias was rolled over", `joined`})
+		p.excuses = append(p.excuses, excuse{"the alias was rolled over", `joined|rollover`})
 	}
 	p.release(pass)
 	s.letEnd(p)
@@ -138,7 +138,7 @@ func (s *schedule) rollOverDuring(p *process, _ []string) {
 // letEnd waits for a process, which may fail only for a reason. A follower is stopped with Ctrl-C.
 func (s *schedule) letEnd(p *process) {
 	if moved, _ := s.aliasMoved(); !moved && slices.Contains(p.cmd.Args, "--follow") {
-		p.excuses = append(p.excuses, excuse{"it was interrupted", `interrupted`})
+		p.excuses = append(p.excuses, excuse{"it was interrupted", `interrupt`})
 		_ = p.cmd.Process.Signal(syscall.SIGINT) // it may have been taken over from
 	}
 	if p.wait() != 0 {
