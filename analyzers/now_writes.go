@@ -116,8 +116,12 @@ func (c *Cluster) forcedRefreshes(Preset) []Finding {
 		}
 		s := &symptom{weight: float64(work.RefreshMillis), evidence: fmt.Sprintf("%s for %s %s, or %.1f a second. They took %s.",
 			words.Count(work.Refreshes, "refresh"), words.Count(work.Writes, "write"), work.when, rate, spellMillis(work.RefreshMillis))}
+		if work.Refreshes == 0 { // none has ended yet
+			s.evidence = ""
+		}
 		if writes.Refreshing > 0 {
-			s.evidence += fmt.Sprintf(" In hand: %s with refresh=true, of %s each.", words.Count(writes.Refreshing, "request"), words.Count(writes.Docs/writes.Requests, "document"))
+			s.evidence = strings.TrimSpace(s.evidence + fmt.Sprintf(" In hand: %s with refresh=true, of %s each.",
+				words.Count(writes.Refreshing, "request"), words.Count(writes.Docs/writes.Requests, "document")))
 		}
 		return s
 	}, func(_ *indexGroup, _ []*capture.Index) string {

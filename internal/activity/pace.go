@@ -1,7 +1,6 @@
 package activity
 
 import (
-	"context"
 	"math/rand/v2"
 	"time"
 )
@@ -11,14 +10,4 @@ import (
 // left alone for most of the time.
 func Pause(interval, took time.Duration) time.Duration {
 	return max(interval/2+rand.N(interval)-took, 3*took)
-}
-
-// Sleep waits out a pause, unless ctx ends first.
-func Sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	case <-time.After(d):
-		return nil
-	}
 }

@@ -77,7 +77,7 @@ func searchesOf(all []listed) []Search {
 // asynchronous search has the same inside async_search{...}.
 func (s *Search) readDescription(description string) {
 	head, rest, listsSource := strings.Cut(description, ", source[")
-	s.Indices = bracketed(head, "indices[")
+	s.Indices = Bracketed(head, "indices[")
 	s.Scroll = strings.HasSuffix(s.Action, "scroll") || strings.Contains(head, ", scroll[")
 	switch {
 	case !listsSource:
@@ -88,10 +88,11 @@ func (s *Search) readDescription(description string) {
 		s.Body = gjson.Get("["+rest, "0").Raw // the source has brackets of its own, so only its syntax tells its end
 		rest = rest[len(s.Body):]
 	}
-	s.Routing, s.Preference = bracketed(rest, ", routing["), bracketed(rest, ", preference[")
+	s.Routing, s.Preference = Bracketed(rest, ", routing["), Bracketed(rest, ", preference[")
 }
 
-func bracketed(text, opening string) string {
+// Bracketed is the text of a task's description between opening, which ends in "[", and the next "]".
+func Bracketed(text, opening string) string {
 	_, text, _ = strings.Cut(text, opening)
 	inside, _, _ := strings.Cut(text, "]")
 	return inside

@@ -68,8 +68,8 @@ func shardTasks(reply []byte) (workers map[string][]string, writes map[string]Wr
 			}
 			// It reads "requests[1], index[shop][0], refresh[IMMEDIATE]".
 			description := task.Get("description").Str
-			index := bracketed(description, "index[")
-			docs, _ := strconv.Atoi(bracketed(description, "requests["))
+			index := activity.Bracketed(description, "index[")
+			docs, _ := strconv.Atoi(activity.Bracketed(description, "requests["))
 			w := writes[index]
 			writes[index] = Writes{w.Requests + 1, w.Docs + docs, w.Refreshing + strings.Count(description, "refresh[IMMEDIATE]")}
 		}
@@ -82,13 +82,7 @@ func changedIndices(description string) string {
 	if at := strings.LastIndex(description, " to ["); at >= 0 && strings.HasPrefix(description, "reindex") {
 		description = description[at:]
 	}
-	return strings.ReplaceAll(bracketed(description, "["), " ", "")
-}
-
-func bracketed(text, opening string) string {
-	_, text, _ = strings.Cut(text, opening)
-	inside, _, _ := strings.Cut(text, "]")
-	return inside
+	return strings.ReplaceAll(activity.Bracketed(description, "["), " ", "")
 }
 
 func (s *state) readPendingTasks(r io.Reader) error {
@@ -104,7 +98,7 @@ func (s *state) readPendingTasks(r io.Reader) error {
 		pending.Count, pending.OldestMillis = pending.Count+1, max(pending.OldestMillis, t.Millis)
 		kind := t.Source[:strings.IndexAny(t.Source+" ", " [({")]
 		pending.Kinds[kind]++
-		if index, _, _ := strings.Cut(bracketed(t.Source, "["), "/"); kind == "put-mapping" && index != "" {
+		if index, _, _ := strings.Cut(activity.Bracketed(t.Source, "["), "/"); kind == "put-mapping" && index != "" {
 			pending.Mappings[index]++
 		}
 	}})

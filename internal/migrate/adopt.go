@@ -10,10 +10,10 @@ import (
 
 	"esctl/internal/jsontree"
 	"esctl/internal/migrate/journal"
-	"esctl/internal/migrate/pace"
 	"esctl/internal/migrate/plan"
 	"esctl/internal/migrate/swap"
 	"esctl/internal/migrate/verify"
+	"esctl/internal/parallel"
 	"esctl/internal/reshape"
 	"esctl/internal/scan"
 	"esctl/internal/stored"
@@ -40,7 +40,7 @@ func (t *target) checkAdoptable(ctx context.Context, e *ends) (bytes int64, err 
 	if err != nil {
 		return 0, err
 	}
-	if err := pace.Sleep(ctx, quiet); err != nil {
+	if err := parallel.Sleep(ctx, quiet); err != nil {
 		return 0, err
 	}
 	after, err := t.Cluster.SizedCheckpoints(ctx, e.Target.Shards())

@@ -8,9 +8,9 @@ import (
 
 	"esctl/internal/migrate/access"
 	"esctl/internal/migrate/journal"
-	"esctl/internal/migrate/pace"
 	"esctl/internal/migrate/swap"
 	"esctl/internal/migrate/verify"
+	"esctl/internal/parallel"
 )
 
 // followInterval is the rest between rounds. Each round refreshes the sources that took writes.
@@ -160,7 +160,7 @@ func (r *run) follow(ctx context.Context, f *forward) error {
 		r.Pace.Note("%s is in step, and is kept so. Cut over from another terminal, or stop with Ctrl-C.", r.result.Target)
 	}
 	for err == nil {
-		if err = pace.Sleep(ctx, followInterval); err == nil {
+		if err = parallel.Sleep(ctx, followInterval); err == nil {
 			_, err = f.Round(ctx, false)
 		}
 	}

@@ -11,8 +11,8 @@ import (
 	"esctl/internal/migrate/access"
 	"esctl/internal/migrate/folder"
 	"esctl/internal/migrate/journal"
-	"esctl/internal/migrate/pace"
 	"esctl/internal/migrate/verify"
+	"esctl/internal/parallel"
 	"esctl/internal/scan"
 	"esctl/internal/words"
 )
@@ -182,7 +182,7 @@ func (v verifier) awaitFollower(ctx context.Context) (following bool, err error)
 		if lag(points, v.record().Sources) == 0 {
 			return true, nil
 		}
-		err = pace.Sleep(ctx, 200*time.Millisecond)
+		err = parallel.Sleep(ctx, 200*time.Millisecond)
 	}
 	return false, err
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"esctl/internal/parallel"
 	"esctl/internal/stored"
 
 	"esctl/analyzers"
@@ -87,7 +88,7 @@ func (m *Monitor) Watch(ctx context.Context, show func(Report, error)) {
 		if ctx.Err() != nil {
 			return
 		}
-		if show(report, err); m.last == nil && activity.Sleep(ctx, m.options.Interval) != nil {
+		if show(report, err); m.last == nil && parallel.Sleep(ctx, m.options.Interval) != nil {
 			return
 		}
 	}
@@ -122,7 +123,7 @@ func (m *Monitor) sampleFor(ctx context.Context, d time.Duration) (failures []ac
 		if time.Until(end) < pause+d/(2*samplesPerInterval) {
 			break
 		}
-		if err := activity.Sleep(ctx, pause); err != nil {
+		if err := parallel.Sleep(ctx, pause); err != nil {
 			return nil, err
 		}
 		started := time.Now()
@@ -133,7 +134,7 @@ func (m *Monitor) sampleFor(ctx context.Context, d time.Duration) (failures []ac
 		m.tracker.shapes.add(tasks.Searches)
 		failures = append(failures, tasks.Failures...)
 	}
-	return failures, activity.Sleep(ctx, time.Until(end))
+	return failures, parallel.Sleep(ctx, time.Until(end))
 }
 
 // Cancel asks a search to stop.

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"esctl/internal/cluster"
-	"esctl/internal/migrate/pace"
+	"esctl/internal/parallel"
 )
 
 // ErrTakenOver says that this process no longer holds the lease.
@@ -62,7 +62,7 @@ func (j *Journal) Acquire(ctx context.Context, lease Lease, displaces func(Lease
 			wait := min(holder.duration(), max(time.Until(holder.Renewed.Add(holder.duration())), 3*holder.renewal()))
 			watched, expiry = holder, time.Now().Add(wait)
 		}
-		if err := pace.Sleep(ctx, lease.renewal()/10); err != nil {
+		if err := parallel.Sleep(ctx, lease.renewal()/10); err != nil {
 			return nil, err
 		}
 		if err := j.Reload(ctx); err != nil {
@@ -78,7 +78,7 @@ func (j *Journal) keep(ctx context.Context, lease Lease) context.Context {
 	j.held = &tenure{token: lease.Token, ended: make(chan struct{}), end: func(cause error) { stopWork(cause); stopRenewing(cause) }}
 	go func() {
 		defer close(j.held.ended)
-		for pace.Sleep(renewing, lease.renewal()) == nil {
+		for parallel.Sleep(renewing, lease.renewal()) == nil {
 			_ = j.save(renewing) // a lost lease ends the work, and any other failure may pass
 		}
 	}()

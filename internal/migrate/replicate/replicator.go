@@ -15,8 +15,8 @@ import (
 
 	"esctl/internal/migrate/folder"
 	"esctl/internal/migrate/journal"
-	"esctl/internal/migrate/pace"
 	"esctl/internal/migrate/verify"
+	"esctl/internal/parallel"
 	"esctl/internal/stored"
 )
 
@@ -189,7 +189,7 @@ func (r *Replicator) CatchUp(ctx context.Context) error {
 		if len(r.duplicates) == 0 && !slices.ContainsFunc(r.tracker.shards, behind) {
 			return nil
 		}
-		if err := pace.Sleep(ctx, 100*time.Millisecond); err != nil {
+		if err := parallel.Sleep(ctx, 100*time.Millisecond); err != nil {
 			return err
 		}
 	}

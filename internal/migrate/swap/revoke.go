@@ -10,7 +10,7 @@ import (
 
 	"esctl/internal/cluster"
 	"esctl/internal/migrate/journal"
-	"esctl/internal/migrate/pace"
+	"esctl/internal/parallel"
 	"esctl/internal/stored"
 )
 
@@ -39,7 +39,7 @@ func revoke(ctx context.Context, c Cluster, j *journal.Journal, tokens ...string
 		if err := c.ChangeAliases(ctx, change); err != nil && !cluster.IsAliasTaken(err) && !cluster.IsNotFound(err) {
 			return nil, err
 		}
-		if err := pace.Sleep(ctx, attempt*100*time.Millisecond); err != nil {
+		if err := parallel.Sleep(ctx, attempt*100*time.Millisecond); err != nil {
 			return nil, err
 		}
 	}

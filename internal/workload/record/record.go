@@ -10,6 +10,7 @@ import (
 	"esctl/internal/activity"
 	"esctl/internal/cluster"
 	"esctl/internal/engine"
+	"esctl/internal/parallel"
 )
 
 const (
@@ -54,7 +55,7 @@ func Run(ctx context.Context, client *cluster.Client, options Options) (*Recordi
 		r.Elapsed = time.Since(started)
 		options.Progress(r.Elapsed)
 		left := options.For - r.Elapsed
-		if left <= 0 || r.Full || activity.Sleep(ctx, min(activity.Pause(options.Interval, time.Since(now)), left)) != nil {
+		if left <= 0 || r.Full || parallel.Sleep(ctx, min(activity.Pause(options.Interval, time.Since(now)), left)) != nil {
 			break
 		}
 	}
