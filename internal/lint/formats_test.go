@@ -99,6 +99,7 @@ func TestTerraformIsBounded(t *testing.T) {
 		{"jsonencode([for a in range(999) : [for b in range(999) : [for c in range(999) : 1 if false]]])", "limit of 3,000,000"},
 		{strings.Repeat("(", 5000) + "1" + strings.Repeat(")", 5000), "limit of 1000 levels"},
 		{strings.Repeat(`format("%[1]s%[1]s%[1]s%[1]s", `, 20) + `"a"` + strings.Repeat(")", 20), "limit of 3,000,000"},
+		{`join(format("%900000s", ""), range(1000))`, "too long"},
 		{`jsonencode(tonumber("1e9999999"))`, "limit of 3,000,000"},
 		{`jsondecode("` + strings.Repeat("[", 2000) + strings.Repeat("]", 2000) + `")`, "limit of 1"},
 		{strings.Repeat("1+", 60_000) + "1", "limit of 1000 levels"},

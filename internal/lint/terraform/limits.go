@@ -2,11 +2,14 @@ package terraform
 
 import (
 	"bytes"
+	"errors"
 	"slices"
+	"strings"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
+	"github.com/zclconf/go-cty/cty/function"
 
 	"esctl/internal/jsontree"
 )
@@ -45,6 +48,22 @@ func (r *reader) affords(value cty.Value) bool {
 		}
 	}
 	return true
+}
+
+// bounded guards a function that repeats a text, once for each % in its first argument or each item of a list.
+func bounded(repeating function.Function) function.Function {
+	return ofValues(1, func(args []cty.Value) (cty.Value, error) {
+		longest, items := 0, 1
+		for _, arg := range args {
+			if longest = max(longest, len(textOf(arg))); !arg.IsNull() && arg.CanIterateElements() {
+				items = max(items, arg.LengthInt())
+			}
+		}
+		if longest*max(strings.Count(textOf(args[0]), "%"), 1) > 4*maxTextBytes/items {
+			return cty.NilVal, errors.New("its texts are too long")
+		}
+		return repeating.Call(args)
+	})
 }
 
 // metered is an expression whose value is paid for.
