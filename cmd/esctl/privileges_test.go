@@ -75,7 +75,7 @@ func (s securedShop) esctl(t *testing.T, as testserver.Server, line string) outc
 	cmd := exec.CommandContext(t.Context(), "esctl", strings.Fields(strings.ReplaceAll(line, "shop", s.name))...)
 	var stdout, stderr bytes.Buffer
 	cmd.Dir, cmd.Stdout, cmd.Stderr = s.dir, &stdout, &stderr
-	cmd.Env = append(as.Env(), "PATH="+os.Getenv("PATH"), "HOME="+s.dir)
+	cmd.Env = append(as.Env(), "PATH="+os.Getenv("PATH"), "HOME="+s.dir, "GORACE="+os.Getenv("GORACE"))
 	if err := cmd.Run(); cmd.ProcessState == nil {
 		t.Fatal(err)
 	}

@@ -13,14 +13,14 @@ import (
 // cover the name alias, and deletes it again. OpenSearch checks a second right when such a request
 // reaches a shard, which no trial gets to. A block that fails at that point stays, and no setting lifts it.
 func (s *Security) Rehearse(ctx context.Context, scratch, alias string) (lacks []Lack, err error) {
-	if s.guard != otherGuard || s.allPowerful() {
+	if s.guard != otherGuard || s.bare || s.allPowerful() {
 		return nil, nil
 	}
 	defer func() { err = errors.Join(err, s.client.DeleteIndex(context.WithoutCancel(ctx), scratch)) }()
 	const definition = `{"mappings": {"enabled": false}, "settings": {"index": {
 		"hidden": true, "number_of_shards": 1, "auto_expand_replicas": "0-5", "default_pipeline": "_none", "final_pipeline": "_none"}}}`
 	if err := s.client.change(ctx, plainRequest{http.MethodPut, "/" + scratch, definition}); err != nil && !alreadyExists(err) {
-		return nil, err
+		return nil, fmt.Errorf("cannot make the empty index on which the write block is rehearsed: %w", err)
 	}
 	step := func(right Right, name string, request plainRequest) error {
 		v, err := s.verdictOn(ctx, request)

@@ -40,7 +40,7 @@ var unrestrictedRoles = []string{"all_access", "readall", "readall_and_monitor",
 // its own may then miss a restriction; ask again once they do.
 func (s *Security) Restrictions(ctx context.Context, indices []string) ([]Restriction, error) {
 	custom := func(role string) bool { return !slices.Contains(unrestrictedRoles, role) }
-	if len(indices) == 0 || s.guard == unguarded || len(s.roles) > 0 && !slices.ContainsFunc(s.roles, custom) {
+	if len(indices) == 0 || s.guard == unguarded || s.bare || len(s.roles) > 0 && !slices.ContainsFunc(s.roles, custom) {
 		return nil, nil
 	}
 	examine := s.tryView

@@ -20,7 +20,9 @@ type Security struct {
 
 	client *Client
 	guard  guard
-	roles  []string // as OpenSearch's security plugin names them
+	// bare says that the engine has no security of its own, so whatever stands before it hides no document.
+	bare  bool
+	roles []string // as OpenSearch's security plugin names them
 }
 
 // guard is what stands between the user and the cluster.
@@ -48,12 +50,13 @@ func (c *Client) Security(ctx context.Context) (*Security, error) {
 	if c.Info.Engine.Name == engine.Elasticsearch {
 		paths = []string{"/_security/_authenticate", "/_opendistro/_security/authinfo"}
 	}
-	s := &Security{client: c}
+	s := &Security{client: c, bare: true}
 	if !c.anonymous() {
 		s.guard = otherGuard
 	}
 	for _, path := range paths {
 		who, err := call[identity](ctx, c, plainRequest{method: http.MethodGet, path: path})
+		s.bare = s.bare && err != nil && strings.Contains(err.Error(), "no handler found")
 		switch {
 		case who.ElasticUser != "":
 			s.guard, s.User = elasticGuard, who.ElasticUser

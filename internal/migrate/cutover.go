@@ -129,6 +129,9 @@ func (c *cutover) run(ctx context.Context) (err error) {
 	if err := c.verifyAll(ctx); err != nil {
 		return err
 	}
+	if err := c.permit(ctx, access.Verify); err != nil { // a role may have changed while both sides were read
+		return err
+	}
 	for _, check := range c.options.Checks {
 		if err := check.BeforeBlock(ctx, f.catchUpAndRefresh); err != nil {
 			return err

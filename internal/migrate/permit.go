@@ -2,7 +2,6 @@ package migrate
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -24,7 +23,7 @@ func (m *Migration) permit(ctx context.Context, command access.Command) error {
 		names.Aliases = m.movingAliases(ctx)
 	}
 	err := m.Permit(ctx, access.For(command, names))
-	if _, refused := errors.AsType[*access.Refusal](err); refused && record.Swap != nil {
+	if err != nil && len(record.Blocked()) > 0 {
 		return fmt.Errorf("%w\nWrites may be blocked. Fewer rights are needed to lift the block: esctl migrate unblock %s", err, p.Target.Index)
 	}
 	return err

@@ -164,6 +164,9 @@ func (r *rollback) run(ctx context.Context) (err error) {
 		return err
 	}
 	defer survey.Close()
+	if err := r.permit(ctx, access.Verify); err != nil { // a document that a new role hides would be taken for deleted
+		return err
+	}
 	if err := r.review(ctx); err != nil {
 		return err
 	}

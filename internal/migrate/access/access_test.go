@@ -130,6 +130,14 @@ func TestAPartialViewIsRefused(t *testing.T) {
 }
 
 // On OpenSearch a restriction in any role applies. On Elasticsearch any role that reads without one lifts it.
+func TestFieldsHiddenOnlyThroughTheAliasAreRefused(t *testing.T) {
+	s := newShop(t, testserver.Secured(t))
+	s.admin.NeedsEngine(t, testserver.Elasticsearch, "7.10")
+	role := fmt.Sprintf(`{"cluster": ["monitor"], "indices": [{"names": ["%[1]s-*"], "privileges": ["all"]},
+		{"names": ["%[1]s"], "privileges": ["all"], "field_security": {"grant": ["*"], "except": ["attrs.cost"]}}]}`, s.name)
+	refused(t, s.admin.NewUser(t, role), access.For(access.Plan, s.names()), "field-level security")
+}
+
 func TestASecondRoleRestrictsOneSide(t *testing.T) {
 	s := newShop(t, testserver.Secured(t))
 	needs := access.For(access.Run, s.names())

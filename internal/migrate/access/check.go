@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"esctl/internal/cluster"
+	"esctl/internal/engine"
 	"esctl/internal/stored"
 )
 
@@ -68,6 +69,7 @@ func gather(ctx context.Context, client *cluster.Client, needs []Need) (wants, e
 				return w, err
 			}
 		}
+		need.Whole = need.Whole || need.WholeByName && client.Info.Engine.Name == engine.Elasticsearch
 		w.add(need, names)
 	}
 	return w, nil

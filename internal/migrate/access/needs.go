@@ -20,6 +20,8 @@ type Need struct {
 	ByHandle []cluster.Right
 	// Whole asks for every document and field, unmasked.
 	Whole bool
+	// WholeByName asks the same of an alias where a role on that alone can hide fields, as from a mapping read through it.
+	WholeByName bool
 	// Derived are the other aliases, and the clones, that the index will get.
 	Derived []string
 }
@@ -143,7 +145,7 @@ func (n Names) onSources(need Need) (needs []Need) {
 	// Elasticsearch checks a request against the name in it, not against the indices behind that.
 	for name := range strings.SplitSeq(n.Source, ",") {
 		if name = strings.TrimSpace(name); name != "" && !strings.Contains(name, "*") && !strings.ContainsAny(name[:1], "-_<") {
-			needs = append(needs, Need{Name: name, Rights: rights{cluster.Describe}})
+			needs = append(needs, Need{Name: name, Rights: rights{cluster.Describe}, WholeByName: need.Whole})
 		}
 	}
 	need.Members = true

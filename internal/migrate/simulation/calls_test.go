@@ -235,6 +235,11 @@ func (p *process) setBlock(ctx context.Context, what string, value *jsontree.Nod
 }
 
 func (p *process) BlockWrites(ctx context.Context, indices ...stored.Handle) error {
+	p.s.locked(func() {
+		if !p.flushed {
+			p.s.fail("%s blocks writes without a flush beforehand, so the block's own flush keeps writers waiting", p.name)
+		}
+	})
 	return p.setBlock(ctx, "block", jsontree.NewString("true"), indices)
 }
 
@@ -244,7 +249,10 @@ func (p *process) UnblockWrites(ctx context.Context, value *jsontree.Node, indic
 
 func (*process) PutMapping(context.Context, string, *jsontree.Node) error { return nil }
 
-func (*process) Flush(context.Context, ...string) error { return nil }
+func (p *process) Flush(context.Context, ...string) error {
+	p.s.locked(func() { p.flushed = true })
+	return nil
+}
 
 func (*process) TemplateEffects(context.Context, string, func(string) bool) ([]cluster.TemplateEffect, error) {
 	return nil, nil

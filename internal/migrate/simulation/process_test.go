@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"esctl/internal/engine"
 	"esctl/internal/migrate"
 	"esctl/internal/migrate/access"
 	"esctl/internal/migrate/pace"
@@ -37,6 +38,7 @@ type process struct {
 	wakes   time.Time
 	guard   func() // if one is on duty
 	unlucky bool
+	flushed bool
 }
 
 func (*process) Advance(string, int64, int64) {}
@@ -46,6 +48,7 @@ func (p *process) env(target string) migrate.Env {
 	p.pace = pace.New(2, 0, p)
 	p.pace.PageDocs = 4
 	env := migrate.Env{Cluster: p, Pace: p.pace, Lease: lease, Permit: func(context.Context, []access.Need) error { return nil }}
+	env.Info.Engine, _ = engine.New(engine.Elasticsearch, "8.19.0")
 	env.Guard = func(token string) (func(), error) {
 		p.s.mu.Lock()
 		defer p.s.mu.Unlock()
