@@ -21,6 +21,7 @@ import (
 	"pgregory.net/rapid"
 
 	"esctl/internal/cluster"
+	"esctl/internal/dev/binary"
 	"esctl/internal/dev/corpus"
 	"esctl/internal/engine"
 	"esctl/internal/jsontree"
@@ -210,6 +211,9 @@ func TestZippedBundles(t *testing.T) {
 		"more parts than the limit":     {"version.json": version, "settings.json": `{"a":[` + strings.Repeat("0,", maxEntries) + "0]}"},
 		"longer than the limit":         {"version.json": version, "shards.json": "[" + strings.Repeat("{},", maxEntries) + "{}]"},
 	} {
+		if binary.Race && strings.Contains(want, "limit") {
+			continue // reading up to a limit takes minutes under the race detector, in one goroutine
+		}
 		if _, err := Load(zipFile(t, files), nil); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)
 		}
