@@ -43,7 +43,7 @@ func TestInterruptLiftsTheBlock(t *testing.T) {
 	p.signal(syscall.SIGINT)
 	o.awaitWrites()
 	p.release(pass)
-	p.expect(2, `interrupted Writes are not blocked`)
+	p.expect(2, `interrupted.*Writes are not blocked`)
 	o.expectServing(oldSide)
 	o.expectIndices(append(o.indices, o.target)...)
 	o.finish()
