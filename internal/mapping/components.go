@@ -100,7 +100,7 @@ func (l *Library) addComponent(t *Template) {
 	l.byFile[t.File] = append(l.byFile[t.File], t)
 	if !t.Named {
 		parts := fileWords(t)
-		l.byWords[strings.Join(parts, " ")] = append(l.byWords[strings.Join(parts, " ")], t)
+		l.byWords[strings.Join(parts, "")] = append(l.byWords[strings.Join(parts, "")], t)
 		for _, word := range slices.Compact(slices.Sorted(slices.Values(parts))) {
 			l.byWord[word] = append(l.byWord[word], t)
 		}
@@ -123,7 +123,7 @@ func (l *Library) stated(name string, user *Template) (component *Template, inst
 // ecs_8.11_base. differing is the words that only one of the two has, apart from those that say nothing.
 func (l *Library) resembling(name string, user *Template) (found *Template, differing string) {
 	wanted := telling(nameWords(name))
-	if found = nearest(l.byWords[strings.Join(wanted, " ")], user); found != nil || len(wanted) == 0 {
+	if found = nearest(l.byWords[strings.Join(wanted, "")], user); found != nil || len(wanted) == 0 {
 		return found, ""
 	}
 	// The last word is the subject, unless it only says which part of a template this is.
@@ -166,8 +166,18 @@ func fileWords(t *Template) []string {
 	return telling(nameWords(t.Name))
 }
 
+// nameWords splits at punctuation, and at the humps of camel case.
 func nameWords(name string) []string {
-	return strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+	var spaced strings.Builder
+	previous := ' '
+	for _, r := range name {
+		if unicode.IsLower(previous) && unicode.IsUpper(r) {
+			spaced.WriteByte(' ')
+		}
+		spaced.WriteRune(unicode.ToLower(r))
+		previous = r
+	}
+	return strings.FieldsFunc(spaced.String(), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
 }
 
 // telling drops the words that any component's name could have.
