@@ -91,7 +91,7 @@ func TestADeleteStillOutranksAnOlderVersionAfterTheSwap(t *testing.T) {
 
 func TestTheVerifiedCountIsRealWhenWritesOutrunTheCopy(t *testing.T) {
 	o := quiet(t, layout{sources: 1})
-	rewrites := 0
+	rewrites, documents := 0, o.documents()
 	o.weather = serially(func(r request) fault {
 		if strings.HasSuffix(r.path, "/_search") && rewrites < 40 {
 			rewrites++
@@ -99,10 +99,10 @@ func TestTheVerifiedCountIsRealWhenWritesOutrunTheCopy(t *testing.T) {
 		}
 		return pass
 	})
-	p := o.start("cutover").expect(0, fmt.Sprintf(`now serves \S+ %d documents verified`, o.documents()))
+	p := o.start("cutover").expect(0, fmt.Sprintf(`now serves \S+ %d documents verified`, documents))
 	for _, claim := range regexp.MustCompile(`Verified (\S+) document`).FindAllStringSubmatch(p.output(), -1) {
-		if claim[1] != fmt.Sprint(o.documents()) {
-			t.Errorf("%q, but there are %d", claim[0], o.documents())
+		if claim[1] != fmt.Sprint(documents) {
+			t.Errorf("%q, but there are %d", claim[0], documents)
 		}
 	}
 	o.audit(newSide)
