@@ -4,6 +4,7 @@ import (
 	"archive/zip"
 	"bytes"
 	"cmp"
+	"fmt"
 	"io"
 	"maps"
 	"net/http"
@@ -122,6 +123,20 @@ func answer(status int, body string) http.HandlerFunc {
 	return func(w http.ResponseWriter, _ *http.Request) {
 		w.WriteHeader(status)
 		_, _ = io.WriteString(w, body)
+	}
+}
+
+func TestASizeThatWasCachedBeforeAShardHadFilesIsReadAgain(t *testing.T) {
+	t.Parallel()
+	var readings atomic.Int64
+	c, err := readFake(t, Options{}, map[string]http.HandlerFunc{
+		"/*/_settings": answer(200, fmt.Sprintf(`{"shop":{"settings":{"index.number_of_shards":"1","index.creation_date":"%d"}}}`, time.Now().UnixMilli())),
+		"/_cat/shards": func(w http.ResponseWriter, _ *http.Request) {
+			fmt.Fprintf(w, `[{"index":"shop","shard":"0","prirep":"p","state":"STARTED","docs":"5","store":"%d","node":"a"}]`, 70*(readings.Add(1)-1))
+		},
+	})
+	if err != nil || !c.Index("shop").Measured || c.Index("shop").PrimaryBytes != 70 {
+		t.Errorf("got %+v (%v), want 70 bytes", c, err)
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"esctl/internal/parallel"
 	"esctl/internal/stored"
 
 	"golang.org/x/sync/errgroup"
@@ -64,6 +65,11 @@ func Read(ctx context.Context, client *cluster.Client, options Options, now func
 	scope := cluster.Scope{Target: options.Target, Hidden: options.All || options.Target == ""}
 	parts := options.parts(client.Info.Engine)
 	c, scope, err := readPermitted(ctx, client, scope, parts, options.All, now)
+	if err == nil && slices.ContainsFunc(c.Indices, func(index *Index) bool { return index.sizeIsStale(now()) }) {
+		if err = parallel.Sleep(ctx, sizeCacheLife); err == nil {
+			c, scope, err = readPermitted(ctx, client, cluster.Scope{Target: options.Target, Hidden: scope.Hidden}, parts, options.All, now)
+		}
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -83,6 +89,14 @@ func Read(ctx context.Context, client *cluster.Client, options Options, now func
 	c.Now.dropValues()
 	c.sort()
 	return c, nil
+}
+
+// sizeCacheLife is how long a shard remembers its size.
+const sizeCacheLife = 10 * time.Second
+
+// sizeIsStale reports whether a new index has documents but no size, because that was read before it had any file.
+func (i *Index) sizeIsStale(now time.Time) bool {
+	return i.LuceneDocs > 0 && i.PrimaryBytes == 0 && now.Sub(i.Created()) < 6*sizeCacheLife
 }
 
 func readOnce(ctx context.Context, client *cluster.Client, scope cluster.Scope, parts []stored.Part, now func() time.Time) (*Capture, error) {
