@@ -41,7 +41,7 @@ func startProcess(t *testing.T, proxy *proxy, cmd *exec.Cmd) *process {
 	p := &process{t: t, cmd: cmd, proxy: proxy, started: time.Now(), raceReports: races + ".*", ended: make(chan struct{})}
 	p.cmd.Stdout, p.cmd.Stderr = &p.stdout, &p.stderr
 	// Races are reported to files, because the guard has no output and a killed process has no exit code.
-	p.cmd.Env = slices.Concat(os.Environ(), cmd.Env, proxy.env(t), []string{"GORACE=atexit_sleep_ms=0 log_path=" + races})
+	p.cmd.Env = slices.Concat(os.Environ(), cmd.Env, proxy.env(t), []string{`GORACE=atexit_sleep_ms=0 log_path="` + races + `"`})
 
 	// The guard inherits this pipe, so it ends only when both processes have.
 	lifeline, inherited, err := os.Pipe()
