@@ -5,8 +5,10 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"esctl/internal/migrate/verify"
+	"esctl/internal/parallel"
 	"esctl/internal/stored"
 )
 
@@ -67,21 +69,28 @@ func (r *Replicator) write(ctx context.Context, target string, writes []stored.W
 // keepTombstones makes deletes leave the version that the source remembers, where a writer has set one
 // of its own. The target then refuses a late, older write as the source would have.
 func (r *Replicator) keepTombstones(ctx context.Context, fixes []fix) error {
-	for index, deleted := range r.deletedFrom(fixes) {
+	deleted := r.deletedFrom(fixes)
+	var mu sync.Mutex
+	versions := map[string]int64{}
+	// One index after another would make a round over many sources wait mostly for these.
+	err := parallel.Each(ctx, slices.Sorted(maps.Keys(deleted)), auditWorkers, func(ctx context.Context, index string) error {
 		if kept := r.Source.Indices[index].Settings.Text(tombstoneSetting); strings.HasPrefix(kept, "-") || strings.HasPrefix(kept, "0") {
-			continue
+			return nil
 		}
-		versions, err := r.Tombstones(ctx, index, deleted)
-		if err != nil {
-			return err
+		remembered, err := r.Tombstones(ctx, index, deleted[index])
+		mu.Lock()
+		defer mu.Unlock()
+		for id, version := range remembered {
+			versions[id] = max(versions[id], version)
 		}
-		for i, f := range fixes {
-			if version := versions[f.Doc.ID]; f.gone && version > f.Doc.Version+1 {
-				fixes[i].Action, fixes[i].Doc.Version = stored.Bury, version
-			}
+		return err
+	})
+	for i, f := range fixes {
+		if version := versions[f.Doc.ID]; f.gone && version > f.Doc.Version+1 {
+			fixes[i].Action, fixes[i].Doc.Version = stored.Bury, version
 		}
 	}
-	return nil
+	return err
 }
 
 // deletedFrom groups the deleted documents by the source index that had them. Where the ledgers do not
