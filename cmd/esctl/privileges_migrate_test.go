@@ -140,6 +140,27 @@ func TestNoBlockIsSetThatCouldNotBeLifted(t *testing.T) {
 	}
 }
 
+// OpenSearch checks indices:admin/block/add[s] only once the block is set, on each index by itself.
+func TestTheBlockIsRehearsedForEveryIndex(t *testing.T) {
+	s := newSecuredShop(t)
+	s.admin.NeedsEngine(t, testserver.OpenSearch, "2.0")
+	full := s.role(t, "esctl_migrate")
+	half := roles.Role(strings.Replace(string(full), "block/add*", "block/add", 1))
+	allOn := func(patterns ...string) roles.Role {
+		return roles.Role(`{"index_permissions": [{"index_patterns": ["` + strings.Join(patterns, `", "`) + `"], "allowed_actions": ["indices_all"]}]}`)
+	}
+	s.want(t, s.admin, planShop, 0)
+	s.want(t, s.admin, "migrate run plan.yaml", 0)
+	for _, more := range []roles.Role{allOn(".esctl.*"), allOn(s.name+"-1*", s.name+"_v2*"), allOn(".esctl.*", s.name+"-*")} {
+		s.wantRefusal(t, s.user(t, half, more), cutOver, "indices:admin/block/add[s]")
+	}
+	s.want(t, s.user(t, half, allOn(s.name+"-1*", s.name+"-2*", s.name+"_v2*")), cutOver, 0)
+	s.want(t, s.user(t, full, allOn(".esctl.*")), rollBack, 0)
+	if left := s.admin.Must(t, "GET", "/"+s.name+"*.esctl.probe*/_alias?expand_wildcards=all", ""); len(left.Map()) > 0 {
+		t.Errorf("a rehearsal left %s", left.Raw)
+	}
+}
+
 func TestAPartialViewStopsEveryStep(t *testing.T) {
 	s := newSecuredShop(t)
 	users := map[string]testserver.Server{}

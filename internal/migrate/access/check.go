@@ -2,9 +2,7 @@ package access
 
 import (
 	"context"
-	"crypto/rand"
 	"slices"
-	"strings"
 
 	"esctl/internal/cluster"
 	"esctl/internal/engine"
@@ -39,8 +37,7 @@ func Check(ctx context.Context, client *cluster.Client, needs []Need) error {
 		}
 	}
 	if refusal.empty() && len(w.rights[cluster.FlushIndex]) > 0 && len(w.rights[cluster.BlockIndex]) > 0 {
-		token := "." + strings.ToLower(rand.Text()[:10])
-		if refusal.Lacks, err = security.Rehearse(ctx, anyJournal+token, w.rights[cluster.BlockIndex][0]+token); err != nil {
+		if refusal.Lacks, err = security.Rehearse(ctx, w.rights[cluster.BlockIndex]); err != nil {
 			return err
 		}
 	}
