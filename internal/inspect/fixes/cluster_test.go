@@ -131,12 +131,12 @@ const (
 	longSearch = "long_search: 500ms"
 )
 
-// runaway starts a search that takes a minute or more, and ends it with the test.
+// runaway starts a search that would take many minutes, and ends it with the test.
 func runaway(s *stage) {
 	s.server.Needs(s, "lang-painless")
-	s.index("$P-shop", onFirstNode, "")
+	s.index("$P-shop", `"merge.policy.segments_per_tier": 200, `+onFirstNode, "")
 	s.fill("$P-shop", 2000, numbered)
-	for range 4 { // the server checks for a cancellation between segments
+	for range 60 { // the server checks for a cancellation between segments
 		s.do("POST", "/$P-shop/_bulk?refresh&filter_path=errors", strings.Repeat("{\"index\": {}}\n{\"n\": 1}\n", 2000))
 	}
 	body := `{"query": {"script": {"script": {"source": "` + fmt.Sprintf(slowScript, 40_000) + `return x > params.secret", "params": {"secret": 4711}}}}}`
