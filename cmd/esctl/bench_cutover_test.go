@@ -79,9 +79,22 @@ func BenchmarkCutover(b *testing.B) {
 	race.cutOverUnderLoad(3)
 }
 
+// refreshUnderLoad times one refresh of the sources beside the writer and a reader. Any cut-over needs one under its block.
+func (r *copyRace) refreshUnderLoad() float64 {
+	var seconds []float64
+	for range 3 {
+		r.server.Must(r.b, "GET", "/"+r.catalogue.Alias+"/_count", "") // shards that nobody searches are not refreshed each second
+		time.Sleep(time.Second)
+		started := time.Now()
+		r.server.Must(r.b, "POST", "/"+r.catalogue.Alias+"/_refresh", "")
+		seconds = append(seconds, time.Since(started).Seconds())
+	}
+	return slices.Sorted(slices.Values(seconds))[1]
+}
+
 // cutOverUnderLoad reports the block as esctl times it, and from a writer's first refusal until esctl has exited.
 func (r *copyRace) cutOverUnderLoad(turns int) {
-	var blocked, refused, rates []float64
+	var blocked, refused, refreshes, rates []float64
 	for turn := range turns {
 		if turn > 0 {
 			r.migrate("rollback", r.plan, "--yes")
@@ -92,6 +105,7 @@ func (r *copyRace) cutOverUnderLoad(turns int) {
 		stop, started := make(chan struct{}), time.Now()
 		var writing sync.WaitGroup
 		writing.Go(func() { writer.writeUntil(stop) })
+		refreshes = append(refreshes, r.refreshUnderLoad())
 		result := r.migrate("cutover", r.plan, "--yes")
 		ended := time.Now()
 		close(stop)
@@ -103,5 +117,6 @@ func (r *copyRace) cutOverUnderLoad(turns int) {
 	r.b.ReportMetric(slices.Sorted(slices.Values(blocked))[turns/2], "blocked-s")
 	r.b.ReportMetric(slices.Max(blocked), "worst-blocked-s")
 	r.b.ReportMetric(slices.Sorted(slices.Values(refused))[turns/2], "refused-s")
+	r.b.ReportMetric(slices.Sorted(slices.Values(refreshes))[turns/2], "refresh-s")
 	r.b.ReportMetric(slices.Min(rates), "writes/s")
 }
