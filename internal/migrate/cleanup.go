@@ -72,11 +72,11 @@ func (m *Migration) remainingOldIndices(ctx context.Context) (*verify.Side, erro
 
 // Cleanup ends a migration that has been cut over. It deletes the old indices or the backup, and the journal.
 func (m *Migration) Cleanup(ctx context.Context) (result Removed, err error) {
-	if result, err = m.PreviewCleanup(ctx); err != nil {
-		return result, err
-	}
-	if m.record().Phase == journal.CleanedUp {
-		return result, m.folder.Destroy()
+	switch phase := m.record().Phase; {
+	case phase == journal.CleanedUp:
+		return Removed{Source: m.Plan.Source}, m.folder.Destroy()
+	case !phase.HasCutOver():
+		return m.PreviewCleanup(ctx)
 	}
 	if err := m.permit(ctx, access.Cleanup); err != nil {
 		return result, err

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"esctl/internal/migrate/access"
-	"esctl/internal/stored"
 )
 
 // permit establishes that this user can see a command through, and undo it.
@@ -39,7 +38,7 @@ func (m *Migration) movingAliases(ctx context.Context) (moving []string) {
 	indices, _ := m.Cluster.RawIndices(ctx, serving)
 	for _, index := range indices {
 		for name := range index.Aliases {
-			if !stored.IsHelper(name) && !slices.Contains(m.Plan.LeaveAliases, name) && !slices.Contains(moving, name) {
+			if !slices.Contains(m.Plan.LeaveAliases, name) && !slices.Contains(moving, name) {
 				moving = append(moving, name)
 			}
 		}
