@@ -28,6 +28,7 @@ func newMigrate(a *app) *cobra.Command {
 type migrationOptions struct {
 	migrate.Options
 	planPath string
+	accept   []string
 	format   render.Format
 }
 
@@ -48,6 +49,7 @@ func migrationCommand(a *app, cmd *cobra.Command, options *migrationOptions, run
 		if err != nil {
 			return err
 		}
+		p.Accepting(options.accept)
 		m := openedMigration{progress: render.NewProgress(a.stderr, a.now)}
 		defer m.progress.Clear()
 		if m.client, err = a.connect(cmd.Context()); err != nil {
@@ -89,6 +91,10 @@ func (o *migrationOptions) addLoadFlags(cmd *cobra.Command) {
 func (o *migrationOptions) addLeaseFlag(cmd *cobra.Command) {
 	o.Lease = migrate.DefaultLease
 	addParsedFlag(cmd, &o.Lease, "lease", "let another esctl take over once this one has been silent for this `time`", durationUpTo(longestWait))
+}
+
+func addAcceptFlag(cmd *cobra.Command, names *[]string) {
+	cmd.Flags().StringArrayVar(names, "accept", nil, "go on despite the difference in behaviour of this `name`; repeat for more")
 }
 
 func addMaxBlockFlag(cmd *cobra.Command, maxBlock *time.Duration) {

@@ -55,6 +55,7 @@ Past --max-block, on any error or on Ctrl-C, the block is lifted and the aliases
 	cmd.Flags().StringVar(&options.cutover.AcceptLosses, "accept-losses", "", "cut over without the refused documents that this `token` stands for")
 	options.warming.addFlags(cmd)
 	addYesFlag(cmd, &options.yes)
+	addAcceptFlag(cmd, &options.accept)
 	options.addLoadFlags(cmd)
 	options.addLeaseFlag(cmd)
 	return migrationCommand(a, cmd, &options.migrationOptions, func(ctx context.Context, m openedMigration) error {

@@ -11,6 +11,7 @@ import (
 	"esctl/internal/input"
 	"esctl/internal/migrate"
 	"esctl/internal/migrate/access"
+	"esctl/internal/migrate/behaviour"
 	"esctl/internal/migrate/plan"
 	"esctl/internal/render"
 	"esctl/internal/sizing"
@@ -71,6 +72,7 @@ An attribute object becomes nested name/value entries. Without --nest, esctl loo
 	flags.StringVar(&request.Backup, "backup", "", "the `name` for a plain index's clone (default SOURCE.backup)")
 	flags.StringSliceVar(&request.LeaveAliases, "leave-alias", nil, "`aliases` that stay on the old indices")
 	flags.StringArrayVarP(&request.Queries, "query", "q", nil, "searches that the cut-over must find unchanged: `paths` of files or folders")
+	addAcceptFlag(cmd, &request.Accept)
 	options.tuning.addFlags(cmd)
 	addOutputFlag(cmd, &options.format)
 	return cmd
@@ -101,7 +103,7 @@ func runMigratePlan(ctx context.Context, a *app, options migratePlanOptions) err
 	if err := access.Check(ctx, client, access.For(access.Plan, access.Names{Source: options.request.Source})); err != nil {
 		return err
 	}
-	options.request.Limits = preset.Shards
+	options.request.Limits, options.request.Finders = preset.Shards, migrate.Finders(client)
 	proposal, err := plan.Build(ctx, client, options.request)
 	if err != nil {
 		return err
@@ -110,7 +112,10 @@ func runMigratePlan(ctx context.Context, a *app, options migratePlanOptions) err
 		return err
 	}
 	proposal.File = options.out
-	return render.Print(a.stdout, options.format, proposal, view.Proposal)
+	if err := render.Print(a.stdout, options.format, proposal, view.Proposal); err != nil || proposal.Differences.Err(behaviour.Planning) == nil {
+		return err
+	}
+	return errFailed
 }
 
 // checkReplaceable refuses to overwrite anything but a plan that has not begun.

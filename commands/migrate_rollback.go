@@ -27,6 +27,7 @@ shape, then point the aliases at them again. If a write cannot be placed, it nam
 	cmd.Flags().StringVar(&rollback.Into, "into", "", "the old `index` for documents created since (default the write index)")
 	cmd.Flags().StringVar(&rollback.RestoreLosses, "restore-losses", "", "serve again the accepted losses that this `token` stands for")
 	addYesFlag(cmd, &yes)
+	addAcceptFlag(cmd, &options.accept)
 	options.addLoadFlags(cmd)
 	options.addLeaseFlag(cmd)
 	return migrationCommand(a, cmd, &options, func(ctx context.Context, m openedMigration) error {

@@ -24,6 +24,7 @@ After the cut-over it does nothing. It exits 1 if the target refuses documents.`
   esctl migrate run plan.yaml --follow --max-rate 2000`,
 	}
 	cmd.Flags().BoolVar(&follow, "follow", false, "keep the target in step until stopped, or until a cut-over takes over")
+	addAcceptFlag(cmd, &options.accept)
 	options.addLoadFlags(cmd)
 	options.addLeaseFlag(cmd)
 	return migrationCommand(a, cmd, &options, func(ctx context.Context, m openedMigration) error {

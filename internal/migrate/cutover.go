@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"esctl/internal/migrate/access"
+	"esctl/internal/migrate/behaviour"
 	"esctl/internal/migrate/folder"
 	"esctl/internal/migrate/journal"
 	"esctl/internal/migrate/plan"
@@ -175,8 +176,10 @@ func (c *cutover) prepare(ctx context.Context) error {
 }
 
 func (c *cutover) checkObstacles(ctx context.Context) error {
-	_, err := c.aliasChange(ctx)
-	return err
+	if _, err := c.aliasChange(ctx); err != nil {
+		return err
+	}
+	return c.forward.ends.judge(ctx, behaviour.BeforeBlock)
 }
 
 // aliasChange says how the aliases move, unless they cannot or a loss has not been accepted.

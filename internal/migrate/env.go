@@ -58,6 +58,8 @@ type Env struct {
 	Guard   swap.Guard
 	// Permit refuses if the user does not meet the needs.
 	Permit func(context.Context, []access.Need) error
+	// Finders know of differences in behaviour that the indices' definitions do not show.
+	Finders []plan.Finder
 }
 
 // On is the environment of a real cluster.
@@ -67,6 +69,7 @@ func On(client *cluster.Client, options Options) Env {
 	return Env{
 		Cluster: client, Info: client.Info, Pace: p, Lease: cmp.Or(options.Lease, DefaultLease), Guard: options.Guard,
 		Permit: func(ctx context.Context, needs []access.Need) error { return access.Check(ctx, client, needs) },
+		Finders: Finders(client),
 	}
 }
 

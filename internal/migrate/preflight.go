@@ -7,6 +7,7 @@ import (
 
 	"esctl/internal/cluster"
 	"esctl/internal/migrate/access"
+	"esctl/internal/migrate/behaviour"
 	"esctl/internal/migrate/journal"
 	"esctl/internal/migrate/swap"
 	"esctl/internal/words"
@@ -97,6 +98,9 @@ func (r *run) tryTarget(ctx context.Context, g *swap.Grant, empty bool) (*forwar
 		return nil, err
 	}
 	f, err := r.openForward(ctx, g, r.ends)
+	if err == nil {
+		err = r.ends.judge(ctx, behaviour.Created)
+	}
 	if err != nil || !empty {
 		return f, err
 	}

@@ -11,6 +11,7 @@ import (
 
 	"esctl/internal/cluster"
 	"esctl/internal/migrate/access"
+	"esctl/internal/migrate/behaviour"
 	"esctl/internal/migrate/folder"
 	"esctl/internal/migrate/journal"
 	"esctl/internal/migrate/replicate"
@@ -152,7 +153,7 @@ func (r *rollback) chooseInto() (string, error) {
 }
 
 func (r *rollback) run(ctx context.Context) (err error) {
-	if err := r.checkAliases(ctx); err != nil {
+	if err := cmp.Or(r.checkAliases(ctx), r.ends.judge(ctx, behaviour.BeforeBlock)); err != nil {
 		return err
 	}
 	whole, err := r.back.Target.Since(ctx, nil)

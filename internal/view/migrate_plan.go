@@ -28,6 +28,7 @@ func Proposal(page *render.Page, p *plan.Proposal) {
 	page.Bullets(shapeChanges(p.Plan.Shape)...)
 	page.Bullets(fmt.Sprintf("At the cut-over, %s will point at %s.", words.List(p.Aliases, 5), target.Index))
 	page.Bullets(p.Notes...)
+	differences(page, p.Differences)
 	page.Heading("Why %s", words.Count(target.Shards, "shard"))
 	page.Bullets(p.Reasons...)
 

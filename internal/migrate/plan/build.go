@@ -13,6 +13,7 @@ import (
 	"esctl/internal/cluster"
 	"esctl/internal/jsontree"
 	"esctl/internal/mapping"
+	"esctl/internal/migrate/behaviour"
 	"esctl/internal/reshape"
 	"esctl/internal/sizing"
 	"esctl/internal/words"
@@ -35,6 +36,8 @@ type Request struct {
 	Shards       int // 0 to size the target
 	Replicas     int // negative to recommend a number
 	Limits       sizing.Limits
+	Accept       []string // names of differences
+	Finders      []Finder
 }
 
 // Proposal is a plan and what the user should know before running it.
@@ -49,6 +52,8 @@ type Proposal struct {
 	Reasons []string `json:"reasons"` // for the number of shards
 	Notes   []string `json:"notes"`
 	Sample  *Sample  `json:"sample,omitzero"`
+
+	Differences behaviour.Differences `json:"differences"`
 }
 
 // Layout is what a search of the data has to deal with.
@@ -79,6 +84,7 @@ func Build(ctx context.Context, client *cluster.Client, request Request) (*Propo
 		Version: Version, Cluster: Cluster{client.Info.Name, client.Info.UUID}, Source: request.Source,
 		LeaveAliases: request.LeaveAliases, Adopt: request.Adopt, Queries: request.Queries, Target: Target{Index: request.Target},
 	}
+	p.Accepting(request.Accept)
 	b := builder{Proposal: &Proposal{Plan: p, Indices: sortedNames(sources)}, client: client, request: request, sources: sources}
 	for _, step := range []func(context.Context) error{b.checkSources, b.chooseAlias, b.chooseShape, b.defineTarget, b.size, b.review} {
 		if err := step(ctx); err != nil {
@@ -271,5 +277,13 @@ func (b *builder) review(ctx context.Context) error {
 	if family := strings.TrimRight(b.Indices[0], "0123456789."); strings.HasPrefix(p.Target.Index, family) {
 		b.note("A reader that searches %s* would see the target too, and so each document twice. Choose another name if any does.", family)
 	}
-	return p.CheckVacant(ctx, b.client)
+	if err := p.CheckVacant(ctx, b.client); err != nil {
+		return err
+	}
+	found, err := Scene{Plan: p, Sources: b.sources}.Find(ctx, b.request.Finders)
+	b.Differences = found.Settle(p.Accept)
+	if err == nil && slices.ContainsFunc(b.Differences, func(d behaviour.Difference) bool { return d.Firm && !d.Late }) {
+		return b.Differences.Err(behaviour.Planning)
+	}
+	return err
 }

@@ -40,6 +40,7 @@ type Plan struct {
 	Alias        string       `yaml:"alias" json:"alias"`
 	Backup       string       `yaml:"backup,omitempty" json:"backup,omitzero"`
 	LeaveAliases []string     `yaml:"leave_aliases,omitempty" json:"leave_aliases,omitzero"`
+	Accept       []string     `yaml:"accept,omitempty" json:"accept,omitzero"`
 	Adopt        bool         `yaml:"adopt,omitempty" json:"adopt,omitzero"`
 	Queries      []string     `yaml:"queries" json:"queries"`
 	Target       Target       `yaml:"target" json:"target"`
@@ -63,12 +64,13 @@ type Target struct {
 }
 
 var comments = map[string]string{
-	"version":       "An esctl migration plan. Edit it freely before the first `esctl migrate run`.\nAfter that only replicas, queries, leave_aliases and fields may change.",
+	"version":       "An esctl migration plan. Edit it freely before the first `esctl migrate run`.\nAfter that only replicas, queries, leave_aliases, accept and fields may change.",
 	"cluster":       "The plan is refused on any other cluster.",
 	"source":        "What is copied.",
 	"alias":         "The name that serves the target after the cut-over.",
 	"backup":        "The source is a plain index whose name becomes the alias. It is cloned to this name first.",
 	"leave_aliases": "Aliases that stay on the old indices. All others move to the target.",
+	"accept":        "The differences in behaviour that do not stop the swap, by name.",
 	"adopt":         "The target exists already. Whatever it holds is made to match the source.",
 	"queries":       "Searches that must give the same answers before the cut-over: files or folders, relative to this plan.",
 	"target":        "The new index. To leave a field out, list it under shape.drop; fields missing here are added back.",

@@ -1,0 +1,11 @@
+package migrate
+
+import (
+	"esctl/internal/cluster"
+	"esctl/internal/migrate/plan"
+)
+
+// Finders are the sources of differences that lie outside the indices' own definitions.
+func Finders(client *cluster.Client) []plan.Finder {
+	return []plan.Finder{}
+}
