@@ -117,7 +117,7 @@ func (t Template) openObject(pos jsontree.Position, object mapping.Field) Findin
 }
 
 const nestedAttributes = "# In place of these fields. Documents and searches change too; esctl migrate plan --nest does both.\n" +
-	`{"type": "nested", "properties": {"name": {"type": "keyword"}, "value_keyword": {"type": "keyword"}}}`
+	`{"dynamic": "strict", "properties": {"entries": {"type": "nested", "properties": {"name": {"type": "keyword"}, "value_keyword": {"type": "keyword"}}}}}`
 
 func attributeFields() Rule[Template] {
 	return templateAdvice(Doc{

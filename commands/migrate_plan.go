@@ -58,11 +58,12 @@ An attribute object becomes nested name/value entries. Without --nest, esctl loo
 	flags, request := cmd.Flags(), &options.request
 	flags.StringVar(&request.Target, "to", "", "the `index` to create")
 	flags.StringVar(&options.out, "out", "plan.yaml", "the `file` to write")
-	flags.StringSliceVar(&request.Nest, "nest", nil, "`fields` to nest: attribute objects, or arrays of objects")
+	flags.StringSliceVar(&request.Nest, "nest", nil, "`fields` to nest: attribute objects, arrays of objects, or a pattern such as 'attr_*'")
+	flags.StringSliceVar(&request.KeepFlat, "keep-flat", nil, "attributes that also get an ordinary field: `fields` or patterns")
 	flags.BoolVar(&request.NoNest, "no-nest", false, "do not look for an attribute object")
 	flags.StringSliceVar(&request.Nested, "nested", nil, "`fields` to map as nested while their documents stay as they are")
-	flags.StringSliceVar(&request.Keep, "keep", nil, "copy only these `fields`")
-	flags.StringSliceVar(&request.Drop, "drop", nil, "do not copy these `fields`")
+	flags.StringSliceVar(&request.Keep, "keep", nil, "copy only these `fields` or patterns")
+	flags.StringSliceVar(&request.Drop, "drop", nil, "do not copy these `fields` or patterns")
 	flags.StringToStringVar(&request.Types, "type", nil, "settle a type on which the sources disagree: `field=type`")
 	flags.Lookup("type").DefValue = "" // or help would show "[]"
 	addParsedFlag(cmd, &request.Shards, "shards", "`number` of primary shards (default from the size)", between(1, sizing.MaxPrimaries))

@@ -26,9 +26,9 @@ const (
 			entries.add(['name': e.getKey(), (v instanceof String ? 'value_keyword' : v instanceof Boolean ? 'value_boolean' :
 				v instanceof Double ? 'value_double' : 'value_long'): v]);
 		}
-		ctx._source.attrs = entries;`
-	javaScriptNest = `doc._source.attrs = Object.entries(doc._source.attrs).map(([name, v]) => ({name,
-		[typeof v === 'string' ? 'value_keyword' : typeof v === 'boolean' ? 'value_boolean' : Number.isInteger(v) ? 'value_long' : 'value_double']: v}))`
+		ctx._source.attrs = ['entries': entries];`
+	javaScriptNest = `doc._source.attrs = {entries: Object.entries(doc._source.attrs).map(([name, v]) => ({name,
+		[typeof v === 'string' ? 'value_keyword' : typeof v === 'boolean' ? 'value_boolean' : Number.isInteger(v) ? 'value_long' : 'value_double']: v}))}`
 	tunedSettings = `{"number_of_shards": %d, "number_of_replicas": 0, "refresh_interval": "-1", "translog.durability": "async"}`
 )
 

@@ -25,7 +25,7 @@ func BenchmarkRewrite(b *testing.B) {
 				start = binary.Measure(b, esctl, "version")
 				rewrite = binary.Measure(b, esctl, "migrate", "rewrite", path, "-q", "../../examples/marketplace/queries/filter-sort-facet.json")
 			}
-			if !strings.Contains(rewrite.Stdout, "attrs.value_keyword") {
+			if !strings.Contains(rewrite.Stdout, "attrs.entries.value_keyword") {
 				b.Fatal(rewrite.Stdout, rewrite.Stderr)
 			}
 			info, err := os.Stat(path)

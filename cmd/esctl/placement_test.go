@@ -38,7 +38,7 @@ func TestMigrationOnAClusterThatPlacesShardsByRule(t *testing.T) {
 
 	w.exits(0, "migrate", "run", "plan.yaml")
 	w.exits(0, "migrate", "cutover", "plan.yaml", "--yes")
-	server.Must(t, "PUT", "/shop/_doc/2?refresh", `{"attrs": [{"name": "size", "value_long": 2}]}`)
+	server.Must(t, "PUT", "/shop/_doc/2?refresh", `{"attrs": {"entries": [{"name": "size", "value_long": 2}]}}`)
 	w.exits(0, "migrate", "rollback", "plan.yaml", "--yes")
 	if got := server.Must(t, "GET", "/shop/_doc/2", "").Get("_source.attrs.size").Int(); got != 2 {
 		t.Errorf("the write came back with the size %d", got)

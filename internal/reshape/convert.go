@@ -12,40 +12,64 @@ import (
 
 // Converter converts the documents of one source index. It is safe for concurrent use.
 type Converter struct {
-	selection
+	*router
 	slims     bool
+	leaves    map[string]bool // the source's, if there are patterns, which must not reach into a value such as a point
 	bags      []*bag
 	aboveBags map[string]bool
 }
 
 // bag is an attribute object as one index maps it.
 type bag struct {
-	field   string
+	Nest
 	slots   map[string]string // by attribute name
 	objects map[string]bool   // names that hold other attributes
+	opening []byte            // what comes before the first entry
 }
 
 // Converter prepares s for documents stored under the given mapping.
 func (s Spec) Converter(source *jsontree.Node) *Converter {
-	c := &Converter{selection: s.selection(), slims: s.Slims()}
+	c := &Converter{router: s.router(), slims: s.Slims()}
 	var fields []string
 	for _, nest := range s.Nest {
-		b := &bag{field: nest.Field, slots: map[string]string{}, objects: map[string]bool{"": true}}
-		slot := nest.SlotNamer()
-		for field := range mapping.Fields(mapping.Find(source, nest.Field)) {
-			if !field.IsObject() {
-				b.slots[field.Path] = slot(field.Definition)
-				for name := mapping.Parent(field.Path); name != ""; name = mapping.Parent(name) {
-					b.objects[name] = true
-				}
-			} else if field.Definition.Get("enabled").Text() != "false" {
-				b.objects[field.Path] = true
-			}
-		}
-		c.bags, fields = append(c.bags, b), append(fields, nest.Field)
+		c.bags, fields = append(c.bags, newBag(nest, source)), append(fields, nest.Field)
 	}
-	_, c.aboveBags = withAncestors(fields)
+	c.aboveBags = newFieldSet(fields).above
+	if len(c.keep.patterns)+len(c.drop.patterns) > 0 {
+		c.leaves = map[string]bool{}
+		for field := range mapping.Fields(source) {
+			c.leaves[field.Path] = !field.IsObject()
+		}
+	}
 	return c
+}
+
+func newBag(nest Nest, source *jsontree.Node) *bag {
+	b := &bag{Nest: nest, slots: map[string]string{}, objects: map[string]bool{"": true}}
+	if nest.List != "" {
+		b.opening = append(jsontree.AppendString([]byte("{"), nest.List), ':')
+	}
+	b.opening = append(b.opening, '[')
+	slot := nest.SlotNamer()
+	for field := range nest.Attributes(source) {
+		if !field.IsObject() {
+			b.slots[field.Path] = slot(field.Definition)
+			for name := mapping.Parent(field.Path); name != ""; name = mapping.Parent(name) {
+				b.objects[name] = true
+			}
+		} else if field.Definition.Get("enabled").Text() != "false" {
+			b.objects[field.Path] = true
+		}
+	}
+	return b
+}
+
+// entryName is the name for the value at path, if that is the attribute object or lies in it.
+func (b *bag) entryName(path string) (string, bool) {
+	if path == b.Field {
+		return "", !b.gathers()
+	}
+	return b.Name(path)
 }
 
 // Append appends source, which must be a valid JSON object, in its new shape and on one line.
@@ -70,7 +94,8 @@ func (c *Converter) Append(out []byte, source string) []byte {
 type member struct {
 	key, value gjson.Result
 	path       string
-	bag        *bag // the attribute object that this member is, or is a dotted key of
+	bag        *bag   // the attribute object that this member is, or belongs in
+	name       string // in the bag
 }
 
 func (c *Converter) appendObject(out []byte, object gjson.Result, prefix string) []byte {
@@ -78,13 +103,11 @@ func (c *Converter) appendObject(out []byte, object gjson.Result, prefix string)
 	object.ForEach(func(key, value gjson.Result) bool {
 		m := member{key: key, value: value, path: prefix + fieldName(key.Str)}
 		for _, b := range c.bags {
-			if len(b.field) > len(prefix) && (m.path == b.field || mapping.IsBelow(m.path, b.field)) {
-				m.bag = b
+			if name, inside := b.entryName(m.path); inside && strings.HasPrefix(b.Field, prefix) {
+				m.bag, m.name = b, name
 			}
 		}
-		// Under subobjects: false, a value in time is no way to a kept time.max.
-		deadEnd := c.aboveKept[m.path] && value.Type != gjson.JSON && value.Type != gjson.Null && !within(c.keep, m.path)
-		if c.fate(m.path) != dropped && !deadEnd {
+		if !c.omits(m.path, value) {
 			members = append(members, m)
 		}
 		return true
@@ -94,27 +117,49 @@ func (c *Converter) appendObject(out []byte, object gjson.Result, prefix string)
 	written := make([]*bag, 0, 4)
 	for i, m := range members {
 		if m.bag == nil {
+			start := len(out)
 			out = append(append(appendComma(out), m.key.Raw...), ':')
-			out = c.appendValue(out, m.value, m.path)
+			out = c.appendKept(out, start, m.value, m.path)
 		} else if !slices.Contains(written, m.bag) {
 			written = append(written, m.bag)
-			out = append(jsontree.AppendString(appendComma(out), m.bag.field[len(prefix):]), ':')
+			out = append(jsontree.AppendString(appendComma(out), m.bag.Field[len(prefix):]), ':')
 			out = c.appendEntries(out, m.bag, members[i:])
 		}
 	}
 	return append(out, '}')
 }
 
+// omits reports whether nothing of a value is copied.
+func (c *Converter) omits(path string, value gjson.Result) bool {
+	if !c.slims {
+		return false
+	}
+	// Under subobjects: false, a value in time is no way to a kept time.max.
+	deadEnd := value.Type != gjson.JSON && value.Type != gjson.Null && !c.wants(path)
+	return deadEnd || c.fate(path, value.Type == gjson.JSON && !c.leaves[path]) == dropped
+}
+
+// appendKept is appendValue, but cuts out back to start if a pattern was looking for something in the value and found nothing.
+func (c *Converter) appendKept(out []byte, start int, value gjson.Result, path string) []byte {
+	before := len(out)
+	out = c.appendValue(out, value, path)
+	if c.onlySearched(path) && (value.Type != gjson.JSON || len(out)-before == len("{}")) {
+		return out[:start]
+	}
+	return out
+}
+
 func (c *Converter) appendValue(out []byte, value gjson.Result, path string) []byte {
 	switch {
-	case value.Type != gjson.JSON || !c.aboveBags[path] && c.fate(path) == kept:
+	case value.Type != gjson.JSON || !c.aboveBags[path] && (!c.slims || c.fate(path, !c.leaves[path]) == kept):
 		return append(out, value.Raw...)
 	case value.IsObject():
 		return c.appendObject(out, value, path+".")
 	}
 	out = append(out, '[')
 	for _, item := range value.Array() {
-		out = c.appendValue(appendComma(out), item, path)
+		start := len(out)
+		out = c.appendKept(appendComma(out), start, item, path)
 	}
 	return append(out, ']')
 }
@@ -127,27 +172,55 @@ func appendComma(out []byte) []byte {
 	return append(out, ',')
 }
 
-// appendEntries writes the entries for those members that belong to b.
+// appendEntries writes the attribute object for those members that belong to b.
 func (c *Converter) appendEntries(out []byte, b *bag, members []member) []byte {
 	gathered := collector{converter: c, bag: b, entries: make([]entry, 0, 16)}
-	isNull := true
+	isNull, isArray := true, true
 	for _, m := range members {
 		if m.bag == b {
-			name := m.path[min(len(b.field)+1, len(m.path)):]
-			gathered.mayRepeat = gathered.mayRepeat || name != ""
-			gathered.collect(name, m.value, false)
-			isNull = isNull && name == "" && m.value.Type == gjson.Null
+			gathered.mayRepeat = gathered.mayRepeat || strings.Contains(m.key.Str, ".") && m.name != ""
+			gathered.collect(m.name, m.value, false)
+			isNull = isNull && m.name == "" && m.value.Type == gjson.Null
+			isArray = isArray && m.name == "" && m.value.IsArray()
 		}
 	}
-	if isNull {
+	entries := gathered.merged()
+	switch {
+	case isNull:
 		return append(out, "null"...)
+	case len(entries) == 0 && (isArray || b.List == ""):
+		return append(out, "[]"...)
+	case len(entries) == 0:
+		return append(out, "{}"...)
 	}
-	out = append(out, '[')
-	for _, e := range gathered.merged() {
+	out = append(out, b.opening...)
+	for _, e := range entries {
 		out = append(appendComma(out), `{"`+NameKey+`":`...)
 		out = append(jsontree.AppendString(out, e.name), ',')
 		out = append(jsontree.AppendString(out, e.slot), ':')
 		out = append(append(out, e.value...), '}')
 	}
-	return append(out, ']')
+	if out = append(out, ']'); b.List == "" {
+		return out
+	}
+	if b.Flat != "" {
+		out = c.appendFlatCopies(out, b, entries)
+	}
+	return append(out, '}')
+}
+
+func (c *Converter) appendFlatCopies(out []byte, b *bag, entries []entry) []byte {
+	start := len(out)
+	out = append(jsontree.AppendString(append(out, ','), b.Flat), ':', '{')
+	opened := len(out)
+	for _, e := range entries {
+		// A null in the slot of its type counts, as that may have a null_value.
+		if e.slot != UnmappedSlot && c.flat.holds(b.OldPath(e.name)) {
+			out = append(append(jsontree.AppendString(appendComma(out), e.name), ':'), e.value...)
+		}
+	}
+	if len(out) == opened {
+		return out[:start]
+	}
+	return append(out, '}')
 }

@@ -22,10 +22,11 @@ type collector struct {
 // collect adds the entries for the value at name. Inside an array whose original has been kept,
 // only what is searchable needs entries.
 func (c *collector) collect(name string, value gjson.Result, insideOriginal bool) {
-	if c.converter.slims && c.converter.fate(c.path(name)) == dropped {
+	if c.converter.slims && c.converter.omits(c.bag.OldPath(name), value) {
 		return
 	}
-	if slot, mapped := c.bag.slots[name]; mapped {
+	// Under subobjects: false, size can be a field and also lead to size.max.
+	if slot, mapped := c.bag.slots[name]; mapped && (!value.IsObject() || !c.bag.objects[name]) {
 		c.entries = append(c.entries, entry{name, slot, value.Raw})
 		return
 	}
@@ -35,7 +36,9 @@ func (c *collector) collect(name string, value gjson.Result, insideOriginal bool
 		return
 	}
 	if !insideOriginal && (!opens || empty || value.IsArray()) {
-		c.entries = append(c.entries, entry{name, UnmappedSlot, string(c.converter.appendValue(nil, value, c.path(name)))})
+		if original := c.converter.appendKept(nil, 0, value, c.bag.OldPath(name)); len(original) > 0 {
+			c.entries = append(c.entries, entry{name, UnmappedSlot, string(original)})
+		}
 	}
 	if !opens {
 		return
@@ -55,13 +58,6 @@ func (c *collector) collect(name string, value gjson.Result, insideOriginal bool
 		c.collect(mapping.Join(name, fieldName(key.Str)), child, insideOriginal)
 		return true
 	})
-}
-
-func (c *collector) path(name string) string {
-	if name == "" {
-		return c.bag.field
-	}
-	return c.bag.field + "." + name
 }
 
 // fieldName is the field that a document's key feeds. The engines ignore dots at its end, as in "No.".

@@ -40,42 +40,43 @@ func TestConvert(t *testing.T) {
 	}{
 		"slots follow the mapping, not the JSON type": {
 			from: `{"attrs": {"color": 7, "sizes": ["41",42]}, "title": "a"}`,
-			to:   `{"attrs":[{"name":"color","value_keyword":7},{"name":"sizes","value_long":["41",42]}],"title":"a"}`},
+			to:   `{"attrs":{"entries":[{"name":"color","value_keyword":7},{"name":"sizes","value_long":["41",42]}]},"title":"a"}`},
 		"numbers keep every digit": {
 			from: `{"attrs":{"weight":0.10000000000000000555123,"dims":{"w":9223372036854775807}}}`,
-			to:   `{"attrs":[{"name":"weight","value_double":0.10000000000000000555123},{"name":"dims.w","value_long":9223372036854775807}]}`},
+			to:   `{"attrs":{"entries":[{"name":"weight","value_double":0.10000000000000000555123},{"name":"dims.w","value_long":9223372036854775807}]}}`},
 		"each date format has its slot": {
 			from: `{"attrs":{"made":"2020-01-02","due":"02/01/2020"}}`,
-			to:   `{"attrs":[{"name":"made","value_date":"2020-01-02"},{"name":"due","value_date_2":"02/01/2020"}]}`},
+			to:   `{"attrs":{"entries":[{"name":"made","value_date":"2020-01-02"},{"name":"due","value_date_2":"02/01/2020"}]}}`},
 		"dotted keys join their object": {
 			from: `{"attrs.dims.w":1,"title":"a","attrs":{"dims":{"w":2},"dims.h":3}}`,
-			to:   `{"attrs":[{"name":"dims.w","value_long":[1,2]},{"name":"dims.h","value_long":3}],"title":"a"}`},
+			to:   `{"attrs":{"entries":[{"name":"dims.w","value_long":[1,2]},{"name":"dims.h","value_long":3}]},"title":"a"}`},
 		"dots at the end of a key do not count": {
 			spec: Spec{Drop: []string{"title"}},
 			from: `{"title.":"a","attrs.":{"color.":"red","dims..":{"w":1}}}`,
-			to:   `{"attrs":[{"name":"color","value_keyword":"red"},{"name":"dims.w","value_long":1}]}`},
+			to:   `{"attrs":{"entries":[{"name":"color","value_keyword":"red"},{"name":"dims.w","value_long":1}]}}`},
 		"a leaf's object value stays whole": {
 			from: `{"attrs":{"where":{"lat":1,"lon":2}}}`,
-			to:   `{"attrs":[{"name":"where","value_geo_point":{"lat":1,"lon":2}}]}`},
+			to:   `{"attrs":{"entries":[{"name":"where","value_geo_point":{"lat":1,"lon":2}}]}}`},
 		"what was not indexed is still stored": {
 			from: `{"attrs":{"blob":{"a":1},"new":"x","dims":{},"color":null}}`,
-			to: `{"attrs":[{"name":"blob","value_unmapped":{"a":1}},{"name":"new","value_unmapped":"x"},` +
-				`{"name":"dims","value_unmapped":{}},{"name":"color","value_keyword":null}]}`},
+			to: `{"attrs":{"entries":[{"name":"blob","value_unmapped":{"a":1}},{"name":"new","value_unmapped":"x"},` +
+				`{"name":"dims","value_unmapped":{}},{"name":"color","value_keyword":null}]}}`},
 		"an array of objects keeps its original": {
 			from: `{"attrs":{"dims":[{"w":1,"x":0},{"w":2}]}}`,
-			to:   `{"attrs":[{"name":"dims","value_unmapped":[{"w":1,"x":0},{"w":2}]},{"name":"dims.w","value_long":[1,2]}]}`},
+			to:   `{"attrs":{"entries":[{"name":"dims","value_unmapped":[{"w":1,"x":0},{"w":2}]},{"name":"dims.w","value_long":[1,2]}]}}`},
 		"null":        {from: `{"attrs":null}`, to: `{"attrs":null}`},
-		"empty":       {from: `{"attrs":{ }}`, to: `{"attrs":[]}`},
+		"empty":       {from: `{"attrs":{ }}`, to: `{"attrs":{}}`},
+		"empty array": {from: `{"attrs":[]}`, to: `{"attrs":[]}`},
 		"absent":      {from: `{"attrsx":1}`, to: `{"attrsx":1}`},
 		"line breaks": {from: "{\"a\":[1,\r\n2]}", to: `{"a":[1,  2]}`},
 		"keep": {
 			spec: Spec{Keep: []string{"attrs.color", "offers.price"}},
 			from: `{"title":"a","offers":[{"price":1,"note":"x"}],"attrs":{"color":"red","sizes":1}}`,
-			to:   `{"offers":[{"price":1}],"attrs":[{"name":"color","value_keyword":"red"}]}`},
+			to:   `{"offers":[{"price":1}],"attrs":{"entries":[{"name":"color","value_keyword":"red"}]}}`},
 		"drop reaches into a kept original": {
 			spec: Spec{Drop: []string{"attrs.dims.h", "title"}},
 			from: `{"title":"a","attrs":{"dims":[{"w":1,"h":2}]}}`,
-			to:   `{"attrs":[{"name":"dims","value_unmapped":[{"w":1}]},{"name":"dims.w","value_long":1}]}`},
+			to:   `{"attrs":{"entries":[{"name":"dims","value_unmapped":[{"w":1}]},{"name":"dims.w","value_long":1}]}}`},
 	} {
 		if got := string(nesting(t, c.spec).Append(nil, c.from)); got != c.to {
 			t.Errorf("%s:\n got %s\nwant %s", name, got, c.to)
@@ -116,9 +117,9 @@ func TestConversionLosesNothing(t *testing.T) {
 
 func TestRevertRefusesWhatItCannotPlace(t *testing.T) {
 	for document, want := range map[string]string{
-		`{"attrs":[{"name":"a","value_long":1,"value_keyword":"1"}]}`:                             "not one name with one value",
-		`{"attrs":[{"name":"dims","value_unmapped":[{"w":1}]},{"name":"dims.w","value_long":2}]}`: "no longer agree",
-		`{"attrs.name":"a"}`: "dotted key",
+		`{"attrs":{"entries":[{"name":"a","value_long":1,"value_keyword":"1"}]}}`:                             "not one name with one value",
+		`{"attrs":{"entries":[{"name":"dims","value_unmapped":[{"w":1}]},{"name":"dims.w","value_long":2}]}}`: "no longer agree",
+		`{"attrs.entries.name":"a"}`: "dotted key",
 	} {
 		if _, err := nesting(t, Spec{}).Revert(document); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", document, err, want)
@@ -127,7 +128,9 @@ func TestRevertRefusesWhatItCannotPlace(t *testing.T) {
 }
 
 func TestSameIgnoresOnlyTheSlotOfAnEmptyValue(t *testing.T) {
-	with := func(slot, value string) string { return fmt.Sprintf(`{"attrs":[{"name":"a","%s":%s}]}`, slot, value) }
+	with := func(slot, value string) string {
+		return fmt.Sprintf(`{"attrs":{"entries":[{"name":"a","%s":%s}]}}`, slot, value)
+	}
 	converter := nesting(t, Spec{})
 	if !converter.Same(with("value_long", "[null]"), with(UnmappedSlot, "[null]")) {
 		t.Error("the slot of an empty value should not matter")
@@ -150,7 +153,7 @@ func TestMappingMergesSources(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	got := gjson.Get(merged.String(), "properties.[n.type,sku.type,t.fields.k.type,offers.type,attrs.dynamic,attrs.properties.value_ip.type]").Raw
+	got := gjson.Get(merged.String(), "properties.[n.type,sku.type,t.fields.k.type,offers.type,attrs.dynamic,attrs.properties.entries.properties.value_ip.type]").Raw
 	if diff := cmp.Diff(`["long","keyword","keyword","nested","strict","ip"]`, got); diff != "" {
 		t.Error(diff)
 	}

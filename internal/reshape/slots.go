@@ -19,55 +19,46 @@ const (
 	UnmappedSlot = "value_unmapped"
 )
 
-// Nest is one attribute object and the slots for its values.
-type Nest struct {
-	Field string `yaml:"field" json:"field"`
-	// Slots gives, for each slot, the source definition that it takes.
-	Slots map[string]*jsontree.Node `yaml:"slots" json:"slots"`
-}
-
 // standardSlots are always there, so that writers have a place for whatever dynamic mapping would make.
 var standardSlots = []string{
 	`{"type":"keyword"}`, `{"type":"long"}`, `{"type":"double"}`, `{"type":"float"}`, `{"type":"boolean"}`, `{"type":"date"}`,
 	`{"type":"text","fields":{"keyword":{"type":"keyword","ignore_above":256}}}`,
 }
 
-// NewNest names a slot for each distinct definition below field. The most used definition of a type
+// planSlots names a slot for each distinct definition of an attribute. The most used definition of a type
 // gets the plain name, such as value_date, and the others a number.
-func NewNest(field string, mappings []*jsontree.Node) Nest {
+func planSlots(attributes []mapping.Field) map[string]*jsontree.Node {
 	uses, definitions := map[string]int{}, map[string]*jsontree.Node{}
-	for _, root := range mappings {
-		for leaf := range mapping.Fields(mapping.Find(root, field)) {
-			if !leaf.IsObject() && unfitForSlot(leaf) == "" {
-				definition := slotDefinition(leaf.Definition)
-				key := definition.Canonical()
-				uses[key]++
-				definitions[key] = definition
-			}
+	for _, leaf := range attributes {
+		if !leaf.IsObject() && unfitForSlot(leaf) == "" {
+			definition := slotDefinition(leaf.Definition)
+			key := definition.Canonical()
+			uses[key]++
+			definitions[key] = definition
 		}
 	}
-	nest := Nest{Field: field, Slots: map[string]*jsontree.Node{}}
+	slots := map[string]*jsontree.Node{}
 	mostUsedFirst := func(a, b string) int { return cmp.Or(uses[b]-uses[a], len(a)-len(b), cmp.Compare(a, b)) }
 	for _, key := range slices.SortedFunc(maps.Keys(uses), mostUsedFirst) {
 		name := plainSlot(definitions[key])
-		for n := 2; nest.Slots[name] != nil; n++ {
+		for n := 2; slots[name] != nil; n++ {
 			name = fmt.Sprintf("%s_%d", plainSlot(definitions[key]), n)
 		}
-		nest.Slots[name] = definitions[key]
+		slots[name] = definitions[key]
 	}
 	for _, text := range standardSlots {
 		definition, _ := jsontree.Parse([]byte(text)) // constants
-		if name := plainSlot(definition); nest.Slots[name] == nil {
-			nest.Slots[name] = definition
+		if name := plainSlot(definition); slots[name] == nil {
+			slots[name] = definition
 		}
 	}
-	return nest
+	return slots
 }
 
 func plainSlot(definition *jsontree.Node) string { return "value_" + definition.Get("type").Text() }
 
 // SlotNamer names the slot for each leaf's definition. One that appeared after the plan was made is named by
-// its checksum, so that every run agrees on the name without storing it.
+// its checksum, so that every run agrees on the name without storing it, unless it only adds to a planned one.
 func (n Nest) SlotNamer() func(*jsontree.Node) string {
 	planned := map[string]string{}
 	for _, name := range slices.Backward(slices.Sorted(maps.Keys(n.Slots))) {
@@ -79,10 +70,33 @@ func (n Nest) SlotNamer() func(*jsontree.Node) string {
 		if seen[text] == "" {
 			slot := slotDefinition(definition)
 			key := slot.Canonical()
-			seen[text] = cmp.Or(planned[key], fmt.Sprintf("%s_%08x", plainSlot(slot), crc32.ChecksumIEEE([]byte(key))))
+			seen[text] = cmp.Or(planned[key], n.extendedSlot(slot), fmt.Sprintf("%s_%08x", plainSlot(slot), crc32.ChecksumIEEE([]byte(key))))
 		}
 		return seen[text]
 	}
+}
+
+// extendedSlot finds the planned slot to which definition only adds multi-fields. An attribute that gains one stays
+// where rewritten searches and new writers expect it, provided that the slot's other attributes fit the addition.
+func (n Nest) extendedSlot(definition *jsontree.Node) (closest string) {
+	if n.List == "" { // a migration that began under a version 1 plan has used the checksum
+		return ""
+	}
+	for _, name := range slices.Sorted(maps.Keys(n.Slots)) {
+		had, before := n.Slots[name].Get("fields"), definition.Clone()
+		for key, multiField := range definition.Get("fields").All() {
+			if kind := multiField.Get("type").Text(); had.Get(key) == nil && (kind == "text" || kind == "keyword") {
+				before.Get("fields").Delete(key)
+			}
+		}
+		if before.Get("fields").Len() == 0 {
+			before.Delete("fields")
+		}
+		if before.Canonical() == n.Slots[name].Canonical() && (closest == "" || had.Len() > n.Slots[closest].Get("fields").Len()) {
+			closest = name
+		}
+	}
+	return closest
 }
 
 // slotDefinition is a leaf's definition without what makes no difference to a search.

@@ -1,15 +1,13 @@
 // Package reshape changes the shape of mappings and documents. It is pure: it never sees a cluster.
 //
 // An attribute object such as {"color": "red", "sizes": [41, 42]} becomes one nested entry per name,
-// [{"name": "color", "value_keyword": "red"}, {"name": "sizes", "value_long": [41, 42]}]. An entry's
-// slot follows the field's mapping in the document's own index, and values keep their exact bytes.
+// {"entries": [{"name": "color", "value_keyword": "red"}, {"name": "sizes", "value_long": [41, 42]}]}.
+// An entry's slot follows the field's mapping in the document's own index, and values keep their exact bytes.
 package reshape
 
 import (
 	"fmt"
 	"slices"
-
-	"esctl/internal/mapping"
 )
 
 // Spec is a change of shape. The zero value changes nothing.
@@ -18,6 +16,8 @@ type Spec struct {
 	Nest []Nest `yaml:"nest,omitempty" json:"nest,omitzero"`
 	// Nested lists the arrays of objects that are mapped as nested. Their documents do not change.
 	Nested []string `yaml:"nested,omitempty" json:"nested,omitzero"`
+	// KeepFlat lists the attributes that also get an ordinary field. It may hold patterns, as Keep and Drop may.
+	KeepFlat []string `yaml:"keep_flat,omitempty" json:"keep_flat,omitzero"`
 	// Keep, unless empty, lists the only fields that are copied.
 	Keep []string `yaml:"keep,omitempty" json:"keep,omitzero"`
 	// Drop lists fields that are not copied.
@@ -35,85 +35,51 @@ func (s Spec) Reshapes() bool { return s.Slims() || len(s.Nest)+len(s.Nested) > 
 // Attribute finds the attribute object that path lies in, and the entry name that path gets.
 func (s Spec) Attribute(path string) (nest Nest, name string, ok bool) {
 	for _, nest := range s.Nest {
-		if mapping.IsBelow(path, nest.Field) {
-			return nest, path[len(nest.Field)+1:], true
+		if name, ok := nest.Name(path); ok {
+			return nest, name, true
 		}
 	}
 	return Nest{}, "", false
 }
 
 // Keeps reports whether the field at path, or any part of it, is copied.
-func (s Spec) Keeps(path string) bool { return s.selection().fate(path) != dropped }
+func (s Spec) Keeps(path string) bool { return s.selection().fate(path, false) != dropped }
 
 // Check refuses a spec that contradicts itself.
 func (s Spec) Check() error {
 	changed := slices.Clone(s.Nested)
 	for _, nest := range s.Nest {
-		for _, other := range changed {
-			if other == nest.Field || mapping.IsBelow(other, nest.Field) {
-				return fmt.Errorf("%s cannot be changed on its own: it is part of the attribute object %s", other, nest.Field)
-			}
+		if err := nest.check(); err != nil {
+			return err
 		}
-		if outer, _, inside := s.Attribute(nest.Field); inside {
-			return fmt.Errorf("%s cannot be changed on its own: it is part of the attribute object %s", nest.Field, outer.Field)
+		if slices.Contains(changed, nest.Field) {
+			return fmt.Errorf("%s is to be nested in two ways; choose one", nest.Field)
 		}
 		changed = append(changed, nest.Field)
 	}
 	for _, field := range changed {
-		if !s.Keeps(field) {
+		if outer, _, inside := s.Attribute(field); inside {
+			return fmt.Errorf("%s cannot be changed on its own: it is part of the attribute object %s", field, outer.Field)
+		}
+	}
+	for _, field := range s.moving() {
+		if s.selection().fate(field, true) == dropped && !isPattern(field) {
 			return fmt.Errorf("%s is to be nested, but is also left out by keep or drop", field)
+		}
+	}
+	for _, field := range s.KeepFlat {
+		if nest, _, inside := s.Attribute(field); inside && nest.Flat == "" {
+			return fmt.Errorf("%s is to be kept flat, but the plan has no place for that in %s; make a new plan with --keep-flat", field, nest.Field)
 		}
 	}
 	return nil
 }
 
-type fate int
-
-const (
-	kept fate = iota
-	dropped
-	mixed // some of what lies below is kept and some is not
-)
-
-// selection answers for Keep and Drop without searching their lists.
-type selection struct {
-	keep, aboveKept, drop, aboveDropped map[string]bool
-}
-
-func (s Spec) selection() selection {
-	var chosen selection
-	chosen.keep, chosen.aboveKept = withAncestors(s.Keep)
-	chosen.drop, chosen.aboveDropped = withAncestors(s.Drop)
-	return chosen
-}
-
-func withAncestors(list []string) (paths, ancestors map[string]bool) {
-	paths, ancestors = map[string]bool{}, map[string]bool{}
-	for _, path := range list {
-		paths[path] = true
-		for path = mapping.Parent(path); path != ""; path = mapping.Parent(path) {
-			ancestors[path] = true
-		}
+// moving lists the paths and patterns of the fields that are searched differently in the new shape, with all below them.
+func (s Spec) moving() []string {
+	roots := slices.Clone(s.Nested)
+	for _, nest := range s.Nest {
+		roots = append(roots, nest.Roots()...)
 	}
-	return paths, ancestors
-}
-
-func within(paths map[string]bool, path string) bool {
-	for ; path != "" && len(paths) > 0; path = mapping.Parent(path) {
-		if paths[path] {
-			return true
-		}
-	}
-	return false
-}
-
-func (s selection) fate(path string) fate {
-	wanted := len(s.keep) == 0 || within(s.keep, path)
-	switch {
-	case within(s.drop, path), !wanted && !s.aboveKept[path]:
-		return dropped
-	case !wanted, s.aboveDropped[path]:
-		return mixed
-	}
-	return kept
+	return roots
 }

@@ -15,27 +15,16 @@ func (c *Converter) Unmapped(document string) iter.Seq2[string, *jsontree.Node] 
 		if !strings.Contains(document, UnmappedSlot) {
 			return
 		}
-		if tree, err := jsontree.Parse([]byte(document)); err == nil {
-			c.unmapped(tree, "", yield)
-		}
-	}
-}
-
-func (c *Converter) unmapped(node *jsontree.Node, path string, yield func(string, *jsontree.Node) bool) bool {
-	for _, item := range node.List() {
-		if path != "" && !c.aboveBags[path] {
-			if value := item.Get(UnmappedSlot); value != nil && !c.bagAt(path).unindexed(item.Get(NameKey).Text(), value, yield) {
-				return false
-			}
-			continue
-		}
-		for key, value := range item.All() {
-			if below := mapping.Join(path, fieldName(key)); (c.aboveBags[below] || c.bagAt(below) != nil) && !c.unmapped(value, below, yield) {
-				return false
+		tree, _ := jsontree.Parse([]byte(document)) // a converted document is valid
+		places, _ := c.places(tree)
+		for _, p := range places {
+			for _, e := range p.entries() {
+				if value := e.Get(UnmappedSlot); value != nil && !p.bag.unindexed(e.Get(NameKey).Text(), value, yield) {
+					return
+				}
 			}
 		}
 	}
-	return true
 }
 
 // unindexed yields a kept value and then, if it is the original of an array of objects, what in it has no entry.
@@ -43,7 +32,7 @@ func (b *bag) unindexed(name string, value *jsontree.Node, yield func(string, *j
 	if holdsNothing(value) || value.Is(jsontree.Object) && value.Len() == 0 {
 		return true
 	}
-	if !yield(strings.TrimSuffix(mapping.Join(b.field, name), "."), value) {
+	if !yield(b.OldPath(name), value) {
 		return false
 	}
 	if !b.objects[name] {
@@ -60,13 +49,4 @@ func (b *bag) unindexed(name string, value *jsontree.Node, yield func(string, *j
 		}
 	}
 	return true
-}
-
-func (c *Converter) bagAt(path string) *bag {
-	for _, b := range c.bags {
-		if b.field == path {
-			return b
-		}
-	}
-	return nil
 }

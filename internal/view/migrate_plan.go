@@ -45,10 +45,13 @@ func Proposal(page *render.Page, p *plan.Proposal) {
 
 func shapeChanges(spec reshape.Spec) (changes []string) {
 	for _, nest := range spec.Nest {
-		changes = append(changes, nest.Field+" becomes nested name/value entries.")
+		changes = append(changes, nestChange(nest))
 	}
 	for _, field := range spec.Nested {
 		changes = append(changes, field+" becomes nested.")
+	}
+	if len(spec.KeepFlat) > 0 {
+		changes = append(changes, "These attributes also get an ordinary field: "+words.List(spec.KeepFlat, 10)+".")
 	}
 	if len(spec.Keep) > 0 {
 		changes = append(changes, "Only these fields are copied: "+words.List(spec.Keep, 10)+".")
@@ -60,6 +63,13 @@ func shapeChanges(spec reshape.Spec) (changes []string) {
 		return []string{"Documents keep their shape."}
 	}
 	return changes
+}
+
+func nestChange(nest reshape.Nest) string {
+	if len(nest.From) > 0 {
+		return "The fields that match " + words.List(nest.From, 10) + " become nested name/value entries in " + nest.Path() + "."
+	}
+	return nest.Field + " becomes nested name/value entries."
 }
 
 // outline shows a document with one line per field, opening the values that are too long for one.

@@ -130,7 +130,7 @@ func TestDamageIsFoundBehindAVectorSearch(t *testing.T) {
 	damage := func(old, replacement string) {
 		s.server.Must(t, "PUT", "/"+s.Target+"/_doc/"+id+"?refresh", strings.Replace(source.Raw, old, replacement, 1))
 	}
-	damage(source.Get("attrs.0.value_keyword").Raw, `"mauve"`)
+	damage(source.Get("attrs.entries.0.value_keyword").Raw, `"mauve"`)
 	s.expect(t, search, Different, "c: bucket")
 	damage(`"v":`+source.Get("v").Raw+",", "")
 	s.expect(t, search, Different, "the target has no vector in v for "+id)

@@ -14,10 +14,10 @@ func TestDamageIsFound(t *testing.T) {
 	s := newShop(t, 1, 25)
 	document := func(id string) string { return fmt.Sprintf("/%s/_doc/%s?refresh", s.Target, id) }
 	first := s.server.Must(t, "POST", "/"+s.Target+"/_search", `{"size":1,"sort":[{"price":"asc"},"_doc"],"query":{"bool":{"filter":[
-		{"match":{"title":"chair"}},{"nested":{"path":"attrs","query":{"term":{"attrs.value_long":5}}}}]}}}`).Get("hits.hits.0")
+		{"match":{"title":"chair"}},{"nested":{"path":"attrs.entries","query":{"term":{"attrs.entries.value_long":5}}}}]}}}`).Get("hits.hits.0")
 	id, source := first.Get("_id").Str, first.Get("_source").Raw
 	withAttributes := func(entries string) string {
-		return strings.Replace(source, gjson.Get(source, "attrs").Raw, entries, 1)
+		return strings.Replace(source, gjson.Get(source, "attrs.entries").Raw, entries, 1)
 	}
 	only := fmt.Sprintf(`"query":{"ids":{"values":[%q]}}`, id)
 	revalued := func() { s.server.Must(t, "PUT", document(id), withAttributes(`[{"name":"size","value_long":999}]`)) }
@@ -112,7 +112,7 @@ func TestOtherAttributesDoNotCrowdOutSimilarTerms(t *testing.T) {
 	for letter := range 55 {
 		near = append(near, fmt.Sprintf(`"%cblak"`, '#'+letter))
 	}
-	s.server.Must(t, "PUT", "/"+s.Target+"/_doc/crowd?refresh", `{"attrs":[{"name":"other","value_keyword":[`+strings.Join(near, ",")+`]}]}`)
+	s.server.Must(t, "PUT", "/"+s.Target+"/_doc/crowd?refresh", `{"attrs":{"entries":[{"name":"other","value_keyword":[`+strings.Join(near, ",")+`]}]}}`)
 	for _, clause := range []string{
 		`{"fuzzy":{"attrs.color":"blak"}}`,
 		`{"match":{"attrs.color":{"query":"blak","fuzziness":1}}}`,

@@ -107,7 +107,7 @@ func (s *shop) audit(where side) {
 			delete(served, id)
 			if !found {
 				s.t.Errorf("%s is lost: %+v", id, want)
-			} else if got := readProduct(hit, where == newSide, want.index); !reflect.DeepEqual(got, want) {
+			} else if got := readProduct(hit, s.form(where == newSide), want.index); !reflect.DeepEqual(got, want) {
 				s.t.Errorf("%s is stale:\n got %+v\nwant %+v", id, got, want)
 			}
 		}

@@ -90,7 +90,7 @@ func (s *shop) write(clerk int, c change) (acknowledged bool) {
 }
 
 func (s *shop) send(c change, nested bool) (status int, answer string) {
-	index, method, body := c.index, "PUT", c.body(nested)
+	index, method, body := c.index, "PUT", c.body(s.form(nested))
 	if nested {
 		index = s.target
 	}

@@ -36,7 +36,7 @@ func TestAWriteJustBeforeEachCheckpointIsMappedAndCopied(t *testing.T) {
 	})
 	o.must("run")
 	o.weather = calm
-	if o.server.Must(t, "GET", "/"+o.target+"/_doc/late-1", "").Get("_source.attrs.0.value_keyword").Str != "v" {
+	if o.server.Must(t, "GET", "/"+o.target+"/_doc/late-1", "").Get("_source.attrs.entries.0.value_keyword").Str != "v" {
 		t.Error("the first late document is not in its slot")
 	}
 	o.finish()

@@ -24,30 +24,48 @@ func slotFor(name string) string {
 	return map[byte]string{'k': "value_keyword", 'n': "value_long", 'b': "value_boolean"}[name[0]]
 }
 
-func (p product) body(nested bool) string {
+// form is how a document holds its attributes.
+type form int
+
+const (
+	flat form = iota
+	listInObject
+	bareList // under a version 1 plan
+)
+
+func (s *shop) form(nested bool) form {
+	if !nested {
+		return flat
+	}
+	return cmp.Or(s.newForm, listInObject)
+}
+
+func (p product) body(f form) string {
 	var attrs any = p.attrs
-	if nested {
+	if f != flat {
 		entries := []map[string]any{}
 		for _, name := range slices.Sorted(maps.Keys(p.attrs)) {
 			entries = append(entries, map[string]any{"name": name, slotFor(name): p.attrs[name]})
 		}
-		attrs = entries
+		if attrs = entries; f == listInObject {
+			attrs = map[string]any{"entries": entries}
+		}
 	}
 	body, _ := json.Marshal(map[string]any{"title": p.title, "attrs": attrs})
 	return string(body)
 }
 
 // bulkItem writes the product to its index, at its version.
-func (p product) bulkItem(id string, nested bool) string {
+func (p product) bulkItem(id string, f form) string {
 	action := map[string]any{"_index": p.index, "_id": id, "version": p.version, "version_type": "external"}
 	if p.routing != "" {
 		action["routing"] = p.routing
 	}
 	line, _ := json.Marshal(map[string]any{"index": action})
-	return string(line) + "\n" + p.body(nested) + "\n"
+	return string(line) + "\n" + p.body(f) + "\n"
 }
 
-func readProduct(hit gjson.Result, nested bool, index string) product {
+func readProduct(hit gjson.Result, f form, index string) product {
 	p := product{
 		index: index, routing: hit.Get("_routing").Str, version: hit.Get("_version").Int(),
 		title: hit.Get("_source.title").Str, attrs: map[string]any{},
@@ -58,8 +76,12 @@ func readProduct(hit gjson.Result, nested bool, index string) product {
 		}
 		return v.Value()
 	}
-	hit.Get("_source.attrs").ForEach(func(key, held gjson.Result) bool {
-		if name := cmp.Or(held.Get("name").Str, "?"); nested {
+	attrs := hit.Get("_source.attrs")
+	if f == listInObject {
+		attrs = attrs.Get("entries")
+	}
+	attrs.ForEach(func(key, held gjson.Result) bool {
+		if name := cmp.Or(held.Get("name").Str, "?"); f != flat {
 			p.attrs[name] = value(held.Get(slotFor(name)))
 		} else {
 			p.attrs[key.String()] = value(held)

@@ -55,6 +55,7 @@ type shop struct {
 	joined  []string // sources that came later; the clerks do not write to them
 
 	stopping, nested atomic.Bool
+	newForm          form // unless it is the usual one
 	rolledBack       atomic.Bool
 	acknowledged     [clerks]atomic.Int64
 	running          sync.WaitGroup
@@ -174,7 +175,7 @@ func (s *shop) rewriteAll() {
 			p := ledger[id]
 			p.version++
 			ledger[id] = p
-			bulk.WriteString(p.bulkItem(id, false))
+			bulk.WriteString(p.bulkItem(id, flat))
 		}
 	}
 	if _, err := s.server.Do("POST", "/_bulk?refresh", bulk.String()); err != nil {

@@ -37,6 +37,7 @@ func compact(value any) string {
 func begunByFirstRelease(t *testing.T, l layout, share float64) *firstRelease {
 	t.Parallel()
 	s := stockShop(t, testserver.Shared(t), l)
+	s.newForm = bareList
 	r := &firstRelease{operator: &operator{shop: s, plan: filepath.Join(t.TempDir(), "plan.yaml"), weather: calm}}
 	r.state = object{"version": 1, "phase": "copied", "owner": "GEKLNVWNKCJ4PJOFB5664KAPHO", "target": s.target, "total": s.documents()}
 	settings := object{"number_of_shards": 1, "number_of_replicas": 0, "default_pipeline": "_none", "final_pipeline": "_none"}
@@ -112,7 +113,7 @@ func (r *firstRelease) copyShard(index string, shard int, share float64) object 
 		id := hit.Get("_id").Str
 		ledger = binary.AppendUvarint(append(ledger, 'L'), hit.Get("_seq_no").Uint())
 		ledger = append(binary.AppendUvarint(ledger, uint64(len(id))), id...)
-		bulk.WriteString(readProduct(hit, false, r.target).bulkItem(id, true))
+		bulk.WriteString(readProduct(hit, flat, r.target).bulkItem(id, bareList))
 	}
 	r.server.Must(r.t, "POST", "/_bulk", bulk.String())
 	r.save(fmt.Sprintf("%x-%d.ledger", r.uuid(index), shard), string(ledger))

@@ -31,6 +31,7 @@ type Request struct {
 	Nest         []string // attribute objects, or arrays of objects
 	NoNest       bool     // do not look for an attribute object
 	Nested       []string
+	KeepFlat     []string
 	Keep, Drop   []string
 	Types        map[string]string
 	Shards       int // 0 to size the target
@@ -173,10 +174,12 @@ func (b *builder) defineTarget(context.Context) (err error) {
 		settings[fieldLimit] = jsontree.NewInt(int64(fields + fields/10))
 		b.note("The merged mapping has %s, so the target's field limit is raised. Consider --nest or --drop.", words.Count(fields, "field"))
 	}
-	if sorted := settings["index.sort.field"].List(); len(sorted) > 0 && (len(p.Shape.Nest)+len(p.Shape.Nested) > 0 ||
-		slices.ContainsFunc(sorted, func(field *jsontree.Node) bool { return !p.Shape.Keeps(field.Text()) })) {
-		maps.DeleteFunc(settings, func(name string, _ *jsontree.Node) bool { return strings.HasPrefix(name, "index.sort.") })
-		b.note("The target is not sorted as the source is: index sorting needs all its fields, and no nested ones.")
+	lost, err := p.Shape.FollowSettings(settings, mappings, p.Target.Mappings, b.client.Info.Engine)
+	if err != nil {
+		return err
+	}
+	for _, loss := range lost {
+		b.note("%s does not work as in the source: %s.", loss.Name, loss.Why)
 	}
 	p.Target.Settings = jsontree.NewObject()
 	for _, name := range slices.Sorted(maps.Keys(settings)) {

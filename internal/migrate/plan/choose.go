@@ -47,11 +47,11 @@ func (b *builder) chooseShape(ctx context.Context) (err error) {
 	if _, err = b.knownFields("--type", slices.Collect(maps.Keys(spec.Types))); err != nil {
 		return err
 	}
-	fields, err := b.knownFields("--nest", b.request.Nest)
+	fields, gatherings, err := b.splitNests()
 	if err != nil {
 		return err
 	}
-	if len(fields) == 0 && !b.request.NoNest {
+	if len(b.request.Nest) == 0 && !b.request.NoNest {
 		fields = b.findAttributes(spec)
 	}
 	for _, field := range fields {
@@ -59,11 +59,21 @@ func (b *builder) chooseShape(ctx context.Context) (err error) {
 			spec.Nested = append(spec.Nested, field)
 			b.note("%s holds arrays of objects, so it is mapped as nested and its documents stay as they are.", field)
 		} else {
-			spec.Nest = append(spec.Nest, reshape.NewNest(field, slices.Collect(maps.Values(b.mappings()))))
+			spec.Nest = append(spec.Nest, reshape.NewNest(field, b.roots()))
 		}
 	}
 	b.Plan.Shape = spec
-	return spec.Check()
+	for _, g := range gatherings {
+		b.gather(g)
+	}
+	flat, err := b.knownFields("--keep-flat", b.request.KeepFlat)
+	if err != nil {
+		return err
+	}
+	if err := b.keepFlat(flat...); err != nil {
+		return err
+	}
+	return b.Plan.Shape.Check()
 }
 
 // knownFields refuses a name that no source has, since a misspelling would silently lose a field.
@@ -74,7 +84,11 @@ func (b *builder) knownFields(flag string, names []string) (known []string, err 
 		switch {
 		case flag == "--keep" && slices.Contains([]string{"", "_id", "_routing", "_index"}, name):
 			continue
-		case flag == "--keep" && holder != "": // a multi-field lives and dies with its leaf
+		case strings.Contains(name, "*") && flag != "--nested" && flag != "--type":
+			if !b.matchesField(name) && (flag != "--drop" || !b.matchesMultiField(name)) {
+				return nil, fmt.Errorf("%s %s: no source has a field that matches", flag, words.Command(name))
+			}
+		case (flag == "--keep" || flag == "--keep-flat") && holder != "": // a multi-field lives and dies with its leaf
 			name = holder
 		case !b.hasField(name):
 			return nil, fmt.Errorf("%s %s: no source has such a field", flag, name)
@@ -94,6 +108,46 @@ func (b *builder) hasField(path string) bool {
 		}
 	}
 	return slices.ContainsFunc(b.samples, func(doc stored.Doc) bool { return valueAt(doc, path) != nil })
+}
+
+// matchesField is hasField for a pattern.
+func (b *builder) matchesField(pattern string) bool {
+	for _, root := range b.roots() {
+		for field := range mapping.Fields(root) {
+			if mapping.Match(pattern, field.Path) {
+				return true
+			}
+		}
+		if holdsMatch(root.Get("runtime"), "", pattern) || holdsMatch(root.Get("derived"), "", pattern) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(b.samples, func(doc stored.Doc) bool {
+		tree, _ := jsontree.Parse([]byte(doc.Source)) // a sample that cannot be read just tells nothing
+		return holdsMatch(tree, "", pattern)
+	})
+}
+
+func (b *builder) matchesMultiField(pattern string) bool {
+	for _, root := range b.roots() {
+		for leaf := range mapping.Leaves(root) {
+			if mapping.Match(pattern, leaf.Path) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func holdsMatch(value *jsontree.Node, path, pattern string) bool {
+	for _, item := range value.List() {
+		for key, child := range item.All() {
+			if below := mapping.Join(path, key); mapping.Match(pattern, below) || holdsMatch(child, below, pattern) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 func (b *builder) leafAbove(path string) string {
@@ -120,8 +174,10 @@ func (b *builder) findAttributes(spec reshape.Spec) []string {
 		return nil
 	}
 	for _, index := range b.sources {
-		if mapping.Find(index.Mappings, field).Get("type").Text() == "nested" {
-			return nil
+		for above := field; above != ""; above = mapping.Parent(above) {
+			if mapping.Find(index.Mappings, above).Get("type").Text() == "nested" {
+				return nil
+			}
 		}
 	}
 	b.note("%s holds %s, so it is taken for the attribute object. To keep the shape, pass --no-nest.", field, words.Count(leaves, "field"))
@@ -167,7 +223,7 @@ func (b *builder) measureSamples() (growth, nestedPerDoc float64) {
 	spec := b.Plan.Shape
 	nested := slices.Clone(spec.Nested)
 	for _, nest := range spec.Nest {
-		nested = append(nested, nest.Field)
+		nested = append(nested, nest.Path())
 	}
 	converters := map[string]*reshape.Converter{}
 	before, after, objects := 1, 1, 0

@@ -72,8 +72,8 @@ func (f *Fields) record(nest reshape.Nest, sources map[string]*jsontree.Node) {
 	indices := map[string]map[string]Names{} // by name and slot
 	slotOf, open := nest.SlotNamer(), false
 	for _, index := range f.Indices {
-		open = open || ignoresUnknown(sources[index], nest.Field)
-		for field := range mapping.Fields(mapping.Find(sources[index], nest.Field)) {
+		open = open || reshape.Dynamic(sources[index], nest.Home()) == "false"
+		for field := range nest.Attributes(sources[index]) {
 			slot := objectSlot
 			if !field.IsObject() {
 				slot = slotOf(field.Definition)
@@ -93,7 +93,7 @@ func (f *Fields) record(nest reshape.Nest, sources map[string]*jsontree.Node) {
 			names[slot] = append(names[slot], name)
 		}
 		if len(indices[name]) > 1 {
-			f.Conflicts[nest.Field+"."+name] = indices[name]
+			f.Conflicts[nest.OldPath(name)] = indices[name]
 		}
 	}
 	delete(names, objectSlot)
@@ -103,32 +103,18 @@ func (f *Fields) record(nest reshape.Nest, sources map[string]*jsontree.Node) {
 	}
 }
 
-// ignoresUnknown reports whether the object at path has, or inherits, dynamic: false.
-func ignoresUnknown(root *jsontree.Node, path string) bool {
-	for ; path != ""; path = mapping.Parent(path) {
-		object := mapping.Find(root, path)
-		if object.Get("enabled").Text() == "false" {
-			return true
-		}
-		if dynamic := object.Get("dynamic"); dynamic != nil {
-			return dynamic.Text() == "false"
-		}
-	}
-	return root.Get("dynamic").Text() == "false"
-}
-
 // SourceMapping rebuilds the attribute objects of a source index's mapping, as far as converting a
 // document needs them. An attribute on which the indices disagree is there only if index maps it.
 func (p *Plan) SourceMapping(index string) *jsontree.Node {
 	root := jsontree.NewObject()
 	disabled := jsontree.NewObject().Set("enabled", jsontree.NewBool(false))
 	for _, nest := range p.Shape.Nest {
-		properties := root.Ensure("properties").Ensure(nest.Field).Ensure("properties")
+		properties := root.Ensure("properties")
 		for slot, names := range p.Fields.Attributes[nest.Field] {
 			definition := cmp.Or(nest.Slots[slot], disabled)
 			for _, name := range names {
-				if disputed := p.Fields.Conflicts[nest.Field+"."+name]; disputed == nil || slices.Contains(disputed[slot], index) {
-					properties.Members = append(properties.Members, jsontree.Member{Key: name, Value: definition})
+				if disputed := p.Fields.Conflicts[nest.OldPath(name)]; disputed == nil || slices.Contains(disputed[slot], index) {
+					properties.Members = append(properties.Members, jsontree.Member{Key: nest.OldPath(name), Value: definition})
 				}
 			}
 		}

@@ -21,7 +21,7 @@ import (
 )
 
 // Version is the format of the plans that this release writes.
-const Version = 1
+const Version = 2
 
 // OwnerKey is where in the target's _meta a migration signs the index that it made.
 const OwnerKey = "esctl_migration"
@@ -83,6 +83,9 @@ func (p *Plan) Digest() string {
 	fixed := []string{p.Source, p.Alias, p.Backup, p.Target.Index, fmt.Sprint(p.Target.Shards), p.Target.Settings.Canonical(), p.Target.Mappings.Canonical()}
 	for _, nest := range p.Shape.Nest {
 		fixed = append(fixed, nest.Field)
+		if nest.List != "" {
+			fixed = append(fixed, fmt.Sprintf("%q %q %q %q", nest.List, nest.From, nest.Flat, p.Shape.KeepFlat))
+		}
 		for _, slot := range slices.Sorted(maps.Keys(nest.Slots)) {
 			fixed = append(fixed, slot, nest.Slots[slot].Canonical())
 		}

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"esctl/internal/jsontree"
+	"esctl/internal/mapping"
 	"esctl/internal/query"
 )
 
@@ -44,7 +45,7 @@ func (j *job) refuseMinScore(at site) {
 
 func (j *job) checkNestedPath(part *query.Part) {
 	path := part.Body.Get("path").Text()
-	if _, isBag := j.slots[path]; isBag {
+	if _, isBag := j.slots[path]; isBag || path != "" && j.lists[mapping.Parent(path)] == path {
 		j.refuse(siteOf(part), "%s is not nested in the old indices; this search is already written for the new shape", path)
 	}
 }

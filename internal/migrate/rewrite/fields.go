@@ -1,6 +1,7 @@
 package rewrite
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -13,6 +14,7 @@ import (
 // schema indexes the two shapes for look-ups.
 type schema struct {
 	slots   map[string]map[string]*jsontree.Node // definitions by attribute object and slot
+	lists   map[string]string                    // the nested path of the entries, by attribute object
 	slotsOf map[string][]string                  // by attribute path
 	holders map[string]bool                      // paths of attributes that hold other attributes
 	nested  map[string]bool                      // every nested path of the target; true if it is new
@@ -23,13 +25,13 @@ type schema struct {
 func newSchema(m Migration) schema {
 	s := schema{
 		slots: map[string]map[string]*jsontree.Node{}, slotsOf: map[string][]string{}, holders: map[string]bool{},
-		nested: map[string]bool{}, leaves: map[string]*jsontree.Node{}, moved: slices.Clone(m.Shape.Nested),
+		lists: map[string]string{}, nested: map[string]bool{}, leaves: map[string]*jsontree.Node{}, moved: slices.Clone(m.Shape.Nested),
 	}
 	for field := range mapping.Fields(m.Mapping) {
 		if field.Type() == "nested" {
 			s.nested[field.Path] = false
 		}
-		_, _, isSlot := m.Shape.Attribute(field.Path)
+		isSlot := slices.ContainsFunc(m.Shape.Nest, func(nest reshape.Nest) bool { return mapping.IsBelow(field.Path, nest.Field) })
 		if !field.IsObject() && !isSlot && within(field.Path, m.Shape.Nested) != "" {
 			s.leaves[field.Path] = field.Definition
 			for name, definition := range field.Definition.Get("fields").All() {
@@ -41,10 +43,11 @@ func newSchema(m Migration) schema {
 		s.moved = append(s.moved, nest.Field)
 		slots := map[string]*jsontree.Node{}
 		maps.Copy(slots, nest.Slots)
-		maps.Insert(slots, mapping.Find(m.Mapping, nest.Field).Get("properties").All())
+		maps.Insert(slots, mapping.Find(m.Mapping, nest.Path()).Get("properties").All())
 		delete(slots, reshape.NameKey)
 		delete(slots, reshape.UnmappedSlot)
-		s.slots[nest.Field], s.holders[nest.Field] = slots, true
+		s.slots[nest.Field], s.holders[nest.Field], s.lists[nest.Field] = slots, true, nest.Path()
+		delete(s.nested, nest.Path()) // levels finds it by its attribute object, as an attribute may have any name
 		for _, slot := range slices.Sorted(maps.Keys(slots)) {
 			for _, name := range m.Attributes[nest.Field][slot] {
 				path := nest.Field + "." + name
@@ -82,9 +85,10 @@ func (c column) kind() string { return c.definition.Get("type").Text() }
 // place is where the values of old fields are found in the target.
 type place struct {
 	levels  []string // the nested paths to enter, outermost first
-	bag     string   // the attribute object; "" in an object array
+	bag     string   // the nested path of the entries; "" in an object array
 	names   []string // the entries to look at; nil for all
 	columns []column
+	inner   bool // the attribute object sits in another object
 	guessed bool // the plan does not record the attribute, so columns lists every slot that might take it
 }
 
@@ -102,7 +106,7 @@ func (p place) entryFilter() *jsontree.Node {
 
 // repeats reports whether a document can have several nested objects here. An attribute has one entry,
 // unless the attribute object sits in another object, which may be an array.
-func (p place) repeats() bool { return p.bag == "" || strings.Contains(p.bag, ".") }
+func (p place) repeats() bool { return p.bag == "" || p.inner }
 
 func (p place) kinds() []string {
 	var kinds []string
@@ -174,15 +178,20 @@ func (j *job) levels(name, scope string, at site) (levels []string, moved bool) 
 			return nil, false
 		}
 		if isNested {
-			levels = slices.Insert(levels, 0, path)
+			levels = slices.Insert(levels, 0, cmp.Or(j.lists[path], path))
 		}
 	}
 	return levels, len(levels) > 0
 }
 
+// entriesOf is the place of all entries of an attribute object.
+func (j *job) entriesOf(bag string) place {
+	return place{bag: j.lists[bag], inner: strings.Contains(bag, ".")}
+}
+
 // attribute finds the entries for a name below an attribute object, which may end in a multi-field.
 func (j *job) attribute(bag, name string) place {
-	p := place{bag: bag}
+	p := j.entriesOf(bag)
 	for entry := name; entry != ""; entry = mapping.Parent(entry) {
 		if p.columns = j.columns(bag, j.slotsOf[bag+"."+entry], name[len(entry):]); len(p.columns) > 0 {
 			p.names = []string{entry}
@@ -208,7 +217,7 @@ func (j *job) attribute(bag, name string) place {
 // columns lists the slots that have the sub-field suffix, which is "" or starts with a dot.
 func (j *job) columns(bag string, slots []string, suffix string) (columns []column) {
 	for _, slot := range slots {
-		c := column{bag + "." + slot + suffix, j.slots[bag][slot]}
+		c := column{j.lists[bag] + "." + slot + suffix, j.slots[bag][slot]}
 		switch sub := c.definition.Get("fields", strings.TrimPrefix(suffix, ".")); {
 		case suffix == "":
 		case sub != nil:
@@ -289,14 +298,15 @@ func (j *job) behindOldNested(name, scope string) bool {
 // expandBag gives one place for all of an attribute object, or else one for each column that has a match.
 func (j *job) expandBag(bag, pattern string) (places []place) {
 	prefix, rest, _ := strings.Cut(pattern, "*")
-	whole := place{bag: bag}
+	whole := j.entriesOf(bag)
 	for _, slot := range slices.Sorted(maps.Keys(j.slots[bag])) {
 		suffixes := []string{""}
 		for name := range j.slots[bag][slot].Get("fields").All() {
 			suffixes = append(suffixes, "."+name)
 		}
 		for _, suffix := range suffixes {
-			p := place{bag: bag, columns: j.columns(bag, []string{slot}, suffix)}
+			p := j.entriesOf(bag)
+			p.columns = j.columns(bag, []string{slot}, suffix)
 			if rest == "" && strings.HasPrefix(bag+".", prefix) {
 				whole.columns = append(whole.columns, p.columns...)
 				continue

@@ -177,7 +177,7 @@ func (j *job) noteHits() {
 	for _, nest := range j.Shape.Nest {
 		shown := func(name string) bool { return mayMatch(name, nest.Field) || strings.HasPrefix(nest.Field, name+".") }
 		if len(includes) == 0 || slices.ContainsFunc(includes, shown) {
-			j.note(Response, at, "in hits, %s is now a list of entries, each with a name and a value", nest.Field)
+			j.note(Response, at, "in hits, %s is now a list of entries, each with a name and a value", nest.Path())
 		}
 	}
 	if j.Shape.Slims() && (len(includes) == 0 || slices.ContainsFunc(includes, isPattern)) {

@@ -58,27 +58,27 @@ func newRewriter(t testing.TB, change func(*Migration)) *Rewriter {
 }
 
 func entry(name, clause string) string {
-	return `{"nested":{"path":"attrs","query":{"bool":{"filter":[{"term":{"attrs.name":"` + name + `"}},` + clause + `]}}}}`
+	return `{"nested":{"path":"attrs.entries","query":{"bool":{"filter":[{"term":{"attrs.entries.name":"` + name + `"}},` + clause + `]}}}}`
 }
 
 func TestFilters(t *testing.T) {
 	r := newRewriter(t, nil)
 	for before, after := range map[string]string{
-		`{"term":{"attrs.color":"red"}}`:           entry("color", `{"term":{"attrs.value_keyword":"red"}}`),
-		`{"term":{"attrs.note.keyword":"Oak"}}`:    entry("note", `{"term":{"attrs.value_text.keyword":"Oak"}}`),
-		`{"term":{"attrs.extra.a.b":"x"}}`:         entry("extra", `{"term":{"attrs.value_flattened.a.b":"x"}}`),
-		`{"range":{"attrs.size":{"gte":1.50}}}`:    entry("size", `{"range":{"attrs.value_long":{"gte":1.50}}}`),
-		`{"term":{"attrs.grade":"B"}}`:             entry("grade", `{"term":{"attrs.value_keyword":"B"}}`),
-		`{"terms":{"attrs.grade":["B",7]}}`:        entry("grade", `{"bool":{"should":[{"terms":{"attrs.value_keyword":["B",7]}},{"terms":{"attrs.value_long":[7]}}]}}`),
-		`{"term":{"attrs.color.keyword":"r"}}`:     entry("color", `{"term":{"attrs.value_text.keyword":"r"}}`),
-		`{"prefix":{"attrs.new":"r"}}`:             entry("new", `{"bool":{"should":[{"prefix":{"attrs.value_keyword":"r"}},{"prefix":{"attrs.value_text":"r"}}]}}`),
-		`{"geo_shape":{"attrs.at":{"shape":"x"}}}`: entry("at", `{"geo_shape":{"attrs.value_geo_point":{"shape":"x"}}}`),
+		`{"term":{"attrs.color":"red"}}`:           entry("color", `{"term":{"attrs.entries.value_keyword":"red"}}`),
+		`{"term":{"attrs.note.keyword":"Oak"}}`:    entry("note", `{"term":{"attrs.entries.value_text.keyword":"Oak"}}`),
+		`{"term":{"attrs.extra.a.b":"x"}}`:         entry("extra", `{"term":{"attrs.entries.value_flattened.a.b":"x"}}`),
+		`{"range":{"attrs.size":{"gte":1.50}}}`:    entry("size", `{"range":{"attrs.entries.value_long":{"gte":1.50}}}`),
+		`{"term":{"attrs.grade":"B"}}`:             entry("grade", `{"term":{"attrs.entries.value_keyword":"B"}}`),
+		`{"terms":{"attrs.grade":["B",7]}}`:        entry("grade", `{"bool":{"should":[{"terms":{"attrs.entries.value_keyword":["B",7]}},{"terms":{"attrs.entries.value_long":[7]}}]}}`),
+		`{"term":{"attrs.color.keyword":"r"}}`:     entry("color", `{"term":{"attrs.entries.value_text.keyword":"r"}}`),
+		`{"prefix":{"attrs.new":"r"}}`:             entry("new", `{"bool":{"should":[{"prefix":{"attrs.entries.value_keyword":"r"}},{"prefix":{"attrs.entries.value_text":"r"}}]}}`),
+		`{"geo_shape":{"attrs.at":{"shape":"x"}}}`: entry("at", `{"geo_shape":{"attrs.entries.value_geo_point":{"shape":"x"}}}`),
 
-		`{"nested":{"path":"reviews","query":{"term":{"reviews.tags.tone":"warm"}}}}`: `{"nested":{"path":"reviews","query":{"nested":{"path":"reviews.tags",
-			"query":{"bool":{"filter":[{"term":{"reviews.tags.name":"tone"}},{"term":{"reviews.tags.value_keyword":"warm"}}]}}}}}}`,
+		`{"nested":{"path":"reviews","query":{"term":{"reviews.tags.tone":"warm"}}}}`: `{"nested":{"path":"reviews","query":{"nested":{"path":"reviews.tags.entries",
+			"query":{"bool":{"filter":[{"term":{"reviews.tags.entries.name":"tone"}},{"term":{"reviews.tags.entries.value_keyword":"warm"}}]}}}}}}`,
 		`{"bool":{"filter":[{"term":{"offers.seller":"a"}},{"term":{"title":"x"}},{"term":{"offers.price":1}}]}}`: `{"bool":{"filter":[{"term":{"title":"x"}},
 			{"nested":{"path":"offers","query":{"bool":{"filter":[{"term":{"offers.seller":"a"}},{"term":{"offers.price":1}}]}}}}]}}`,
-		`{"bool":{"mustNot":{"term":{"attrs.color":"red"}}}}`: `{"bool":{"mustNot":` + entry("color", `{"term":{"attrs.value_keyword":"red"}}`) + `}}`,
+		`{"bool":{"mustNot":{"term":{"attrs.color":"red"}}}}`: `{"bool":{"mustNot":` + entry("color", `{"term":{"attrs.entries.value_keyword":"red"}}`) + `}}`,
 		`{"bool":{"filter":{"term":{"offers.price":1}},"mustNot":{"term":{"title":"x"}}}}`: `{"bool":{"filter":{"nested":{"path":"offers",
 			"query":{"term":{"offers.price":1}}}},"mustNot":{"term":{"title":"x"}}}}`,
 		`{"bool":{"must_not":{"term":{"offers.seller":"a"}}}}`: `{"bool":{"must_not":{"nested":{"path":"offers","query":{"term":{"offers.seller":"a"}}}}}}`,
@@ -135,7 +135,7 @@ func TestRefusals(t *testing.T) {
 		`{"query":{"wrapper":{"query":"eyJ0ZXJtIjp7ImF0dHJzLmNvbG9yIjoieCJ9fQ=="}}}`:                                       "query.wrapper",
 		`{"query":{"term":{"_index":"shop-1"}}}`:                                                                           "_index tells the old indices apart",
 		`{"query":{"term":{"reviews.tags.tone":"warm"}}}`:                                                                  "searched from outside",
-		`{"query":{"nested":{"path":"attrs","query":{"match_all":{}}}}}`:                                                   "already written for the new shape",
+		`{"query":{"nested":{"path":"attrs.entries","query":{"match_all":{}}}}}`:                                           "already written for the new shape",
 		`{"query":{"match":{"attrs.note":{"query":"","zero_terms_query":"all"}}}}`:                                         "zero_terms_query",
 		`{"query":{"multi_match":{"query":"a"}}}`:                                                                          "may include fields that are left out",
 		`{"query":{"match":{"attrs.note":"oak"}},"min_score":2}`:                                                           "min_score:",
@@ -218,12 +218,12 @@ func TestTermsCannotKeepComingFromDifferentElements(t *testing.T) {
 
 func TestASortOnAnUnrecordedAttributeReadsTheSlotThatItWillGet(t *testing.T) {
 	for sort, want := range map[string]string{
-		`{"attrs.new":{"unmapped_type":"keyword"}}`:         "attrs.value_keyword",
-		`{"attrs.new":{"unmapped_type":"integer"}}`:         "attrs.value_long",
-		`{"attrs.new.keyword":{"unmapped_type":"keyword"}}`: "attrs.value_text.keyword",
+		`{"attrs.new":{"unmapped_type":"keyword"}}`:         "attrs.entries.value_keyword",
+		`{"attrs.new":{"unmapped_type":"integer"}}`:         "attrs.entries.value_long",
+		`{"attrs.new.keyword":{"unmapped_type":"keyword"}}`: "attrs.entries.value_text.keyword",
 	} {
 		result, err := newRewriter(t, nil).Search(parse(t, `{"sort":`+sort+`}`))
-		if err != nil || result.Body.Get("sort", want, "nested", "filter", "term", "attrs.name").Text() != "new" {
+		if err != nil || result.Body.Get("sort", want, "nested", "filter", "term", "attrs.entries.name").Text() != "new" {
 			t.Errorf("%s became %s, %v", sort, result.Body, err)
 		}
 	}

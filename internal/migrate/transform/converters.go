@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"esctl/internal/jsontree"
+	"esctl/internal/mapping"
 	"esctl/internal/migrate/plan"
 	"esctl/internal/reshape"
 	"esctl/internal/words"
@@ -15,22 +16,23 @@ import (
 // converters makes the converter for each source index when it is first needed.
 type converters struct {
 	plan    *plan.Plan
+	tally   *Tally
 	byIndex map[string]*reshape.Converter
 	// whole has the paths whose values are rightly kept unindexed: disabled objects, and arrays of objects.
 	whole map[string]bool
 }
 
-func newConverters(p *plan.Plan) *converters {
-	c := &converters{plan: p, byIndex: map[string]*reshape.Converter{}, whole: map[string]bool{}}
-	for bag, slots := range p.Fields.Attributes {
-		c.whole[bag] = true
-		for slot, names := range slots {
+func newConverters(p *plan.Plan, tally *Tally) *converters {
+	c := &converters{plan: p, tally: tally, byIndex: map[string]*reshape.Converter{}, whole: map[string]bool{}}
+	for _, nest := range p.Shape.Nest {
+		c.whole[nest.Field] = true
+		for slot, names := range p.Fields.Attributes[nest.Field] {
 			for _, name := range names {
 				if slot == reshape.UnmappedSlot {
-					c.whole[bag+"."+name] = true
+					c.whole[nest.OldPath(name)] = true
 				}
-				for end := strings.LastIndexByte(name, '.'); end > 0; end = strings.LastIndexByte(name[:end], '.') {
-					c.whole[bag+"."+name[:end]] = true
+				for name = mapping.Parent(name); name != ""; name = mapping.Parent(name) {
+					c.whole[nest.OldPath(name)] = true
 				}
 			}
 		}
@@ -38,15 +40,18 @@ func newConverters(p *plan.Plan) *converters {
 	return c
 }
 
-func (c *converters) appendDocument(out []byte, document, index string) ([]byte, error) {
+func (c *converters) converter(index string) *reshape.Converter {
 	if len(c.plan.Fields.Conflicts) == 0 {
 		index = "" // one converter serves them all
 	}
-	converter := c.byIndex[index]
-	if converter == nil {
-		converter = c.plan.Shape.Converter(c.plan.SourceMapping(index))
-		c.byIndex[index] = converter
+	if c.byIndex[index] == nil {
+		c.byIndex[index] = c.plan.Shape.Converter(c.plan.SourceMapping(index))
 	}
+	return c.byIndex[index]
+}
+
+func (c *converters) appendDocument(out []byte, document, index string) ([]byte, error) {
+	converter := c.converter(index)
 	start := len(out)
 	out = converter.Append(out, document)
 	for path, value := range converter.Unmapped(string(out[start:])) {
@@ -63,6 +68,8 @@ func (c *converters) checkUnmapped(path string, value *jsontree.Node, index stri
 	nest, _, _ := c.plan.Shape.Attribute(path)
 	slots := slices.Sorted(maps.Keys(fields.Conflicts[path]))
 	switch {
+	case nest.List != "" && path == nest.Path():
+		return fmt.Errorf("%s already has the new shape", nest.Field)
 	case nest.Field == "" && slices.ContainsFunc(value.List(), isEntry):
 		return fmt.Errorf("%s already has the new shape", path)
 	case len(slots) > 0 && index == "":
