@@ -51,7 +51,7 @@ func (c *Cluster) migrationSource(g *indexGroup, indices []*capture.Index) *inde
 // migratable reports whether esctl migrate can copy the indices and, unless it is "", nest the object.
 func (c *Cluster) migratable(indices []*capture.Index, object string) bool {
 	return !slices.ContainsFunc(indices, func(i *capture.Index) bool {
-		return !i.Copyable() || object != "" && i.Mapping.TypeOf(object) != "object"
+		return !i.Copyable() || object != "" && !isPattern(object) && i.Mapping.TypeOf(object) != "object"
 	})
 }
 

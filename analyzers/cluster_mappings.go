@@ -131,7 +131,7 @@ func (g *indexGroup) dodgesFieldLimit(preset Preset) bool {
 	return !g.timeBased && len(near) > 1 && len(near)*4 >= len(g.indices) && g.fieldUnion().fields*2 >= near[0].FieldLimit()*3
 }
 
-// attributeObject names the object that holds most of the indices' fields, or is "".
+// attributeObject names the object that holds most of the indices' fields, or else is a pattern for most, or "".
 func attributeObject(indices []*capture.Index) string {
 	const enough = 10 // mappings to judge by
 	lists, _ := distinctMappings(indices)
@@ -142,8 +142,13 @@ func attributeObject(indices []*capture.Index) string {
 		}
 	}
 	object, _ := union.Attributes()
+	if object == "" {
+		object, _ = union.AttributePattern()
+	}
 	return object
 }
+
+func isPattern(object string) bool { return strings.Contains(object, "*") }
 
 func mappingExplosionRule() ClusterRule {
 	return ClusterRule{Needs: []stored.Part{stored.PartMappings, stored.PartSettings}, Rule: Rule[*Cluster]{Run: (*Cluster).mappingExplosion, Doc: Doc{
@@ -154,7 +159,8 @@ func mappingExplosionRule() ClusterRule {
 			is an error. An index that maps no new keys is left out unless a migration would help, and so are system indices.
 
 			Indices that are each near the limit, and together half as much again over it, give one error: the data has been split to
-			dodge the limit. The cure is one index that holds the attributes as nested name/value entries.`,
+			dodge the limit. The cure is one index that holds the attributes as nested name/value entries. They may be the
+			keys of one object, or fields at the root that start alike, such as attr_color and attr_size.`,
 	}}}
 }
 
@@ -191,11 +197,14 @@ func (c *Cluster) tooManyFields(index *capture.Index, preset Preset) *symptom {
 	}
 	s := &symptom{Warning, float64(count) / float64(max(limit, 1)), fmt.Sprintf("%s against a limit of %s (%s).",
 		words.Count(count, "field"), words.Number(limit), percentOf(count, limit))}
-	if largest.Fields > 0 {
+	attributes := attributeObject([]*capture.Index{index})
+	if isPattern(attributes) {
+		s.evidence += fmt.Sprintf(" Most are named like %s.", attributes)
+	} else if attributes = object; largest.Fields > 0 {
 		s.evidence += fmt.Sprintf(" The object %s takes %s of them.", largest.Path, words.Number(largest.Fields))
 	}
 	switch {
-	case bounded(index) && (g.timeBased || object == "" || !c.migratable([]*capture.Index{index}, object)):
+	case bounded(index) && (g.timeBased || attributes == "" || !c.migratable([]*capture.Index{index}, attributes)):
 		return nil // what could be done is done
 	case index.IgnoresExtraFields():
 		s.evidence += " Keys that do not fit stay in _source, and cannot be searched."
@@ -241,7 +250,9 @@ func (c *Cluster) splitByFields(g *indexGroup, preset Preset) Finding {
 	fullest := slices.MaxFunc(near, func(a, b *capture.Index) int { return cmp.Compare(a.Mapping.Count, b.Mapping.Count) })
 	message := fmt.Sprintf("%s are each near the limit of %s (up to %s), and together have %s distinct ones.",
 		words.Count(len(near), "index"), words.Count(fullest.FieldLimit(), "field"), words.Number(fullest.Mapping.Count), words.Number(g.fieldUnion().fields))
-	if object := attributeObject(near); object != "" {
+	if object := attributeObject(near); isPattern(object) {
+		message += fmt.Sprintf(" Most are named like %s.", object)
+	} else if object != "" {
 		message += fmt.Sprintf(" Most are keys of the object %s.", object)
 	}
 	return Finding{

@@ -29,6 +29,9 @@ func (c *Cluster) mappingGrowth(Preset) []Finding {
 		}
 		object := growingObject(index)
 		steps := c.stopMappingKeys(g, indices, object)
+		if attributes := attributeObject([]*capture.Index{index}); object == "" && isPattern(attributes) {
+			object = attributes
+		}
 		if !g.timeBased && object != "" && c.migratable(indices, object) {
 			steps = append(steps, runbook.Note("To search every key with a few fields:\n%s", c.nestFix(c.migrationSource(g, indices), object)))
 		}

@@ -1,6 +1,7 @@
 package mapping
 
 import (
+	"regexp"
 	"strings"
 
 	"esctl/internal/jsontree"
@@ -46,6 +47,27 @@ func (u *Union) Attributes() (path string, leaves int) {
 		path, leaves = child, count
 	}
 }
+
+// AttributePattern finds attributes that lie at the root, as attr_color and attr_size do: the pattern for the
+// first word that most of the leaves start with. It returns "" if they share none.
+func (u *Union) AttributePattern() (pattern string, leaves int) {
+	byWord := map[string]int{}
+	for leaf := range u.leaves {
+		key, _, _ := strings.Cut(leaf, ".")
+		if word := firstWord.FindStringSubmatch(key); word != nil {
+			byWord[word[1]+word[2]]++
+		}
+	}
+	for word, count := range byWord {
+		if count*2 > len(u.leaves) {
+			return word + "*", count
+		}
+	}
+	return "", 0
+}
+
+// firstWord ends with a separator, or before a capital.
+var firstWord = regexp.MustCompile(`^(?:([\pL\d]+[_:-])|(\p{Ll}+)\p{Lu})`)
 
 func largestChild(below map[string]int, parent string) (child string, count int) {
 	for path, n := range below {

@@ -63,6 +63,18 @@ func mappingFaults() []fault {
 			},
 		},
 		{
+			rule: "mapping-explosion", variant: "root attributes", says: `named like attr_\*.*--nest 'attr_\*'`, same: []string{"$P " + sumOfN},
+			build: func(s *stage) {
+				s.index("$P", smallLimit, "")
+				s.fill("$P", 2, func(int) string { return `{"n": 1, ` + keys("attr_%d", 90) + "}" })
+			},
+			check: func(s *stage) {
+				if s.try("POST", "/$P/_doc", `{"attr_1": 1}`) {
+					s.Error("a write in the old shape is accepted")
+				}
+			},
+		},
+		{
 			rule: "mapping-explosion", variant: "no object", says: "This changes answers", check: takesNewKeys("$P"),
 			same: []string{`$P {"query": {"term": {"k7": 1}}}`},
 			build: func(s *stage) {
