@@ -4,6 +4,8 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+
+	"esctl/internal/namepattern"
 )
 
 func TestPatternsMatchTheChosenNamesAndNoOthers(t *testing.T) {
@@ -21,7 +23,7 @@ func TestPatternsMatchTheChosenNamesAndNoOthers(t *testing.T) {
 		names = distinct(names)
 		patterns := patternsFor(names, func(name string) bool { return chosen[name] })
 		for _, name := range names {
-			if slices.ContainsFunc(patterns, func(p string) bool { return wildcardMatch(p, name) }) != chosen[name] {
+			if slices.ContainsFunc(patterns, func(p string) bool { return namepattern.Wildcard(p).MatchString(name) }) != chosen[name] {
 				t.Fatalf("%q is wrong about %s among %v", patterns, name, chosen)
 			}
 		}

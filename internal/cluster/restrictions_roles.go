@@ -2,11 +2,11 @@ package cluster
 
 import (
 	"context"
-	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/elastic/go-elasticsearch/v8/esapi"
+
+	"esctl/internal/namepattern"
 )
 
 // grant is one entry of a user's roles, as Elasticsearch has merged them.
@@ -57,7 +57,9 @@ func (all grants) restriction(index string) Restriction {
 	for _, r := range restrictable {
 		var allowed, everyDocument, everyField, unsure bool
 		for _, g := range all {
-			if !slices.ContainsFunc(g.Privileges, func(p string) bool { return slices.Contains(r.privileges, p) || wildcardMatch(p+"*", r.action) }) {
+			if !slices.ContainsFunc(g.Privileges, func(p string) bool {
+				return slices.Contains(r.privileges, p) || namepattern.Wildcard(p+"*").MatchString(r.action)
+			}) {
 				continue
 			}
 			if covers, understood := g.covers(index); covers {
@@ -87,46 +89,16 @@ func (g grant) showsEveryField() bool {
 	return len(g.Fields) == 0
 }
 
-// covers matches the index against wildcards and /regular expressions/. Of Lucene's syntax for those,
-// it understands what Go's shares, and the complement of the whole: /~(...)/.
+// covers matches the index against wildcards and /regular expressions/.
 func (g grant) covers(index string) (covers, understood bool) {
 	understood = true
 	for _, pattern := range g.Names {
-		if len(pattern) < 2 || pattern[0] != '/' {
-			covers = covers || wildcardMatch(pattern, index)
-			continue
-		}
-		source := strings.TrimSuffix(pattern[1:], "/")
-		inner, complement := strings.CutPrefix(source, "~(")
-		if complement = complement && strings.HasSuffix(inner, ")"); complement {
-			source = strings.TrimSuffix(inner, ")")
-		}
-		expression, err := regexp.Compile("^(?:" + source + ")$")
-		if _, unbalanced := regexp.Compile(source); err != nil || unbalanced != nil || luceneOnly.MatchString(source) {
+		matches, err := namepattern.Elasticsearch(pattern)
+		if err != nil {
 			understood = false
-			continue
+		} else if fits, _ := matches(index); fits { // only Java's expressions can time out
+			covers = true
 		}
-		covers = covers || expression.MatchString(index) != complement
 	}
 	return covers, understood
 }
-
-// luceneOnly is what means one thing to Lucene and another to Go.
-var luceneOnly = regexp.MustCompile(`[~&@#<"$]|(^|[^\[])\^|\\[a-zA-Z0-9]|\(\?|\[:`)
-
-// wildcardMatch knows *, ? and the backslash that makes either literal.
-func wildcardMatch(pattern, name string) bool {
-	source := wildcardPart.ReplaceAllStringFunc(pattern, func(part string) string {
-		switch part {
-		case "*":
-			return ".*"
-		case "?":
-			return "."
-		}
-		return regexp.QuoteMeta(strings.TrimPrefix(part, `\`))
-	})
-	matched, _ := regexp.MatchString("^"+source+"$", name)
-	return matched
-}
-
-var wildcardPart = regexp.MustCompile(`\\?.`)
