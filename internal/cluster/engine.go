@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -49,7 +50,7 @@ var disguised, _ = engine.New(engine.OpenSearch, "1.0.0")
 
 // unmask takes the version of the oldest node, which compatibility mode does not change. With a later
 // version come search pipelines, which must be turned off to read all of an index. If the user may not
-// ask, the version stays the oldest.
+// ask, the version is the oldest that the cluster can be.
 func (c *Client) unmask(ctx context.Context) {
 	reply, _ := call[struct {
 		Nodes map[string]struct {
@@ -66,7 +67,17 @@ func (c *Client) unmask(ctx context.Context) {
 			oldest = found.Engine
 		}
 	}
+	if oldest == (engine.Engine{}) && c.knowsSearchPipelines(ctx) {
+		oldest, _ = engine.New(engine.OpenSearch, "2.9.0")
+	}
 	c.Info.Engine = cmp.Or(oldest, disguised)
+}
+
+// knowsSearchPipelines needs no right: the engine refuses a parameter that it does not know before it checks any.
+func (c *Client) knowsSearchPipelines(ctx context.Context) bool {
+	_, err := c.fetch(ctx, plainRequest{method: http.MethodGet, path: "/" + stored.HelperPrefix + "probe/_search?search_pipeline=_none"})
+	reply, refused := errors.AsType[*Error](err)
+	return err == nil || refused && (reply.Type == "index_not_found_exception" || reply.Type == "security_exception")
 }
 
 // maxRootBytes is far more than any engine's reply to GET /.

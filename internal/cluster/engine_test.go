@@ -6,6 +6,7 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
+	"strings"
 	"testing"
 
 	"esctl/internal/cluster"
@@ -23,19 +24,24 @@ func TestCompatibilityModeHidesNoDocumentBehindASearchPipeline(t *testing.T) {
 	server.Must(t, "PUT", "/"+name+"/_doc/1?refresh", `{"shown": false}`)
 
 	behind, _ := url.Parse(server.URL)
-	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.URL.Path != "/" {
-			httputil.NewSingleHostReverseProxy(behind).ServeHTTP(w, r)
-			return
+	for _, forbidden := range []string{"/_nothing", "/_nodes"} {
+		front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			switch {
+			case r.URL.Path == "/":
+				_, _ = io.WriteString(w, `{"cluster_uuid": "u", "version": {"number": "7.10.2"}, "tagline": "The OpenSearch Project: https://opensearch.org/"}`)
+			case strings.HasPrefix(r.URL.Path, forbidden):
+				http.Error(w, "no permission", http.StatusForbidden)
+			default:
+				httputil.NewSingleHostReverseProxy(behind).ServeHTTP(w, r)
+			}
+		}))
+		t.Cleanup(front.Close)
+		client, err := cluster.Connect(t.Context(), cluster.Config{URL: front.URL})
+		if err != nil {
+			t.Fatal(err)
 		}
-		_, _ = io.WriteString(w, `{"cluster_uuid": "u", "version": {"number": "7.10.2"}, "tagline": "The OpenSearch Project: https://opensearch.org/"}`)
-	}))
-	defer front.Close()
-	client, err := cluster.Connect(t.Context(), cluster.Config{URL: front.URL})
-	if err != nil {
-		t.Fatal(err)
-	}
-	if docs, err := client.CountDocs(t.Context(), name); docs != 1 || err != nil {
-		t.Errorf("as %s, counted %d documents (%v), want 1", client.Info.Engine, docs, err)
+		if docs, err := client.CountDocs(t.Context(), name); docs != 1 || err != nil {
+			t.Errorf("as %s without %s, counted %d documents (%v), want 1", client.Info.Engine, forbidden, docs, err)
+		}
 	}
 }

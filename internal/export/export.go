@@ -2,6 +2,7 @@
 package export
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -77,7 +78,7 @@ func Run(ctx context.Context, client *cluster.Client, job Job, out io.Writer) (i
 		}
 	}
 	if err == nil && job.Note != nil {
-		if sentence := partialView(ctx, client, job.scope(), shards); sentence != "" {
+		if sentence := cmp.Or(partialView(ctx, client, job.scope(), shards), w.doubt); sentence != "" {
 			job.Note(sentence)
 		}
 	}
@@ -92,6 +93,9 @@ func (w *writer) export(ctx context.Context, client *cluster.Client, job Job, sh
 		return err
 	}
 	if w.out, w.finish, err = compress(out, job.Compression); err != nil {
+		return err
+	}
+	if w.doubt, err = recount(ctx, client, job, shards); err != nil {
 		return err
 	}
 	reader := scan.Reader{Client: client, Workers: job.Workers, MaxDocs: pageDocs}
@@ -146,6 +150,7 @@ type writer struct {
 	out      io.Writer
 	finish   func() error
 	progress func(done, total int64)
+	doubt    string // why the export may be short
 
 	mutex   sync.Mutex
 	started bool

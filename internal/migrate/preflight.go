@@ -51,6 +51,9 @@ func (r *run) checkCluster(ctx context.Context) (docs int64, err error) {
 	if err := checkRoom(allowed, bytes, r.Plan.Target.Shards, r.Plan.Target.Replicas); err != nil {
 		return 0, err
 	}
+	if err := e.Source.CheckSeen(ctx); err != nil {
+		return 0, err
+	}
 	return e.Source.Count(ctx)
 }
 

@@ -1,6 +1,7 @@
 package migrate
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -97,6 +98,9 @@ func checkBlocked(side *verify.Side) error {
 
 // checkCounts is a check that does not depend on the ledgers. It also catches a delete in the target.
 func (s *swapping) checkCounts(ctx context.Context, forward *verify.Link, lost int) (sourceDocs int64, err error) {
+	if err := cmp.Or(forward.Source.SettleSeen(ctx), forward.Target.SettleSeen(ctx)); err != nil {
+		return 0, err
+	}
 	if sourceDocs, s.docs, err = forward.Counts(ctx); err == nil && sourceDocs-int64(lost) != s.docs {
 		err = fmt.Errorf("the source holds %s but %s holds %s", words.Count(sourceDocs-int64(lost), "document"), s.Plan.Target.Index, words.Number(s.docs))
 	}

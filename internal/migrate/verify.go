@@ -95,6 +95,9 @@ func (m *Migration) Verify(ctx context.Context) (*Verification, error) {
 	}
 	defer m.folder.Close()
 	defer survey.Close()
+	if busy := slices.Concat(e.Source.Unsure, e.Target.Unsure); len(busy) > 0 {
+		m.Pace.Note("Writes to %s kept the shards' statistics from confirming the count exactly. A cut-over does that under its block.", words.List(busy, 3))
+	}
 
 	found := m.newDifferences()
 	found.refused = v.refusals()

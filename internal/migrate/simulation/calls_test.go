@@ -80,6 +80,9 @@ func (p *process) CountDocs(ctx context.Context, indices ...string) (int64, erro
 	})
 }
 
+// Recount has nothing to find, as nothing narrows searches here.
+func (*process) Recount(context.Context, ...string) ([]string, error) { return nil, nil }
+
 func (p *process) Tombstones(ctx context.Context, name string, deleted []stored.Doc) (map[string]int64, error) {
 	return read(ctx, p, func(w *world) (map[string]int64, error) {
 		versions := map[string]int64{}

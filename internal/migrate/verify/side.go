@@ -3,12 +3,14 @@ package verify
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 
 	"esctl/internal/migrate/pace"
 	"esctl/internal/scan"
 	"esctl/internal/stored"
+	"esctl/internal/words"
 )
 
 // Cluster is where a side is read. Each call outlasts passing failures by itself, and gives a whole
@@ -20,6 +22,8 @@ type Cluster interface {
 	DocsByID(ctx context.Context, indices, ids []string, window int) ([]stored.Doc, error)
 	SeqNoHistogram(ctx context.Context, shard stored.Shard, spans []stored.Span, interval int64) (map[int64]int64, error)
 	CountDocs(ctx context.Context, indices ...string) (int64, error)
+	// Recount fails if searches see fewer documents than the shards hold. It names the indices that were too busy to tell.
+	Recount(ctx context.Context, indices ...string) (unsure []string, err error)
 }
 
 // Side is some indices, and the connection to their cluster.
@@ -27,6 +31,8 @@ type Side struct {
 	Cluster
 	Indices map[string]stored.Index // as last read
 	Pages   scan.Reader
+	// Unsure are the indices that took too many writes for the last CheckSeen to settle.
+	Unsure []string
 }
 
 // Define takes in the indices' definitions, which with the pace say how they can be read.
@@ -61,6 +67,23 @@ func (s *Side) Read(ctx context.Context, ranges []scan.Range, withSource bool, v
 
 // Count counts the documents that a search sees.
 func (s *Side) Count(ctx context.Context) (int64, error) { return s.CountDocs(ctx, s.Names()...) }
+
+// CheckSeen refuses indices of which searches see only a part, since all that is compared is read by searching.
+func (s *Side) CheckSeen(ctx context.Context) (err error) {
+	s.Unsure, err = s.Recount(ctx, s.Names()...)
+	return err
+}
+
+// SettleSeen finishes CheckSeen once writes have stopped.
+func (s *Side) SettleSeen(ctx context.Context) (err error) {
+	if len(s.Unsure) == 0 {
+		return nil
+	}
+	if s.Unsure, err = s.Recount(ctx, s.Unsure...); err == nil && len(s.Unsure) > 0 {
+		err = fmt.Errorf("a search of %s and its shards' statistics give different counts", words.List(s.Unsure, 3))
+	}
+	return err
+}
 
 // Positions give a sequence number in each shard.
 type Positions map[stored.Shard]int64

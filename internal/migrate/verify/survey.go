@@ -30,6 +30,11 @@ func (l *Link) Survey(ctx context.Context, source, target Extent, workDir string
 	if l.IsReversed() { // a change has an inverse only for some documents
 		return l.forward.Survey(ctx, target, source, workDir)
 	}
+	for _, side := range []*Side{l.Source, l.Target} {
+		if err := side.CheckSeen(ctx); err != nil {
+			return Survey{}, err
+		}
+	}
 	sourceDocs, targetDocs, err := l.Counts(ctx)
 	if err != nil {
 		return Survey{}, err
