@@ -16,6 +16,8 @@ type Template struct {
 	Problems []validate.Problem
 	Rival    mapping.Rival     // zero if it ties with none
 	Previous *mapping.Composed // the version to compare with, or nil
+	// MappingFlags, which comes with Previous, gives the flags that make migrate plan read this template.
+	MappingFlags func() []string
 	// MostFields is the most fields of any template that uses a component, if all of them are known.
 	MostFields func(component *mapping.Template) (most int, known bool)
 	// RefusalsOnly leaves out the advice, as for a component, which is judged where it is used.

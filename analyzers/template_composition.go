@@ -156,16 +156,29 @@ func needsReindex() Rule[Template] {
 		if t.Previous == nil {
 			return nil
 		}
-		for _, change := range mapping.Changes(t.Previous, t.Composed) {
-			finding := t.finding(change.Pos, change.Path, "# Reindex into a new index, or keep the old definition and add a new field beside it.", "%s", change.Message)
+		changes := mapping.Changes(t.Previous, t.Composed)
+		if len(changes) == 0 {
+			return nil
+		}
+		command := words.Command(slices.Concat([]string{"esctl", "migrate", "plan", "INDEX", "--to", "NEW_INDEX"}, t.MappingFlags())...)
+		for _, change := range changes {
+			finding := t.finding(change.Pos, change.Path, "# Copy each existing index, or alias, into a new index that has the change:\n"+command, "%s", change.Message)
 			switch change.Effect {
 			case mapping.Backfill:
-				finding.Severity, finding.Fix = Warning, "# Update the mapping of each existing index, and then:\nPOST INDEX/_update_by_query?conflicts=proceed"
+				finding.Severity, finding.Fix = Warning, "# For each existing index, this prints the requests that make the change in place, and plans a copy as the other way:\n"+command
 			case mapping.Leftover:
-				finding.Severity, finding.Fix = Info, "# Reindex if its data must go."
+				finding.Severity, finding.Fix = Info, "# If its data must go, copy each existing index without it:\n"+command+leftOut(t, change.Path)
 			}
 			findings = append(findings, finding)
 		}
 		return findings
 	}}
+}
+
+// leftOut is the flag that keeps a removed field out of a migration. A multi-field goes with its leaf's old definition.
+func leftOut(t Template, path string) string {
+	if mapping.Find(t.Previous.Root, path) == nil {
+		return ""
+	}
+	return " " + words.Command("--drop", path)
 }

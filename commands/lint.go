@@ -11,6 +11,7 @@ import (
 
 	"esctl/analyzers"
 	"esctl/internal/capture"
+	"esctl/internal/config"
 	"esctl/internal/engine"
 	"esctl/internal/input"
 	"esctl/internal/lint"
@@ -101,14 +102,11 @@ func runLint(ctx context.Context, a *app, o lintOptions) error {
 			return fmt.Errorf("--engine: %w", err)
 		}
 	}
-	reading := lint.ReadOptions{Stdin: a.stdin, Vars: map[string]string{}, Exclude: settings.Excludes, Component: settings.Component, Searches: o.searches}
-	for _, pair := range o.vars {
-		name, value, ok := strings.Cut(pair, "=")
-		if !ok {
-			return fmt.Errorf("--var %s has no value; write it as name=value", pair)
-		}
-		reading.Vars[strings.TrimPrefix(name, ".")] = value
+	reading, err := a.templateReading(settings, o.vars)
+	if err != nil {
+		return err
 	}
+	reading.Searches = o.searches
 
 	in, running, err := a.readTemplates(ctx, o, reading)
 	if err != nil && (in == nil || o.format == render.Table) { // a program still wants its report
@@ -133,6 +131,19 @@ func runLint(ctx context.Context, a *app, o lintOptions) error {
 	}
 	report.Findings, report.Ignored = settings.Filter(report.Findings)
 	return a.finishLint(report, o)
+}
+
+// templateReading says how template files are read, given the values of --var.
+func (a *app) templateReading(settings config.Config, vars []string) (lint.ReadOptions, error) {
+	reading := lint.ReadOptions{Stdin: a.stdin, Vars: map[string]string{}, Exclude: settings.Excludes, Component: settings.Component}
+	for _, pair := range vars {
+		name, value, ok := strings.Cut(pair, "=")
+		if !ok {
+			return reading, fmt.Errorf("--var %s has no value; write it as name=value", pair)
+		}
+		reading.Vars[strings.TrimPrefix(name, ".")] = value
+	}
+	return reading, nil
 }
 
 // readTemplates reads the paths, the capture or the cluster. For the last two it says which engine that is.

@@ -20,6 +20,7 @@ import (
 
 type migratePlanOptions struct {
 	request plan.Request
+	mapping mappingOptions
 	out     string
 	tuning  tuning
 	format  render.Format
@@ -33,8 +34,16 @@ func newMigratePlan(a *app) *cobra.Command {
 		Long: `Work out how the indices behind SOURCE become one, and write a plan that you can read and edit.
 It changes nothing on the cluster.
 
-An attribute object becomes nested name/value entries. Without --nest, esctl looks for one itself.`,
-		Example: `  # Flat attributes become nested entries
+An attribute object becomes nested name/value entries. Without --nest, esctl looks for one itself.
+Changes are made in the order --jq, --rename, --mapping and --type, --keep and --drop, --nest.
+Each names fields as the one before left them.`,
+		Example: `  # A new analyzer, or anything else that a template says
+  esctl migrate plan products --mapping templates/ --to products-v2
+
+  # A new name and a new type
+  esctl migrate plan products --rename qty=stock --type stock=long --to products-v2
+
+  # Flat attributes become nested entries
   esctl migrate plan products --nest attrs --to catalogue --out plan.yaml
 
   # Seller and price must match in the same offer
@@ -64,8 +73,10 @@ An attribute object becomes nested name/value entries. Without --nest, esctl loo
 	flags.StringSliceVar(&request.Nested, "nested", nil, "`fields` to map as nested while their documents stay as they are")
 	flags.StringSliceVar(&request.Keep, "keep", nil, "copy only these `fields` or patterns")
 	flags.StringSliceVar(&request.Drop, "drop", nil, "do not copy these `fields` or patterns")
-	flags.StringToStringVar(&request.Types, "type", nil, "settle a type on which the sources disagree: `field=type`")
-	flags.Lookup("type").DefValue = "" // or help would show "[]"
+	options.mapping.addFlags(cmd)
+	flags.StringSliceVar(&request.Types, "type", nil, "convert a field's values, and check each: `field=type`")
+	flags.StringSliceVar(&request.Renames, "rename", nil, "give a field or object another name: `old=new`")
+	flags.StringVar(&request.JQ, "jq", "", "pass each document through this jq `program`")
 	addParsedFlag(cmd, &request.Shards, "shards", "`number` of primary shards (default from the size)", between(1, sizing.MaxPrimaries))
 	addParsedFlag(cmd, &request.Replicas, "replicas", "`number` of replicas (default from the nodes and the source)", between(0, mostReplicas))
 	flags.StringVar(&request.Alias, "alias", "", "the `name` that will serve the target (default the source's)")
@@ -93,8 +104,11 @@ func runMigratePlan(ctx context.Context, a *app, options migratePlanOptions) err
 	if options.request.Queries, err = plan.RelativeQueries(options.request.Queries, options.out); err != nil {
 		return err
 	}
-	_, preset, err := options.tuning.load()
+	settings, preset, err := options.tuning.load()
 	if err != nil {
+		return err
+	}
+	if options.request.Template, err = options.mapping.read(ctx, a, settings); err != nil {
 		return err
 	}
 	client, err := a.connect(ctx)

@@ -78,6 +78,7 @@ func scripts(t *testing.T, dir string, setup func(*testscript.Env)) testscript.P
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"exits": exits, "http": request, "json": jsonValue, "catalogue": loadCatalogue, "expand": expand,
+			"runfix": runFix, "sendputs": sendPuts,
 		},
 	}
 }

@@ -169,7 +169,7 @@ func fixCases() []fixCase {
 // unstaged gives the reason for each rule that has no fix to apply to a template.
 var unstaged = map[string]string{
 	analyzers.UnreadableTemplate: "there is no template for a server to take; the tests of placeholders and Terraform pass the printed --var",
-	analyzers.NeedsReindex:       "its fix changes existing indices, and the templates go on differing",
+	analyzers.NeedsReindex:       "its fix changes existing indices, and the templates go on differing; migrate_new_analyzer.txtar runs it",
 	"too-many-shards":            "its fix is esctl plan shards, as the number depends on the size of the data",
 }
 

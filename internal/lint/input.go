@@ -27,6 +27,7 @@ type Input struct {
 	files    map[string]*file    // by the name that findings give them
 	faulty   []*file
 	skipped  []string
+	flags    []string // that make migrate plan read the same
 	// managed says that templates which the engine looks after are among them, and get no advice.
 	managed bool
 }
@@ -59,7 +60,7 @@ func Read(ctx context.Context, paths []string, options ReadOptions) (*Input, err
 		}
 		hasTemplates[f.folder] = hasTemplates[f.folder] || f.faults != nil || slices.ContainsFunc(f.found, isTemplate)
 	}
-	in := &Input{library: mapping.NewLibrary(), files: map[string]*file{}}
+	in := &Input{library: mapping.NewLibrary(), files: map[string]*file{}, flags: readingFlags(paths, options.Vars)}
 	for _, f := range files {
 		withSearches := options.Searches || f.folder == "" && !slices.ContainsFunc(f.found, isTemplate) || !hasTemplates[f.folder]
 		if err := in.add(f, withSearches); err != nil {
@@ -140,7 +141,7 @@ func (in *Input) add(f *file, withSearches bool) error {
 // FromCapture takes in a cluster's templates, each as a file named after its API. pipelines is nil
 // if they are not known.
 func FromCapture(state *capture.Capture, pipelines []string) (*Input, error) {
-	in := &Input{library: mapping.NewLibrary(), files: map[string]*file{}, managed: true}
+	in := &Input{library: mapping.NewLibrary(), files: map[string]*file{}, managed: true, flags: []string{"--mapping", "FILE"}}
 	in.library.Complete, in.library.Installed = pipelines != nil, true
 	for _, name := range pipelines {
 		in.library.Pipelines[name] = true

@@ -101,6 +101,7 @@ func Run(ctx context.Context, in *Input, options Options) (Report, error) {
 		}
 		if old := previous[t]; old != nil && !slices.ContainsFunc(users, func(user *mapping.Template) bool { return previous[user] != nil }) {
 			subject.Previous = options.Against.library.Compose(old, options.Target)
+			subject.MappingFlags = func() []string { return in.mappingFlags(t) }
 		}
 		findings[i] = analyzers.Apply(rules, subject, options.Preset)
 		at := in.locate(t.Body.Pos)

@@ -163,3 +163,18 @@ func mergeLists(own, defaults []*jsontree.Node) (merged []*jsontree.Node) {
 	}
 	return merged
 }
+
+// ComposeFor is Compose, except that a legacy template is merged with the others that the index would get.
+func (l *Library) ComposeFor(index string, t *Template, target engine.Set) *Composed {
+	if t.Kind != Legacy || len(t.Patterns()) == 0 {
+		return l.Compose(t, target)
+	}
+	if !t.Matches(index) {
+		index = exampleOf(t.Patterns()[0].Text())
+	}
+	layers := l.applying(index, t)
+	if !slices.ContainsFunc(layers, t.Is) {
+		return l.Compose(t, target)
+	}
+	return (&Composed{Template: t, Library: l, Target: target, Index: index, Sources: Sources{Layers: layers}}).compose()
+}

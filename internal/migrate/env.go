@@ -68,7 +68,7 @@ func On(client *cluster.Client, options Options) Env {
 	client = client.WithRetry(cluster.Retry{Patience: cmp.Or(options.Patience, DefaultPatience), Notify: p.NoteFailure})
 	return Env{
 		Cluster: client, Info: client.Info, Pace: p, Lease: cmp.Or(options.Lease, DefaultLease), Guard: options.Guard,
-		Permit: func(ctx context.Context, needs []access.Need) error { return access.Check(ctx, client, needs) },
+		Permit:  func(ctx context.Context, needs []access.Need) error { return access.Check(ctx, client, needs) },
 		Finders: Finders(client),
 	}
 }

@@ -29,13 +29,14 @@ func (m *Merge) Route(stored.Doc, []stored.Doc) ([]string, error) { return m.Tar
 
 // Append implements Change.
 func (m *Merge) Append(out []byte, source stored.Doc, _ string) ([]byte, error) {
-	return m.Converters[source.Index].Append(out, source.Source), nil
+	return m.Converters[source.Index].Convert(out, source.Source)
 }
 
 // Same implements Change.
 func (m *Merge) Same(source, held stored.Doc) bool {
 	converter := m.Converters[source.Index]
-	return converter.Same(string(converter.Append(nil, source.Source)), held.Source)
+	converted, err := converter.Convert(nil, source.Source)
+	return err == nil && converter.Same(string(converted), held.Source)
 }
 
 // Unmerge is the inverse of a Merge. A document returns to the index that has it, in the old shape.

@@ -13,6 +13,7 @@ import (
 // Converter converts the documents of one source index. It is safe for concurrent use.
 type Converter struct {
 	*router
+	editor    editor
 	slims     bool
 	leaves    map[string]bool // the source's, if there are patterns, which must not reach into a value such as a point
 	bags      []*bag
@@ -30,6 +31,7 @@ type bag struct {
 // Converter prepares s for documents stored under the given mapping.
 func (s Spec) Converter(source *jsontree.Node) *Converter {
 	c := &Converter{router: s.router(), slims: s.Slims()}
+	c.editor, source = s.editor(source)
 	var fields []string
 	for _, nest := range s.Nest {
 		c.bags, fields = append(c.bags, newBag(nest, source)), append(fields, nest.Field)
@@ -72,7 +74,7 @@ func (b *bag) entryName(path string) (string, bool) {
 	return b.Name(path)
 }
 
-// Append appends source, which must be a valid JSON object, in its new shape and on one line.
+// Append appends an edited document, which must be a valid JSON object, in its new shape and on one line.
 func (c *Converter) Append(out []byte, source string) []byte {
 	start := len(out)
 	if len(c.bags) == 0 && !c.slims {

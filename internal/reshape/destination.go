@@ -4,7 +4,7 @@ import "esctl/internal/mapping"
 
 // Destination is where the values of a source's field are in the target. It is zero for a field that is left out.
 type Destination struct {
-	// Path is the ordinary field that has them: the same one, or an attribute's flat copy. It is "" if there is none.
+	// Path is the ordinary field that has them: the same one, its new name, or an attribute's flat copy. It is "" if there is none.
 	Path string
 	// Nested is the innermost object around the field that turns nested, if one does.
 	Nested string
@@ -33,7 +33,7 @@ func (s Spec) router() *router {
 }
 
 func (r *router) destination(path string) Destination {
-	if r.fate(path, false) == dropped {
+	if path = r.spec.Renamed(path); r.fate(path, false) == dropped {
 		return Destination{}
 	}
 	d := Destination{Path: path}
@@ -59,5 +59,5 @@ func (r *router) rewrites(path string) bool {
 			return true
 		}
 	}
-	return r.destination(path).Path != path || r.fate(path, false) != kept
+	return r.spec.touches(path) || r.destination(path).Path != path || r.fate(path, false) != kept
 }

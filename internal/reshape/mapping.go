@@ -20,7 +20,11 @@ func (s Spec) Mapping(sources map[string]*jsontree.Node) (*jsontree.Node, error)
 	var parts []part
 	var followers []*follower
 	for _, index := range slices.Sorted(maps.Keys(sources)) {
-		f := m.follower(cmp.Or(sources[index], jsontree.NewObject()))
+		edited, err := s.Edited(sources[index])
+		if err != nil {
+			return nil, err
+		}
+		f := m.follower(cmp.Or(edited, jsontree.NewObject()))
 		parts, followers = append(parts, part{index, m.convert(f)}), append(followers, f)
 	}
 	merged := m.mergeObjects("", parts)
@@ -33,7 +37,7 @@ func (s Spec) Mapping(sources map[string]*jsontree.Node) (*jsontree.Node, error)
 		}
 	}
 	if len(m.problems) == 0 {
-		return merged, nil
+		return merged, s.reserveOldNames(merged)
 	}
 	problems := slices.Sorted(maps.Keys(m.problems))
 	if len(problems) > 10 {

@@ -49,8 +49,8 @@ func holdsNothing(value *jsontree.Node) bool {
 		value.Is(jsontree.Array) && !slices.ContainsFunc(value.Items, func(item *jsontree.Node) bool { return !holdsNothing(item) })
 }
 
-// Revert gives a document in the new shape its old one back, or says why it cannot.
-func (c *Converter) Revert(document string) (string, error) {
+// revertShape is the inverse of Append.
+func (c *Converter) revertShape(document string) (string, error) {
 	if c.slims {
 		return "", errors.New("the new index lacks fields that the old one needs")
 	}

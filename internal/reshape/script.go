@@ -71,6 +71,8 @@ func (r *router) whyNotScript(script *jsontree.Node, reach func(name string) str
 		switch d := r.destination(path); {
 		case d.Path != path || d.Nested != "" && !a.inSource:
 			return "uses " + a.path + ", which " + d.change()
+		case r.spec.Convert[path] != nil:
+			return "uses " + a.path + ", whose type changes"
 		case a.inSource && r.rewrites(path):
 			return "uses " + a.path + ", whose content changes"
 		}

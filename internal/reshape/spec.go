@@ -12,6 +12,8 @@ import (
 
 // Spec is a change of shape. The zero value changes nothing.
 type Spec struct {
+	// Edit comes first. All else names fields as that leaves them.
+	Edit `yaml:",inline"`
 	// Nest lists the attribute objects that become name/value entries.
 	Nest []Nest `yaml:"nest,omitempty" json:"nest,omitzero"`
 	// Nested lists the arrays of objects that are mapped as nested. Their documents do not change.
@@ -30,7 +32,9 @@ type Spec struct {
 func (s Spec) Slims() bool { return len(s.Keep)+len(s.Drop) > 0 }
 
 // Reshapes reports whether readers or writers will notice the change.
-func (s Spec) Reshapes() bool { return s.Slims() || len(s.Nest)+len(s.Nested) > 0 }
+func (s Spec) Reshapes() bool {
+	return s.EditsDocuments() || s.Slims() || len(s.Nest)+len(s.Nested) > 0
+}
 
 // Attribute finds the attribute object that path lies in, and the entry name that path gets.
 func (s Spec) Attribute(path string) (nest Nest, name string, ok bool) {
@@ -43,10 +47,13 @@ func (s Spec) Attribute(path string) (nest Nest, name string, ok bool) {
 }
 
 // Keeps reports whether the field at path, or any part of it, is copied.
-func (s Spec) Keeps(path string) bool { return s.selection().fate(path, false) != dropped }
+func (s Spec) Keeps(path string) bool { return s.selection().fate(s.Renamed(path), false) != dropped }
 
 // Check refuses a spec that contradicts itself.
 func (s Spec) Check() error {
+	if err := s.CheckEdit(); err != nil {
+		return err
+	}
 	changed := slices.Clone(s.Nested)
 	for _, nest := range s.Nest {
 		if err := nest.check(); err != nil {

@@ -2,12 +2,15 @@ package view
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"esctl/internal/jsontree"
 	"esctl/internal/migrate/plan"
 	"esctl/internal/render"
 	"esctl/internal/reshape"
+	"esctl/internal/runbook"
 	"esctl/internal/words"
 )
 
@@ -24,10 +27,12 @@ func Proposal(page *render.Page, p *plan.Proposal) {
 		[]render.Column{render.Left(""), render.Right("indices"), render.Right("shards per search"), render.Right("leaf fields"), render.Right("size")},
 		[][]string{row("before", p.Before, words.Bytes(p.Before.Bytes)), row("after", p.After, "about "+words.Bytes(p.After.Bytes))})
 
+	inPlace(page, p)
 	page.Heading("What changes")
 	page.Bullets(shapeChanges(p.Plan.Shape)...)
 	page.Bullets(fmt.Sprintf("At the cut-over, %s will point at %s.", words.List(p.Aliases, 5), target.Index))
 	page.Bullets(p.Notes...)
+	page.Bullets(p.Rollback.Why)
 	differences(page, p.Differences)
 	page.Heading("Why %s", words.Count(target.Shards, "shard"))
 	page.Bullets(p.Reasons...)
@@ -41,6 +46,38 @@ func Proposal(page *render.Page, p *plan.Proposal) {
 	page.Heading("Next")
 	page.Text("Read %s and edit it if you like, then copy:", p.File)
 	page.Code(migrateCommand("run", p.File))
+}
+
+// inPlace offers the requests that make a copy unnecessary.
+func inPlace(page *render.Page, p *plan.Proposal) {
+	switch {
+	case p.InPlace == nil:
+		return
+	case len(p.InPlace.Requests) == 0:
+		page.Label(render.Caution, "Note:", "%s already has all that --mapping asks for. A copy would only index its documents again.", p.Plan.Source)
+		return
+	}
+	page.Heading("This change can be made in place, without a copy")
+	page.Code(p.InPlace.Console())
+	if stale := p.InPlace.Stale; len(stale) > 0 {
+		page.Label(render.Caution, "Note:", "Existing documents are not indexed again by that, so searches on %s miss or misjudge them until they are next written. "+
+			"To index them all, run the plan below instead, or follow the requests with this one, which gives each document a new version:", words.List(stale, 10))
+		page.Code("POST " + runbook.Path("/%s/_update_by_query?conflicts=proceed", p.Plan.Source))
+	}
+}
+
+// editChanges is a short form of what the plan's differences say in full.
+func editChanges(edit reshape.Edit) (changes []string) {
+	if edit.JQ != "" {
+		changes = append(changes, "Documents are as the jq program leaves them.")
+	}
+	for _, from := range edit.OldNames() {
+		changes = append(changes, from+" is called "+edit.Rename[from]+".")
+	}
+	for _, path := range slices.Sorted(maps.Keys(edit.Convert)) {
+		changes = append(changes, path+" is of type "+edit.Convert[path].Get("type").Text()+".")
+	}
+	return changes
 }
 
 func shapeChanges(spec reshape.Spec) (changes []string) {
@@ -59,7 +96,7 @@ func shapeChanges(spec reshape.Spec) (changes []string) {
 	if len(spec.Drop) > 0 {
 		changes = append(changes, "These fields are not copied: "+words.List(spec.Drop, 10)+".")
 	}
-	if len(changes) == 0 {
+	if len(changes) == 0 && !spec.EditsDocuments() {
 		return []string{"Documents keep their shape."}
 	}
 	return changes

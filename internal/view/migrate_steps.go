@@ -161,8 +161,8 @@ func BeforeCutover(p *plan.Plan, maxBlock time.Duration) func(*render.Page, migr
 			return
 		}
 		page.Label(render.Caution, "Note:", "from the swap on, readers and writers must use the new shape.")
-		page.Bullets(shapeChanges(p.Shape)...)
-		page.Text("An old query on these fields finds nothing, and gives no error. To convert your queries:")
+		page.Bullets(append(editChanges(p.Shape.Edit), shapeChanges(p.Shape)...)...)
+		page.Text("An old query on these fields may find nothing, and give no error. To convert your queries:")
 		page.Code("esctl migrate rewrite PLAN -q FILE")
 	}
 }

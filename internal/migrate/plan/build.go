@@ -21,6 +21,7 @@ import (
 
 // Request is what the user asks for. What is left out is worked out from the source.
 type Request struct {
+	EditRequest
 	Source       string
 	Target       string
 	Alias        string
@@ -33,7 +34,6 @@ type Request struct {
 	Nested       []string
 	KeepFlat     []string
 	Keep, Drop   []string
-	Types        map[string]string
 	Shards       int // 0 to size the target
 	Replicas     int // negative to recommend a number
 	Limits       sizing.Limits
@@ -53,6 +53,9 @@ type Proposal struct {
 	Reasons []string `json:"reasons"` // for the number of shards
 	Notes   []string `json:"notes"`
 	Sample  *Sample  `json:"sample,omitzero"`
+
+	Rollback Rollback `json:"rollback"`
+	InPlace  *InPlace `json:"in_place,omitzero"`
 
 	Differences behaviour.Differences `json:"differences"`
 }
@@ -87,7 +90,9 @@ func Build(ctx context.Context, client *cluster.Client, request Request) (*Propo
 	}
 	p.Accepting(request.Accept)
 	b := builder{Proposal: &Proposal{Plan: p, Indices: sortedNames(sources)}, client: client, request: request, sources: sources}
-	for _, step := range []func(context.Context) error{b.checkSources, b.chooseAlias, b.chooseShape, b.defineTarget, b.size, b.review} {
+	for _, step := range []func(context.Context) error{
+		b.checkSources, b.chooseAlias, b.chooseChanges, b.defineTarget, b.checkDefinitions, b.offerInPlace, b.foreseeRollback, b.size, b.review,
+	} {
 		if err := step(ctx); err != nil {
 			return nil, err
 		}
@@ -165,6 +170,7 @@ func (b *builder) defineTarget(context.Context) (err error) {
 
 	settings, notes := reshape.MergeSettings(b.sources)
 	b.Notes = append(b.Notes, notes...)
+	settings = p.Shape.EditSettings(settings)
 	b.keepWhole(settings, p.Target.Mappings)
 	const fieldLimit = "index.mapping.total_fields.limit"
 	fields := mapping.Count(p.Target.Mappings, b.client.Info.Engine).Fields

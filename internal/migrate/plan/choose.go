@@ -3,7 +3,6 @@ package plan
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -30,11 +29,8 @@ type Sample struct {
 	After  *jsontree.Node `json:"after"`
 }
 
-func (b *builder) chooseShape(ctx context.Context) (err error) {
-	if err := b.readSamples(ctx); err != nil {
-		return err
-	}
-	spec := reshape.Spec{Types: b.request.Types}
+func (b *builder) chooseShape() (err error) {
+	spec := reshape.Spec{Edit: b.Plan.Shape.Edit}
 	if spec.Keep, err = b.knownFields("--keep", b.request.Keep); err != nil {
 		return err
 	}
@@ -42,9 +38,6 @@ func (b *builder) chooseShape(ctx context.Context) (err error) {
 		return err
 	}
 	if spec.Nested, err = b.knownFields("--nested", b.request.Nested); err != nil {
-		return err
-	}
-	if _, err = b.knownFields("--type", slices.Collect(maps.Keys(spec.Types))); err != nil {
 		return err
 	}
 	fields, gatherings, err := b.splitNests()
@@ -84,7 +77,7 @@ func (b *builder) knownFields(flag string, names []string) (known []string, err 
 		switch {
 		case flag == "--keep" && slices.Contains([]string{"", "_id", "_routing", "_index"}, name):
 			continue
-		case strings.Contains(name, "*") && flag != "--nested" && flag != "--type":
+		case strings.Contains(name, "*") && flag != "--nested":
 			if !b.matchesField(name) && (flag != "--drop" || !b.matchesMultiField(name)) {
 				return nil, fmt.Errorf("%s %s: no source has a field that matches", flag, words.Command(name))
 			}
@@ -232,18 +225,22 @@ func (b *builder) measureSamples() (growth, nestedPerDoc float64) {
 		if converters[doc.Index] == nil {
 			converters[doc.Index] = spec.Converter(b.sources[doc.Index].Mappings)
 		}
-		converted := converters[doc.Index].Append(nil, doc.Source)
+		converted, err := converters[doc.Index].Convert(nil, doc.Source)
+		if err != nil {
+			continue // trySamples has told of it
+		}
 		before, after = before+len(doc.Source), after+len(converted)
 		gained := 0
 		for _, field := range nested {
 			gained += len(valueAt(stored.Doc{Source: string(converted)}, field).List())
 		}
 		objects += gained
-		if b.Sample == nil || gained > 0 && !changedSample {
+		telling := gained > 0 || len(nested) == 0 && string(converted) != doc.Source
+		if b.Sample == nil || telling && !changedSample {
 			old, errOld := jsontree.Parse([]byte(doc.Source))
 			changed, errChanged := jsontree.Parse(converted)
 			if errOld == nil && errChanged == nil {
-				b.Sample, changedSample = &Sample{doc.Index, doc.ID, old, changed}, gained > 0
+				b.Sample, changedSample = &Sample{doc.Index, doc.ID, old, changed}, telling
 			}
 		}
 	}

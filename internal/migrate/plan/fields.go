@@ -33,6 +33,8 @@ type Fields struct {
 	Conflicts map[string]map[string]Names `yaml:"conflicts,omitempty" json:"conflicts,omitzero"`
 	// Unfed lists, for each target of copy_to that is kept, the fields that filled it and are left out.
 	Unfed map[string]Names `yaml:"unfed,omitempty" json:"unfed,omitzero"`
+	// Redefined has the fields and multi-fields that the target indexes differently, or not at all.
+	Redefined map[string]reshape.Redefinition `yaml:"redefined,omitempty" json:"redefined,omitzero"`
 }
 
 // RecordFields summarises the source mappings, given by index name.
@@ -41,6 +43,11 @@ func RecordFields(spec reshape.Spec, sources map[string]*jsontree.Node) Fields {
 		Indices:    slices.Sorted(maps.Keys(sources)),
 		Attributes: map[string]map[string]Names{},
 		Conflicts:  map[string]map[string]Names{},
+		Redefined:  spec.Redefinitions(sources),
+	}
+	sources = maps.Clone(sources)
+	for index, root := range sources {
+		sources[index], _ = spec.Edited(root) // Spec.Mapping reports an edit that does not fit
 	}
 	for _, nest := range spec.Nest {
 		f.record(nest, sources)

@@ -90,7 +90,8 @@ func (p *Plan) Digest() string {
 			fixed = append(fixed, slot, nest.Slots[slot].Canonical())
 		}
 	}
-	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q %q", fixed, p.Shape.Nested, p.Shape.Keep, p.Shape.Drop, p.Shape.Types)))
+	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q %q%s",
+		fixed, p.Shape.Nested, p.Shape.Keep, p.Shape.Drop, p.Shape.Types, p.Shape.Spelled())))
 }
 
 // Save writes the plan with a comment on each part.

@@ -17,7 +17,8 @@ import (
 func (p *Plan) Rewriter() *rewrite.Rewriter {
 	m := rewrite.Migration{
 		Shape: p.Shape, Mapping: p.Target.Mappings, Attributes: map[string]map[string][]string{}, Unfed: map[string][]string{},
-		Aliases: append([]string{p.Alias, p.Target.Index}, p.Fields.Aliases...),
+		Redefined: p.Fields.Redefined,
+		Aliases:   append([]string{p.Alias, p.Target.Index}, p.Fields.Aliases...),
 		// A plain index that hands its name to the alias does not stay behind under that name.
 		Indices: slices.DeleteFunc(slices.Clone(p.Fields.Indices), func(index string) bool { return index == p.Alias }),
 	}

@@ -87,7 +87,7 @@ func (j *job) checkUnknown(node *jsontree.Node, at site) {
 		return
 	}
 	spelled := node.String()
-	for _, root := range slices.Concat(j.moved, j.Shape.Drop) {
+	for _, root := range slices.Concat(j.moved, j.Shape.Drop, j.oldNames()) {
 		if regexp.MustCompile(`(^|[^\w.])` + regexp.QuoteMeta(root) + `\b`).MatchString(spelled) {
 			j.refuse(at, "esctl cannot rewrite this, and it names %s, which changes in the new index", root)
 			return

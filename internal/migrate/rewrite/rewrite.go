@@ -24,6 +24,8 @@ type Migration struct {
 	Attributes map[string]map[string][]string
 	// Unfed lists, for each target of copy_to, the fields that filled it and are left out.
 	Unfed map[string][]string
+	// Redefined has the fields that the target indexes differently, or not at all.
+	Redefined map[string]reshape.Redefinition
 	// DefaultFields is index.query.default_field; empty means every field.
 	DefaultFields []string
 	// Indices are the source indices, and Aliases the names that lead to the target after the
@@ -102,6 +104,7 @@ func (r Refusals) Error() string {
 func (r *Rewriter) Search(body *jsontree.Node) (Result, error) {
 	j := &job{Rewriter: r, elements: map[*jsontree.Node]element{}}
 	j.Body = body.Clone()
+	j.followEdit()
 	j.scored = usesScores(j.Body)
 	j.checkOptions()
 	outline := query.Walk(j.Body)

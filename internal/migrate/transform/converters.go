@@ -53,7 +53,10 @@ func (c *converters) converter(index string) *reshape.Converter {
 func (c *converters) appendDocument(out []byte, document, index string) ([]byte, error) {
 	converter := c.converter(index)
 	start := len(out)
-	out = converter.Append(out, document)
+	out, err := converter.Convert(out, document)
+	if err != nil {
+		return nil, err
+	}
 	for path, value := range converter.Unmapped(string(out[start:])) {
 		if err := c.checkUnmapped(path, value, index); err != nil {
 			return nil, err

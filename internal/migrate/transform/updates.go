@@ -86,6 +86,9 @@ func (c *converters) checkUpdate(body *jsontree.Node) error {
 // convertPartial replaces a doc that names attributes with a script, since the engines would replace the whole list.
 func (c *converters) convertPartial(body *jsontree.Node, index string) error {
 	partial := body.Get("doc")
+	if err := c.plan.Shape.CheckPartial(partial.String()); err != nil {
+		return err
+	}
 	converted, err := c.convertTree(partial, index)
 	if err != nil {
 		return err

@@ -1,0 +1,92 @@
+package rewrite
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"esctl/internal/jsontree"
+	"esctl/internal/reshape"
+)
+
+func editingRewriter(t *testing.T, jq string) *Rewriter {
+	sources := map[string]*jsontree.Node{"shop-1": parse(t, `{"properties":{
+		"title":{"type":"text","fields":{"raw":{"type":"keyword"}}},"field":{"type":"keyword"},"at":{"type":"geo_point"},
+		"offers":{"type":"nested","properties":{"price":{"type":"long"}}},
+		"status":{"type":"text","fields":{"keyword":{"type":"keyword","ignore_above":256},"english":{"type":"text","analyzer":"english"}}},
+		"brand":{"type":"keyword"},"note":{"type":"keyword"},"zip":{"type":"long"},"stock":{"type":"keyword"}}}`)}
+	spec := reshape.Spec{Edit: reshape.Edit{
+		JQ: jq, Rename: map[string]string{"title": "name", "offers": "deals", "at": "place"},
+		Mappings: parse(t, `{"properties":{"status":{"type":"keyword"},"brand":{"type":"text","fields":{"exact":{"type":"keyword"}}},
+			"note":{"type":"text"},"zip":{"type":"keyword"},"stock":{"type":"long"}}}`),
+	}}
+	target, err := spec.Mapping(sources)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return New(Migration{Shape: spec, Mapping: target, Redefined: spec.Redefinitions(sources), Indices: []string{"shop-1"}, Aliases: []string{"shop"}})
+}
+
+func TestNamesFollowAnEdit(t *testing.T) {
+	r := editingRewriter(t, "")
+	// «old|new» is a name that changes.
+	for _, search := range []string{
+		`{"query":{"match":{"«title|name»":"title"}},"sort":["«title|name».raw",{"«title|name».raw":"desc"}]}`,
+		`{"query":{"term":{"field":"title"}},"aggs":{"title":{"meta":{"field":"title"},"terms":{"field":"«title|name».raw"}}}}`,
+		`{"query":{"multi_match":{"query":"x","fields":["«title|name»^2","«title|name».*","zip"]}}}`,
+		`{"query":{"query_string":{"query":"«title|name»:title AND _exists_:«title|name» \"title:x\"","default_field":"«title|name»"}}}`,
+		`{"query":{"nested":{"path":"«offers|deals»","query":{"range":{"«offers|deals».price":{"lt":1.50}}},"inner_hits":{"_source":["«offers|deals».price"]}}}}`,
+		`{"sort":[{"«offers|deals».price":{"nested":{"path":"«offers|deals»"}}},{"_geo_distance":{"«at|place»":[1,2],"unit":"km"}}]}`,
+		`{"aggs":{"a":{"nested":{"path":"«offers|deals»"},"aggs":{"b":{"avg":{"field":"«offers|deals».price"}}}}}}`,
+		`{"_source":{"excludes":["«title|name»"]},"fields":["«title|name»",{"field":"«at|place»"}],"collapse":{"field":"«title|name».raw"}}`,
+		`{"highlight":{"fields":{"«title|name»":{"highlight_query":{"match":{"«title|name»":"x"}}}}}}`,
+		`{"suggest":{"s":{"text":"title","term":{"field":"«title|name»"}}}}`,
+		`{"query":{"script":{"script":{"source":"doc['«title|name».raw'].value == params.field","params":{"field":"title"}}}}}`,
+		`{"query":{"terms":{"field":{"index":"shop","id":"1","path":"«title|name»"}}},"post_filter":{"terms":{"field":{"index":"other","id":"1","path":"title"}}}}`,
+		`{"query":{"term":{"«status.keyword|status»":"On Sale"}},"aggs":{"a":{"terms":{"field":"«brand|brand.exact»"}}},"_source":["brand"]}`,
+	} {
+		var before, after strings.Builder
+		for i, part := range strings.FieldsFunc(search, func(r rune) bool { return r == '«' || r == '»' }) {
+			was, now := part, part
+			if i%2 == 1 {
+				was, now, _ = strings.Cut(part, "|")
+			}
+			before.WriteString(was)
+			after.WriteString(now)
+		}
+		if result, err := r.Search(parse(t, before.String())); result.Body.String() != after.String() {
+			t.Errorf("%s\n got %s %v\nwant %s", &before, result.Body, err, &after)
+		}
+	}
+}
+
+func TestWhatCannotFollowAnEditIsRefusedByName(t *testing.T) {
+	r := editingRewriter(t, "")
+	for search, want := range map[string]string{
+		`{"query":{"match":{"status.english":"x"}}}`:                     "has no status.english",
+		`{"query":{"multi_match":{"query":"x","fields":["*.english"]}}}`: "stands for status.english",
+		`{"query":{"multi_match":{"query":"x","fields":["ti*"]}}}`:       "once title is renamed",
+		`{"_source":["na*"]}`:                                                    "once title is renamed",
+		`{"sort":["note"]}`:                                                      "note was keyword and is now text",
+		`{"aggs":{"a":{"avg":{"field":"zip"}}}}`:                                 "zip was long and is now keyword",
+		`{"query":{"prefix":{"stock":"1"}}}`:                                     "stock was keyword and is now long",
+		`{"query":{"script":{"script":"doc['zip'].value > 1"}}}`:                 "a script reads zip",
+		`{"script_fields":{"a":{"script":"params._source.title"}}}`:              "names title",
+		`{"script_fields":{"a":{"script":"params['_source']['title']"}}}`:        "names title",
+		`{"query":{"some_plugin":{"on":"title.raw"}}}`:                           "names title",
+		`{"query":{"wrapper":{"query":"eyJ0ZXJtIjp7InRpdGxlLnJhdyI6IngifX0="}}}`: "wrapper",
+	} {
+		if _, err := r.Search(parse(t, search)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s gives %v", search, err)
+		}
+	}
+}
+
+func TestWhatAnEditMayChangeIsNoted(t *testing.T) {
+	result, err := editingRewriter(t, ".a = 1").Search(parse(t, `{"query":{"range":{"zip":{"gte":9}}}}`))
+	for _, want := range []string{"zip was long and is now keyword", "jq program", "title is now called name"} {
+		if !strings.Contains(fmt.Sprint(result.Notes), want) {
+			t.Errorf("no note says %q: %v %v", want, result.Notes, err)
+		}
+	}
+}
