@@ -78,8 +78,26 @@ func (c *collector) merged() []entry {
 	}
 	for i, e := range distinct {
 		if len(values[e.name]) > 1 {
-			distinct[i].value = "[" + strings.Join(values[e.name], ",") + "]"
+			distinct[i].value = "[" + strings.Join(listable(e.slot, values[e.name]), ",") + "]"
 		}
 	}
 	return distinct
+}
+
+// listable prepares several values to stand in one array. An array of points takes no null and no array of points.
+func listable(slot string, values []string) (items []string) {
+	if !strings.Contains(slot, "point") {
+		return values
+	}
+	for _, text := range values {
+		switch value := gjson.Parse(text); {
+		case value.IsArray() && value.Get("0").Type != gjson.Number:
+			for _, point := range value.Array() {
+				items = append(items, point.Raw)
+			}
+		case value.Type != gjson.Null:
+			items = append(items, text)
+		}
+	}
+	return items
 }

@@ -57,6 +57,9 @@ func TestConvert(t *testing.T) {
 		"a leaf's object value stays whole": {
 			from: `{"attrs":{"where":{"lat":1,"lon":2}}}`,
 			to:   `{"attrs":{"entries":[{"name":"where","value_geo_point":{"lat":1,"lon":2}}]}}`},
+		"points from several places make one flat array": {
+			from: `{"attrs.where":null,"attrs.where.":[1,2],"attrs":{"where":[[3,4],"5,6"]}}`,
+			to:   `{"attrs":{"entries":[{"name":"where","value_geo_point":[[1,2],[3,4],"5,6"]}]}}`},
 		"what was not indexed is still stored": {
 			from: `{"attrs":{"blob":{"a":1},"new":"x","dims":{},"color":null}}`,
 			to: `{"attrs":{"entries":[{"name":"blob","value_unmapped":{"a":1}},{"name":"new","value_unmapped":"x"},` +
