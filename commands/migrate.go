@@ -17,7 +17,7 @@ func newMigrate(a *app) *cobra.Command {
 	cmd := group("migrate", "Move live indices to a new shape without losing a write",
 		newMigratePlan(a), newMigrateRun(a), newMigrateStatus(a), newMigrateList(a), newMigrateVerify(a),
 		newMigrateCutover(a), newMigrateRollback(a), newMigrateCleanup(a), newMigrateAbort(a), newMigrateUnblock(a), newMigrateGuard(a),
-		newMigrateRewrite(a), newMigrateCompare(a), newMigrateTransform(a))
+		newMigrateRewrite(a), newMigrateCompare(a), newMigrateTransform(a), newMigrateUpdateFields(a))
 	cmd.Example = `  esctl migrate plan products --nest attrs --to catalogue --out plan.yaml
   esctl migrate run plan.yaml
   esctl migrate cutover plan.yaml`

@@ -7,5 +7,5 @@ import (
 
 // Finders are the sources of differences that lie outside the indices' own definitions.
 func Finders(client *cluster.Client) []plan.Finder {
-	return []plan.Finder{}
+	return []plan.Finder{plan.UnmappedAttributes(client)}
 }

@@ -81,22 +81,11 @@ func (m *mapper) fitAttributes(nest Nest, source *jsontree.Node) (leaves []mappi
 }
 
 func entriesDefinition(nest Nest, attributes []mapping.Field, f *follower) *jsontree.Node {
-	slots := map[string]*jsontree.Node{}
-	for slot, definition := range nest.Slots {
-		slots[slot] = definition.Clone()
-	}
-	name := nest.SlotNamer()
+	set := nest.NewSlots()
 	for _, field := range attributes {
-		slot := name(field.Definition)
-		if slots[slot] == nil {
-			slots[slot] = slotDefinition(field.Definition)
-		}
-		for key, multiField := range field.Definition.Get("fields").All() {
-			if slots[slot].Get("fields", key) == nil {
-				slots[slot].Ensure("fields").Set(key, multiField.Clone())
-			}
-		}
+		set.Add(field.Definition)
 	}
+	slots := set.all
 	properties := jsontree.NewObject().Set(NameKey, typed("keyword"))
 	if nest.List != "" {
 		properties.Get(NameKey).Set("ignore_above", jsontree.NewInt(longestName))

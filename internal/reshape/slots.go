@@ -76,6 +76,42 @@ func (n Nest) SlotNamer() func(*jsontree.Node) string {
 	}
 }
 
+// SlotSet is the planned slots and what some attributes add to them.
+type SlotSet struct {
+	name         func(*jsontree.Node) string
+	planned, all map[string]*jsontree.Node
+}
+
+// NewSlots starts a set with the planned slots.
+func (n Nest) NewSlots() SlotSet {
+	set := SlotSet{name: n.SlotNamer(), planned: n.Slots, all: map[string]*jsontree.Node{}}
+	for slot, definition := range n.Slots {
+		set.all[slot] = definition.Clone()
+	}
+	return set
+}
+
+// Add makes room for an attribute's definition, and returns its slot.
+func (s SlotSet) Add(definition *jsontree.Node) string {
+	slot := s.name(definition)
+	if s.all[slot] == nil {
+		s.all[slot] = slotDefinition(definition)
+	}
+	for key, multiField := range definition.Get("fields").All() {
+		if s.all[slot].Get("fields", key) == nil {
+			s.all[slot].Ensure("fields").Set(key, multiField.Clone())
+		}
+	}
+	return slot
+}
+
+// Unplanned are the slots that are new, or have gained multi-fields.
+func (s SlotSet) Unplanned() map[string]*jsontree.Node {
+	later := maps.Clone(s.all)
+	maps.DeleteFunc(later, func(slot string, definition *jsontree.Node) bool { return definition.Canonical() == s.planned[slot].Canonical() })
+	return later
+}
+
 // extendedSlot finds the planned slot to which definition only adds multi-fields. An attribute that gains one stays
 // where rewritten searches and new writers expect it, provided that the slot's other attributes fit the addition.
 func (n Nest) extendedSlot(definition *jsontree.Node) (closest string) {

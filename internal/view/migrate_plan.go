@@ -102,6 +102,21 @@ func shapeChanges(spec reshape.Spec) (changes []string) {
 	return changes
 }
 
+// UpdatedFields is the result of migrate update-fields.
+type UpdatedFields struct {
+	Attributes []string `json:"attributes"` // that are new to the plan, or have a new slot
+}
+
+// FieldsUpdate shows it.
+func FieldsUpdate(page *render.Page, u UpdatedFields) {
+	if len(u.Attributes) == 0 {
+		page.Text("The plan is up to date. No attribute is new or has a new slot.")
+		return
+	}
+	page.Text("The plan now records %s anew: %s. Rewrite the searches that use them again, and check their writers against migrate transform.",
+		words.Count(len(u.Attributes), "attribute"), words.List(u.Attributes, 10))
+}
+
 func nestChange(nest reshape.Nest) string {
 	if len(nest.From) > 0 {
 		return "The fields that match " + words.List(nest.From, 10) + " become nested name/value entries in " + nest.Path() + "."

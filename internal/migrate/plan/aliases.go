@@ -25,11 +25,11 @@ func (p *Plan) AliasChange(sources map[string]stored.Index) (stored.AliasChange,
 			}
 		}
 	}
-	rewriter := sync.OnceValues(func() (*rewrite.Rewriter, error) { return p.liveRewriter(sources) })
+	rewriter := sync.OnceValue(func() *rewrite.Rewriter { return p.liveRewriter(sources) })
 	for _, name := range slices.Sorted(maps.Keys(links)) {
 		moved, err := p.moveAlias(links[name], len(sources))
 		if err == nil && moved.Filter != nil {
-			moved.Filter, err = aliasFilter(moved.Filter, rewriter)
+			moved.Filter, err = aliasFilter(moved.Filter, rewriter())
 		}
 		if err != nil {
 			return change, fmt.Errorf("the alias %s cannot move to the target: %w; remove it, or let it stay on the old, frozen "+
@@ -72,11 +72,7 @@ func (p *Plan) moveAlias(links []stored.AliasLink, sources int) (moved stored.Al
 
 // aliasFilter is an alias's filter for the new shape. Conditions on an object array keep their old
 // meaning, because the alias must show the same documents as before.
-func aliasFilter(filter *jsontree.Node, rewriter func() (*rewrite.Rewriter, error)) (*jsontree.Node, error) {
-	r, err := rewriter()
-	if err != nil {
-		return nil, err
-	}
+func aliasFilter(filter *jsontree.Node, r *rewrite.Rewriter) (*jsontree.Node, error) {
 	result, err := r.AnyElement().Filter(filter)
 	return result.Body, err
 }

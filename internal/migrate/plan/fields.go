@@ -29,6 +29,8 @@ type Fields struct {
 	Open Names `yaml:"open,omitempty" json:"open,omitzero"`
 	// Attributes lists names by attribute object and slot. A name can be in several slots.
 	Attributes map[string]map[string]Names `yaml:"attributes,omitempty" json:"attributes,omitzero"`
+	// Slots has, by attribute object, the slots that are newer than the shape, or have gained multi-fields.
+	Slots map[string]map[string]*jsontree.Node `yaml:"slots,omitempty" json:"slots,omitzero"`
 	// Conflicts lists indices by attribute path and slot, for the attributes on which they disagree.
 	Conflicts map[string]map[string]Names `yaml:"conflicts,omitempty" json:"conflicts,omitzero"`
 	// Unfed lists, for each target of copy_to that is kept, the fields that filled it and are left out.
@@ -42,6 +44,7 @@ func RecordFields(spec reshape.Spec, sources map[string]*jsontree.Node) Fields {
 	f := Fields{
 		Indices:    slices.Sorted(maps.Keys(sources)),
 		Attributes: map[string]map[string]Names{},
+		Slots:      map[string]map[string]*jsontree.Node{},
 		Conflicts:  map[string]map[string]Names{},
 		Redefined:  spec.Redefinitions(sources),
 	}
@@ -77,13 +80,13 @@ func unfed(spec reshape.Spec, sources map[string]*jsontree.Node) map[string]Name
 
 func (f *Fields) record(nest reshape.Nest, sources map[string]*jsontree.Node) {
 	indices := map[string]map[string]Names{} // by name and slot
-	slotOf, open := nest.SlotNamer(), false
+	slots, open := nest.NewSlots(), false
 	for _, index := range f.Indices {
 		open = open || reshape.Dynamic(sources[index], nest.Home()) == "false"
 		for field := range nest.Attributes(sources[index]) {
 			slot := objectSlot
 			if !field.IsObject() {
-				slot = slotOf(field.Definition)
+				slot = slots.Add(field.Definition)
 			} else if field.Definition.Get("enabled").Text() == "false" {
 				slot = reshape.UnmappedSlot
 			}
@@ -105,6 +108,9 @@ func (f *Fields) record(nest reshape.Nest, sources map[string]*jsontree.Node) {
 	}
 	delete(names, objectSlot)
 	f.Attributes[nest.Field] = names
+	if later := slots.Unplanned(); len(later) > 0 {
+		f.Slots[nest.Field] = later
+	}
 	if open {
 		f.Open = append(f.Open, nest.Field)
 	}
@@ -118,7 +124,7 @@ func (p *Plan) SourceMapping(index string) *jsontree.Node {
 	for _, nest := range p.Shape.Nest {
 		properties := root.Ensure("properties")
 		for slot, names := range p.Fields.Attributes[nest.Field] {
-			definition := cmp.Or(nest.Slots[slot], disabled)
+			definition := cmp.Or(nest.Slots[slot], p.Fields.Slots[nest.Field][slot], disabled)
 			for _, name := range names {
 				if disputed := p.Fields.Conflicts[nest.OldPath(name)]; disputed == nil || slices.Contains(disputed[slot], index) {
 					properties.Members = append(properties.Members, jsontree.Member{Key: nest.OldPath(name), Value: definition})
@@ -134,7 +140,7 @@ func (f Fields) check(spec reshape.Spec) error {
 	for field, slots := range f.Attributes {
 		at := slices.IndexFunc(spec.Nest, func(nest reshape.Nest) bool { return nest.Field == field })
 		for slot := range slots {
-			if at >= 0 && slot != reshape.UnmappedSlot && spec.Nest[at].Slots[slot] == nil {
+			if at >= 0 && slot != reshape.UnmappedSlot && spec.Nest[at].Slots[slot] == nil && f.Slots[field][slot] == nil {
 				return fmt.Errorf("fields.attributes lists names of %s under %s, but shape.nest has no such slot", field, slot)
 			}
 		}

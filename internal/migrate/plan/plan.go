@@ -75,7 +75,7 @@ var comments = map[string]string{
 	"queries":       "Searches that must give the same answers before the cut-over: files or folders, relative to this plan.",
 	"target":        "The new index. To leave a field out, list it under shape.drop; fields missing here are added back.",
 	"shape":         "How documents change. Each slot takes the attributes that the source maps as shown.",
-	"fields":        "The source's attributes by slot, for `migrate rewrite` and `transform`. Add new attributes here at any time.\nOne that is missing is searched in every slot, and cannot be sorted on, aggregated or transformed.",
+	"fields":        "The source's attributes by slot, for `migrate rewrite` and `transform`. Add new ones at any time, by hand or with `migrate update-fields`.\nOne that is missing is searched in every slot, and cannot be sorted on, aggregated or transformed.",
 }
 
 // Digest identifies the parts of the plan that cannot change once documents have been copied.

@@ -9,14 +9,13 @@ import (
 
 	"esctl/internal/stored"
 
-	"esctl/internal/jsontree"
 	"esctl/internal/migrate/rewrite"
 )
 
 // Rewriter rewrites searches for the plan's target. It needs no cluster.
 func (p *Plan) Rewriter() *rewrite.Rewriter {
 	m := rewrite.Migration{
-		Shape: p.Shape, Mapping: p.Target.Mappings, Attributes: map[string]map[string][]string{}, Unfed: map[string][]string{},
+		Shape: p.Shape, Mapping: p.knownMapping(), Attributes: map[string]map[string][]string{}, Unfed: map[string][]string{},
 		Redefined: p.Fields.Redefined,
 		Aliases:   append([]string{p.Alias, p.Target.Index}, p.Fields.Aliases...),
 		// A plain index that hands its name to the alias does not stay behind under that name.
@@ -38,21 +37,15 @@ func (p *Plan) Rewriter() *rewrite.Rewriter {
 }
 
 // liveRewriter is Rewriter for the sources as they are now, which may have gained attributes and slots.
-func (p *Plan) liveRewriter(sources map[string]stored.Index) (_ *rewrite.Rewriter, err error) {
-	mappings := map[string]*jsontree.Node{}
-	for name, index := range sources {
+func (p *Plan) liveRewriter(sources map[string]stored.Index) *rewrite.Rewriter {
+	for _, index := range sources {
 		if index.Mappings == nil { // a preview does not parse them
-			return p.Rewriter(), nil
+			return p.Rewriter()
 		}
-		mappings[name] = index.Mappings
 	}
 	live := *p
-	live.Fields = RecordFields(p.Shape, mappings)
-	live.Fields.Aliases = p.Fields.Aliases
-	if live.Fields.check(p.Shape) != nil { // merging is slow, and this may run while writers are blocked
-		live.Target.Mappings, err = p.Shape.Mapping(mappings)
-	}
-	return live.Rewriter(), err
+	live.Fields = p.liveFields(sources)
+	return live.Rewriter()
 }
 
 // QueryPaths resolves the plan's queries, given where the plan is.

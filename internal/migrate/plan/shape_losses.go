@@ -1,0 +1,84 @@
+package plan
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"esctl/internal/cluster"
+	"esctl/internal/mapping"
+	"esctl/internal/migrate/behaviour"
+	"esctl/internal/reshape"
+	"esctl/internal/stored"
+	"esctl/internal/words"
+)
+
+// movedSlots finds the attributes that the sources now put in a slot where rewritten searches do not look.
+func movedSlots(p *Plan, sources map[string]stored.Index) (found behaviour.Differences) {
+	if len(p.Shape.Nest) == 0 {
+		return nil
+	}
+	p.Fields.eachUnrecorded(p.Shape, p.liveFields(sources), func(nest reshape.Nest, name, slot string, recorded []string) {
+		if recorded != nil && slot != reshape.UnmappedSlot {
+			found = append(found, behaviour.Difference{
+				Name: "slot:" + nest.OldPath(name), Fate: behaviour.Stops, Late: true,
+				What: fmt.Sprintf("A source now maps %s so that it goes to %s, but rewritten searches and new writers use %s.",
+					nest.OldPath(name), slot, words.List(recorded, 3)),
+				Way: "Run esctl migrate update-fields on the plan, then rewrite the searches again.",
+			})
+		}
+	})
+	return found
+}
+
+// ignoredRemovals tells of the one write in the old shape that no mapping can refuse.
+func ignoredRemovals(p *Plan, _ map[string]stored.Index) (found behaviour.Differences) {
+	for _, nest := range p.Shape.Nest {
+		if len(nest.From) > 0 && reshape.Dynamic(p.Target.Mappings, nest.Home()) != "strict" {
+			found = append(found, behaviour.Difference{
+				Name: "writes:" + nest.From[0], Fate: behaviour.Asked,
+				What: fmt.Sprintf("A write that gives %s a value is refused. An update that sets one to null or [] is accepted, and does not remove the attribute.",
+					words.List(nest.From, 3)),
+			})
+		}
+	}
+	return found
+}
+
+// UnmappedAttributes names, at planning, the attributes that did not fit a source's mapping. Nesting ends the
+// field limit, but esctl does not guess a type for them.
+func UnmappedAttributes(client *cluster.Client) Finder {
+	return func(ctx context.Context, s Scene) (behaviour.Differences, error) {
+		if s.Stage != behaviour.Planning || len(s.Plan.Shape.Nest) == 0 {
+			return nil, nil
+		}
+		paths, unsure := map[string]bool{}, false
+		for _, index := range s.Sources {
+			if !mapping.IgnoresExtraFields(index.Settings.Text) {
+				continue
+			}
+			ignored, all, err := client.IgnoredFields(ctx, index.Name, min(index.ResultWindow(), 1000))
+			if err != nil {
+				return nil, err
+			}
+			for _, path := range ignored {
+				if s.Plan.Shape.Destination(path).Entry != "" && mapping.Resolve(index.Mappings, path).Definition == nil {
+					paths[path] = true
+				}
+			}
+			unsure = unsure || !all
+		}
+		if len(paths) == 0 && !unsure {
+			return nil, nil
+		}
+		what := "Attributes that did not fit the source's field limit"
+		if len(paths) > 0 {
+			what += ", such as " + words.List(slices.Sorted(maps.Keys(paths)), 5) + ","
+		}
+		return behaviour.Differences{{
+			Name: "attributes:unmapped", Fate: behaviour.Carried,
+			What: what + " are copied, and still cannot be searched. To search them, raise that limit, map them in the source, and plan again.",
+		}}, nil
+	}
+}
