@@ -23,7 +23,7 @@ An update that names attributes becomes a script that changes only those. Never 
 document as the doc of an update: that replaces every attribute.`,
 		Example: `  echo '{"attrs": {"color": "red"}}' | esctl migrate transform plan.yaml
   echo '{"doc": {"attrs": {"color": "red"}}}' | esctl migrate transform plan.yaml
-  esctl migrate transform plan.yaml < bulk.ndjson`,
+  cat bulk.ndjson | esctl migrate transform plan.yaml`,
 		Args: arguments(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return runMigrateTransform(cmd.Context(), a, args[0], options)

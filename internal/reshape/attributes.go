@@ -44,12 +44,11 @@ func (m *mapper) removeAttributes(root *jsontree.Node, nest Nest) {
 
 // addAttributeObject maps the entries. Everything is strict, so that a write in the old shape is refused
 // rather than half understood.
-func (m *mapper) addAttributeObject(root *jsontree.Node, nest Nest, f *follower) {
+func (m *mapper) addAttributeObject(root *jsontree.Node, nest Nest, attributes []mapping.Field, f *follower) {
 	parent := m.objectAt(root, mapping.Parent(nest.Field))
 	if parent == nil || parent.Get("enabled").Text() == "false" {
 		return
 	}
-	attributes := m.fitAttributes(nest, f.source)
 	definition := entriesDefinition(nest, attributes, f)
 	if nest.List != "" {
 		definition = strict(jsontree.NewObject()).Set("properties", jsontree.NewObject().Set(nest.List, definition))
@@ -108,12 +107,9 @@ func (m *mapper) flatDefinition(nest Nest, attributes []mapping.Field) *jsontree
 		flat.Set("dynamic", jsontree.NewString("true"))
 	}
 	for _, field := range attributes {
-		if path := nest.OldPath(field.Path); m.keepsFlat(nest, path) {
+		if m.keepsFlat(nest, nest.OldPath(field.Path)) {
 			definition := field.Definition.Clone()
 			definition.Delete("copy_to") // the entry does that
-			if chosen := m.spec.Types[path]; chosen != "" && chosen != field.Type() {
-				definition = typed(chosen)
-			}
 			holder := flat
 			for key := range strings.SplitSeq(field.Path, ".") {
 				holder = holder.Ensure("properties").Ensure(key)
@@ -125,6 +121,19 @@ func (m *mapper) flatDefinition(nest Nest, attributes []mapping.Field) *jsontree
 		flat.Delete("type")
 	}
 	return flat
+}
+
+// original is the attribute of which the target's field at path is the flat copy, and else path. Users name that in flags.
+func (m *mapper) original(path string) string {
+	for _, nest := range m.spec.Nest {
+		if nest.Flat == "" {
+			continue
+		}
+		if name, isCopy := strings.CutPrefix(path, nest.flatPath("")); isCopy {
+			return nest.OldPath(name)
+		}
+	}
+	return path
 }
 
 // refuseOldPlaces maps a gathered attribute's old name to a strict object, which takes no value. A template

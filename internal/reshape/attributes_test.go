@@ -204,3 +204,15 @@ func BenchmarkConvert(b *testing.B) {
 	run("object", `{"properties":{"attrs":`+properties+`}}`, `{`+others+`"attrs":{`+attributes+`}}`)
 	run("root", properties, `{`+others+attributes+`}`, "attr_*")
 }
+
+func TestAFlatCopyNeedsOneType(t *testing.T) {
+	sized := func(kind string) *jsontree.Node {
+		return tree(t, `{"properties":{"attrs":{"properties":{"size":{"type":"`+kind+`"}}}}}`)
+	}
+	spec := Spec{Nest: []Nest{NewNest("attrs", nil)}, KeepFlat: []string{"attrs.size"}}
+	spec.Nest[0].Flat = "flat"
+	_, err := spec.Mapping(map[string]*jsontree.Node{"a": sized("long"), "b": sized("keyword")})
+	if err == nil || !strings.Contains(err.Error(), "--type attrs.size=long") {
+		t.Errorf("got %v", err)
+	}
+}

@@ -14,7 +14,7 @@ import (
 // follower takes one source's references to where their fields go, and keeps those that it cannot.
 type follower struct {
 	*router
-	source *jsontree.Node
+	source *jsontree.Node    // before any edit, as the references were written for it
 	lent   map[string]string // the paths of the fields that passthrough objects lend to the root, by short name
 	broken []breakage
 	// followed have their new names, and need a field of that name in the target.

@@ -23,11 +23,7 @@ type Loss struct {
 func (s Spec) FollowSettings(settings stored.Settings, sources map[string]*jsontree.Node, target *jsontree.Node, e engine.Engine) (lost []Loss, err error) {
 	before, reasons := maps.Clone(settings), map[string][]string{}
 	for _, index := range slices.Sorted(maps.Keys(sources)) {
-		edited, err := s.Edited(sources[index])
-		if err != nil {
-			return nil, err
-		}
-		f, followed := s.router().follower(edited), maps.Clone(before)
+		f, followed := s.router().follower(sources[index]), maps.Clone(before)
 		walk(f.follow).settings(followed)
 		f.checkFollowed(target)
 		for _, b := range f.broken {

@@ -24,8 +24,8 @@ func (s Spec) Mapping(sources map[string]*jsontree.Node) (*jsontree.Node, error)
 		if err != nil {
 			return nil, err
 		}
-		f := m.follower(cmp.Or(edited, jsontree.NewObject()))
-		parts, followers = append(parts, part{index, m.convert(f)}), append(followers, f)
+		f := m.follower(sources[index])
+		parts, followers = append(parts, part{index, m.convert(cmp.Or(edited, jsontree.NewObject()), f)}), append(followers, f)
 	}
 	merged := m.mergeObjects("", parts)
 	for _, f := range followers {
@@ -54,8 +54,8 @@ type mapper struct {
 func (m *mapper) refuse(format string, args ...any) { m.problems[fmt.Sprintf(format, args...)] = true }
 
 // convert gives one source's mapping the new shape.
-func (m *mapper) convert(f *follower) *jsontree.Node {
-	root := f.source.Clone()
+func (m *mapper) convert(edited *jsontree.Node, f *follower) *jsontree.Node {
+	root := edited.Clone()
 	if m.spec.Slims() {
 		m.slim(root)
 	}
@@ -67,7 +67,7 @@ func (m *mapper) convert(f *follower) *jsontree.Node {
 		m.turnNested(root, field)
 	}
 	for _, nest := range m.spec.Nest {
-		m.addAttributeObject(root, nest, f)
+		m.addAttributeObject(root, nest, m.fitAttributes(nest, edited), f)
 	}
 	return root
 }

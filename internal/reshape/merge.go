@@ -114,7 +114,9 @@ func (m *mapper) mergeTemplates(lists []part) *jsontree.Node {
 }
 
 func (m *mapper) mergeFields(path string, parts []part) *jsontree.Node {
-	return mergeByKey(parts, func(name string, group []part) *jsontree.Node { return m.mergeField(mapping.Join(path, name), group) })
+	return mergeByKey(parts, func(name string, group []part) *jsontree.Node {
+		return m.mergeField(m.original(mapping.Join(path, name)), group)
+	})
 }
 
 func (m *mapper) mergeField(path string, parts []part) *jsontree.Node {

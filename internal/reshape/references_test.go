@@ -136,3 +136,22 @@ func TestOnlyAnUpdateScriptThatPlainlyLeavesTheChangeAlonePasses(t *testing.T) {
 		}
 	}
 }
+
+func TestReferencesFollowARename(t *testing.T) {
+	source := tree(t, `{"dynamic_templates":[{"t":{"path_match":"old.*","mapping":{"type":"keyword"}}}],"properties":{`+completion("old.kind")+`
+		"c":{"type":"alias","path":"old.kind"},"title":{"type":"text","copy_to":"old.kind"},
+		"old":{"properties":{"kind":{"type":"keyword"},"code":{"type":"text","fields":{"raw":{"type":"keyword"}}}}}}}`)
+	spec := Spec{Edit: Edit{Rename: map[string]string{"old": "new"}, Mappings: tree(t, `{"properties":{"new":{"properties":{"code":{"type":"long"}}}}}`)}}
+	sources := map[string]*jsontree.Node{"a": source}
+	target, err := spec.Mapping(sources)
+	got := gjson.Get(target.String(), "[dynamic_templates.0.t.path_match,properties.[s.contexts.0.path,c.path,title.copy_to]]").Raw
+	if err != nil || got != `["new.*",["new.kind","new.kind","new.kind"]]` {
+		t.Fatalf("got %s, %v", got, err)
+	}
+	settings := stored.Settings{"index.query.default_field": tree(t, `["*ld.k*^2"]`), "index.sort.field": tree(t, `"old.code.raw"`)}
+	lost, err := spec.FollowSettings(settings, sources, target, engine.Engine{})
+	want := `map[index.query.default_field:["*ld.k*^2","new.kind^2"]] [{index.sort.field it sorts on new.code.raw, which the new index will not have}] <nil>`
+	if got := fmt.Sprint(settings, lost, err); got != want {
+		t.Errorf("got %s", got)
+	}
+}

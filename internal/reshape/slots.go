@@ -108,7 +108,9 @@ func (s SlotSet) Add(definition *jsontree.Node) string {
 // Unplanned are the slots that are new, or have gained multi-fields.
 func (s SlotSet) Unplanned() map[string]*jsontree.Node {
 	later := maps.Clone(s.all)
-	maps.DeleteFunc(later, func(slot string, definition *jsontree.Node) bool { return definition.Canonical() == s.planned[slot].Canonical() })
+	maps.DeleteFunc(later, func(slot string, definition *jsontree.Node) bool {
+		return definition.Canonical() == s.planned[slot].Canonical()
+	})
 	return later
 }
 

@@ -68,7 +68,7 @@ func (b *builder) keepFlat(fields ...string) error {
 		found := false
 		for i, nest := range spec.Nest {
 			_, inside := nest.Name(field)
-			if !inside && !b.matchesAttribute(nest, field) {
+			if !inside && field != nest.Field && !b.matchesAttribute(nest, field) {
 				continue
 			}
 			if found = true; nest.Flat == "" {
