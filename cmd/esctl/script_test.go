@@ -78,7 +78,7 @@ func scripts(t *testing.T, dir string, setup func(*testscript.Env)) testscript.P
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"exits": exits, "http": request, "json": jsonValue, "catalogue": loadCatalogue, "expand": expand,
-			"runfix": runFix, "sendputs": sendPuts,
+			"runfix": runFix, "sendputs": sendPuts, "replace": replace,
 		},
 	}
 }
@@ -143,4 +143,14 @@ func expand(ts *testscript.TestScript, _ bool, args []string) {
 	for _, file := range args {
 		ts.Check(os.WriteFile(ts.MkAbs(file), []byte(strings.ReplaceAll(ts.ReadFile(file), "$P", ts.Getenv("P"))), 0o600))
 	}
+}
+
+// replace FILE OLD NEW edits a file, as a user would a plan. In NEW, \n is a line break and $P the prefix.
+func replace(ts *testscript.TestScript, _ bool, args []string) {
+	before, after, found := strings.Cut(ts.ReadFile(args[0]), args[1])
+	if !found {
+		ts.Fatalf("%s does not hold %q", args[0], args[1])
+	}
+	edit := strings.NewReplacer(`\n`, "\n", "$P", ts.Getenv("P")).Replace(args[2])
+	ts.Check(os.WriteFile(ts.MkAbs(args[0]), []byte(before+edit+after), 0o600))
 }

@@ -131,6 +131,7 @@ func (c *Client) AwaitHealth(ctx context.Context, index, status string, wait tim
 type TemplateEffect struct {
 	Aliases  map[string]stored.Alias `json:"aliases"`
 	Settings *jsontree.Node          `json:"settings"`
+	Mappings *jsontree.Node          `json:"mappings"`
 }
 
 // TemplateEffects returns what the composable template for name sets or, if there is none, what the

@@ -30,6 +30,14 @@ func HasStatus(err error, statuses ...int) bool {
 	return ok && slices.Contains(statuses, reply.Status)
 }
 
+// Reason is the engine's own words in a failure, without the call that failed.
+func Reason(err error) string {
+	if _, reason, found := strings.Cut(err.Error(), "): "); found {
+		return reason
+	}
+	return err.Error()
+}
+
 // IsNotFound reports whether what a call named does not exist.
 func IsNotFound(err error) bool { return HasStatus(err, http.StatusNotFound) && !IsTransient(err) }
 

@@ -131,6 +131,11 @@ func (m *Migration) tearDown(ctx context.Context, g *swap.Grant) (Removed, error
 			return doomed, err
 		}
 	}
+	if record.TargetUUID == "" { // its making may have been cut short
+		if err := m.Cluster.DeleteIndex(ctx, m.target.mould()); err != nil {
+			return doomed, err
+		}
+	}
 	return doomed, g.DeleteIndices(ctx, doomed.Deleted...)
 }
 

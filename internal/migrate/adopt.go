@@ -9,12 +9,12 @@ import (
 	"time"
 
 	"esctl/internal/jsontree"
+	"esctl/internal/migrate/behaviour"
 	"esctl/internal/migrate/journal"
 	"esctl/internal/migrate/plan"
 	"esctl/internal/migrate/swap"
 	"esctl/internal/migrate/verify"
 	"esctl/internal/parallel"
-	"esctl/internal/reshape"
 	"esctl/internal/scan"
 	"esctl/internal/stored"
 )
@@ -33,7 +33,7 @@ func (t *target) checkAdoptable(ctx context.Context, e *ends) (bytes int64, err 
 	e.Target.Define(map[string]stored.Index{adoptee.Name: adoptee}, t.Pace)
 	both := maps.Clone(e.Source.Indices)
 	maps.Copy(both, e.Target.Indices)
-	if err := reshape.CheckAnalysis(both); err != nil {
+	if err := behaviour.CheckAnalysis(both); err != nil {
 		return 0, err
 	}
 	before, err := t.Cluster.SizedCheckpoints(ctx, e.Target.Shards())
@@ -115,7 +115,7 @@ func latestIDs(ctx context.Context, side *verify.Side) (ids []string, err error)
 
 // adopt gives the existing target the plan's mapping, which the server refuses if it conflicts,
 // and readies it for loading. It keeps its replicas.
-func (t *target) adopt(ctx context.Context, g *swap.Grant) error {
+func (t *target) adopt(ctx context.Context, g *swap.Grant, intent *behaviour.Intent) error {
 	adoptee, err := t.plan.Adoptee(ctx, t.Cluster)
 	if err != nil {
 		return err
@@ -141,10 +141,8 @@ func (t *target) adopt(ctx context.Context, g *swap.Grant) error {
 	if err != nil {
 		return err
 	}
-	if err := g.PutMapping(ctx, name, t.signedMapping()); err != nil {
+	if err := g.PutMapping(ctx, name, t.signedMapping(intent)); err != nil {
 		return fmt.Errorf("%s cannot be adopted, as its mapping is not the plan's: %w", name, err)
 	}
-	return g.PutSettings(ctx, stored.Settings{
-		finalPipelineSetting: jsontree.NewString(noPipeline), durabilitySetting: jsontree.NewString("request"),
-	}, name)
+	return g.PutSettings(ctx, stored.Settings{durabilitySetting: jsontree.NewString("request")}, name)
 }

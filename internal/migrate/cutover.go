@@ -159,7 +159,7 @@ func (c *cutover) run(ctx context.Context) (err error) {
 // prepare gives the target its replicas, as those are read too, and refuses early what would be refused late.
 func (c *cutover) prepare(ctx context.Context) error {
 	f := c.forward
-	replicated, err := c.target.finishLoading(ctx, f.grant)
+	replicated, err := c.target.finishLoading(ctx, f.grant, f.ends)
 	if err != nil {
 		return err
 	}
@@ -179,7 +179,10 @@ func (c *cutover) checkObstacles(ctx context.Context) error {
 	if _, err := c.aliasChange(ctx); err != nil {
 		return err
 	}
-	return c.forward.ends.judge(ctx, behaviour.BeforeBlock)
+	if err := c.forward.ends.judge(ctx, behaviour.BeforeBlock); err != nil {
+		return err
+	}
+	return c.forward.ends.tell()
 }
 
 // aliasChange says how the aliases move, unless they cannot or a loss has not been accepted.
@@ -293,10 +296,11 @@ func (c *cutover) remainder(ctx context.Context) (change stored.AliasChange, err
 	if _, err := f.Round(ctx, true); err != nil {
 		return change, err
 	}
-	if pipeline := c.target.finalPipelineStep(c.target.finalPipeline()); pipeline != nil {
-		if err := f.grant.Change(ctx, c.target.finalPipelineStep(noPipeline), pipeline...); err != nil {
-			return change, err
-		}
+	if err := f.align(ctx, behaviour.Serving); err != nil {
+		return change, err
+	}
+	if err := f.ends.verdict(behaviour.UnderBlock); err != nil {
+		return change, err
 	}
 	if c.Pace.Retried.Load() {
 		if err := f.grant.Seal(ctx, target); err != nil {
@@ -319,10 +323,12 @@ func (c *cutover) remainder(ctx context.Context) (change stored.AliasChange, err
 		}
 	}
 	c.swap.Old, c.swap.Lost, c.swap.TargetWrites = f.Progress().Sources, rejectedIDs(lost), c.watch.Checked.Sum()
+	lifecycle := f.ends.intent.Lifecycle(f.ends.around, target)
 	if c.swap.Backup != "" {
-		if err := c.swap.MakeBackup(ctx, c.Plan.Alias, sourceDocs); err != nil {
+		if err := c.swap.MakeBackup(ctx, c.Plan.Alias, sourceDocs, lifecycle.Backup); err != nil {
 			return change, err
 		}
 	}
+	c.handOver(lifecycle)
 	return c.aliasChange(ctx)
 }

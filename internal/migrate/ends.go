@@ -7,7 +7,7 @@ import (
 	"maps"
 	"slices"
 
-	"esctl/internal/jsontree"
+	"esctl/internal/migrate/behaviour"
 	"esctl/internal/migrate/journal"
 	"esctl/internal/migrate/plan"
 	"esctl/internal/migrate/verify"
@@ -18,18 +18,17 @@ import (
 // ends are a plan's sources and target as last read, and the link from those to this.
 type ends struct {
 	*verify.Link
+	judgement
 	m     *Migration
 	names []string // of the sources: the plan's expression, or the old indices once the aliases have left them
 
-	merge     *reshape.Merge
-	converted map[string]*jsontree.Node // each source's mapping in the new shape
-	remapped  bool                      // one of those has changed since the target's was extended
-	stateID   string
+	merge   *reshape.Merge
+	stateID string
 }
 
 func (m *Migration) newEnds() *ends {
 	e := &ends{
-		m: m, names: []string{m.Plan.Source}, converted: map[string]*jsontree.Node{},
+		m: m, names: []string{m.Plan.Source}, judgement: judgement{refused: map[string]string{}, told: map[string]bool{}},
 		merge: &reshape.Merge{Target: [1]string{m.Plan.Target.Index}, Converters: map[string]*reshape.Converter{}},
 	}
 	if m.record().Phase.HasCutOver() {
@@ -47,15 +46,23 @@ func (e *ends) reload(ctx context.Context) error {
 	if err != nil || current == e.stateID && current != "" {
 		return err
 	}
-	target, err := e.m.target.read(ctx)
-	if err != nil {
+	if err := e.readTarget(ctx); err != nil {
 		return err
 	}
-	e.Target.Define(map[string]stored.Index{target.Name: target}, e.Pace)
 	if err := e.readSources(ctx); err != nil {
 		return err
 	}
 	e.stateID = current
+	return nil
+}
+
+func (e *ends) readTarget(ctx context.Context) error {
+	target, err := e.m.target.read(ctx)
+	if err != nil {
+		return err
+	}
+	e.aligned = e.aligned && sameBehaviour(e.target(), target)
+	e.Target.Define(map[string]stored.Index{target.Name: target}, e.Pace)
 	return nil
 }
 
@@ -86,30 +93,21 @@ func (e *ends) readSources(ctx context.Context) error {
 				return err
 			}
 		}
-		indices[name] = index
+		if indices[name] = index; !sameBehaviour(earlier, index) || !maps.EqualFunc(earlier.Aliases, index.Aliases, stored.Alias.Equal) {
+			e.intent, e.aligned = nil, false
+		}
 	}
 	e.Source.Define(indices, e.Pace)
-	return reshape.CheckAnalysis(indices)
+	return behaviour.CheckAnalysis(indices)
 }
 
-func (e *ends) convert(index *stored.Index) (err error) {
-	spec := e.m.Plan.Shape
+func (e *ends) convert(index *stored.Index) error {
 	if err := index.ParseMapping(); err != nil {
 		return err
 	}
 	if err := plan.CheckSource(*index, e.m.Info.Engine); err != nil {
 		return err
 	}
-	e.converted[index.Name], err = spec.Mapping(map[string]*jsontree.Node{index.Name: index.Mappings})
-	e.merge.Converters[index.Name], e.remapped = spec.Converter(index.Mappings), true
-	return err
-}
-
-// missingFields is the update that gives the target the fields that the sources have gained, or nil.
-func (e *ends) missingFields() (*jsontree.Node, error) {
-	wanted, err := reshape.Spec{Types: e.m.Plan.Shape.Types}.Mapping(e.converted)
-	if err != nil {
-		return nil, fmt.Errorf("the sources' mappings no longer fit one index; abort the migration and plan it again:\n%w", err)
-	}
-	return reshape.Missing(e.target().Mappings, wanted), nil
+	e.merge.Converters[index.Name] = e.m.Plan.Shape.Converter(index.Mappings)
+	return nil
 }

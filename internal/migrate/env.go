@@ -9,6 +9,7 @@ import (
 
 	"esctl/internal/cluster"
 	"esctl/internal/migrate/access"
+	"esctl/internal/migrate/behaviour"
 	"esctl/internal/migrate/journal"
 	"esctl/internal/migrate/pace"
 	"esctl/internal/migrate/plan"
@@ -58,6 +59,8 @@ type Env struct {
 	Guard   swap.Guard
 	// Permit refuses if the user does not meet the needs.
 	Permit func(context.Context, []access.Need) error
+	// Surroundings reads the templates, pipelines and policies that bear on a scene.
+	Surroundings func(context.Context, plan.Scene, *behaviour.Intent) (behaviour.Surroundings, error)
 	// Finders know of differences in behaviour that the indices' definitions do not show.
 	Finders []plan.Finder
 }
@@ -70,6 +73,9 @@ func On(client *cluster.Client, options Options) Env {
 		Cluster: client, Info: client.Info, Pace: p, Lease: cmp.Or(options.Lease, DefaultLease), Guard: options.Guard,
 		Permit:  func(ctx context.Context, needs []access.Need) error { return access.Check(ctx, client, needs) },
 		Finders: Finders(client),
+		Surroundings: func(ctx context.Context, scene plan.Scene, intent *behaviour.Intent) (behaviour.Surroundings, error) {
+			return plan.ReadSurroundings(ctx, client, scene, intent)
+		},
 	}
 }
 

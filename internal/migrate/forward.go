@@ -50,6 +50,9 @@ func (m *Migration) openForward(ctx context.Context, g *swap.Grant, e *ends) (*f
 	if err := f.reload(ctx); err != nil {
 		return nil, err
 	}
+	if err := f.foresee(ctx); err != nil {
+		return nil, err
+	}
 	record := m.record()
 	f.Replicator, err = replicate.Open(replicate.Config{
 		Link: e.Link, Writer: g, Tombstones: m.Cluster.Tombstones, Folder: m.folder, Reload: f.reload, Saved: f.publish,
@@ -70,7 +73,7 @@ func (m *Migration) openForward(ctx context.Context, g *swap.Grant, e *ends) (*f
 
 func (f *forward) reopenTarget(ctx context.Context) error {
 	err := f.m.journal.Advance(ctx, journal.Copied, func(r *journal.Record) {
-		r.Undo, r.LastSwap = slices.Concat(r.LastSwap.Reopen, f.m.target.finalPipelineStep(noPipeline)), nil
+		r.Undo, r.LastSwap = r.LastSwap.Reopen, nil
 	})
 	if err != nil {
 		return err
@@ -78,7 +81,7 @@ func (f *forward) reopenTarget(ctx context.Context) error {
 	return f.grant.Undo(ctx)
 }
 
-// reload gives the target the fields that the sources have gained, before any document needs them.
+// reload reads both ends again, and takes in what has changed.
 func (f *forward) reload(ctx context.Context) error {
 	if err := f.ends.reload(ctx); err != nil {
 		return err
@@ -86,15 +89,7 @@ func (f *forward) reload(ctx context.Context) error {
 	if f.m.target.serves(f.ends.target()) {
 		return f.m.target.servingError()
 	}
-	if !f.ends.remapped {
-		return nil
-	}
-	missing, err := f.ends.missingFields()
-	if err == nil && missing != nil {
-		err = f.grant.PutMapping(ctx, f.ends.target().Name, missing)
-	}
-	f.ends.remapped = err != nil
-	return err
+	return f.keepAligned(ctx)
 }
 
 // publish hands the progress to the journal, and lists the rejections for the user.

@@ -25,6 +25,9 @@ func (r *run) checkCluster(ctx context.Context) (docs int64, err error) {
 	if err := r.Plan.CheckVacant(ctx, r.Cluster); err != nil {
 		return 0, err
 	}
+	if err := e.judge(ctx, behaviour.Planning); err != nil {
+		return 0, err
+	}
 	points, err := r.Cluster.SizedCheckpoints(ctx, e.Source.Shards())
 	if err != nil {
 		return 0, fmt.Errorf("the source is not healthy: %w", err)
@@ -87,13 +90,29 @@ func (r *run) preflight(ctx context.Context, g *swap.Grant) (*forward, error) {
 	return nil, errors.Join(err, failed)
 }
 
+func (r *run) makeTarget(ctx context.Context, g *swap.Grant) error {
+	e := r.ends
+	if e.Source.Indices == nil { // this run takes up another's preflight
+		if err := e.readSources(ctx); err != nil {
+			return err
+		}
+		if err := e.survey(ctx, behaviour.Planning); err != nil {
+			return err
+		}
+	}
+	intent, err := e.intended()
+	switch {
+	case err != nil:
+		return err
+	case r.record().Adopted:
+		return r.target.adopt(ctx, g, intent)
+	}
+	return r.target.create(ctx, intent, e.around)
+}
+
 // tryTarget samples only a target that is known to be empty.
 func (r *run) tryTarget(ctx context.Context, g *swap.Grant, empty bool) (*forward, error) {
-	prepare := r.target.create
-	if r.record().Adopted {
-		prepare = func(ctx context.Context) error { return r.target.adopt(ctx, g) }
-	}
-	if err := prepare(ctx); err != nil {
+	if err := r.makeTarget(ctx, g); err != nil {
 		return nil, err
 	}
 	// Not every cluster can say what a user will see of an index that does not exist yet.
@@ -101,9 +120,6 @@ func (r *run) tryTarget(ctx context.Context, g *swap.Grant, empty bool) (*forwar
 		return nil, err
 	}
 	f, err := r.openForward(ctx, g, r.ends)
-	if err == nil {
-		err = r.ends.judge(ctx, behaviour.Created)
-	}
 	if err != nil || !empty {
 		return f, err
 	}

@@ -114,7 +114,7 @@ func (r *rollback) open(ctx context.Context, g *swap.Grant) (err error) {
 		return err
 	}
 	r.back, err = replicate.Open(replicate.Config{
-		Link: r.ends.Reversed(inverse), Writer: r.carrier, Tombstones: r.Cluster.Tombstones, Folder: scratch, Reload: r.ends.reload,
+		Link: r.ends.Reversed(inverse), Writer: r.carrier, Tombstones: r.Cluster.Tombstones, Folder: scratch, Reload: r.reload,
 		BeforeResolving: r.review, Objection: r.objection,
 	}, "", nil)
 	if err == nil {
@@ -144,16 +144,14 @@ func (r *rollback) chooseInto() (string, error) {
 	if len(old) == 1 {
 		return old[0], nil
 	}
-	for _, link := range r.cutover.Removed {
-		if link.Name == r.Plan.Alias && link.Writes() {
-			into = cmp.Or(into, link.Index)
-		}
+	if leader := behaviour.Lead(r.ends.asServing(), r.Plan.Alias); leader.Writes {
+		into = cmp.Or(into, leader.Index)
 	}
 	return into, nil
 }
 
 func (r *rollback) run(ctx context.Context) (err error) {
-	if err := cmp.Or(r.checkAliases(ctx), r.ends.judge(ctx, behaviour.BeforeBlock)); err != nil {
+	if err := r.checkBehaviour(ctx); err != nil {
 		return err
 	}
 	whole, err := r.back.Target.Since(ctx, nil)
@@ -184,13 +182,16 @@ func (r *rollback) run(ctx context.Context) (err error) {
 	if err := r.reopen(ctx); err != nil {
 		return err
 	}
+	if err := r.carryBack(ctx, behaviour.BeforeBlock); err != nil {
+		return err
+	}
 	if _, err := r.back.Mend(ctx, survey.Differing(verify.Batch)); err != nil {
 		return err
 	}
 	if err := r.approach(ctx, r.back.Source, func() (int64, error) { return r.back.Round(ctx, false) }); err != nil {
 		return err
 	}
-	if err := cmp.Or(r.checkRejections(), r.checkAliases(ctx)); err != nil {
+	if err := cmp.Or(r.checkRejections(), r.checkBehaviour(ctx)); err != nil {
 		return err
 	}
 	return r.blockAndSwap(ctx, r.back.Source, cmp.Or(r.options.MaxBlock, DefaultMaxBlock), r.remainder)
@@ -254,6 +255,9 @@ func (r *rollback) remainder(ctx context.Context) (change stored.AliasChange, er
 	if _, err := r.back.Round(ctx, true); err != nil {
 		return change, err
 	}
+	if err := r.carryBack(ctx, behaviour.UnderBlock); err != nil {
+		return change, err
+	}
 	if r.Pace.Retried.Load() {
 		if err := r.carrier.Seal(ctx, r.back.Target.Names()...); err != nil {
 			return change, err
@@ -272,7 +276,18 @@ func (r *rollback) remainder(ctx context.Context) (change stored.AliasChange, er
 		return change, fmt.Errorf("%w; something may be writing to the old indices, so run the rollback again", err)
 	}
 	r.swap.Old = r.record().Sources
+	r.handBack()
 	return r.aliasChange()
+}
+
+func (r *rollback) checkBehaviour(ctx context.Context) error {
+	if err := r.checkAliases(ctx); err != nil {
+		return err
+	}
+	if err := r.ends.survey(ctx, behaviour.BeforeBlock); err != nil {
+		return err
+	}
+	return r.carryBack(ctx, behaviour.BeforeBlock)
 }
 
 // checkAliases also refuses an alias that has gained an index, whose documents would be left out.
@@ -303,11 +318,16 @@ func (r *rollback) aliasChange() (change stored.AliasChange, err error) {
 			return change, fmt.Errorf("the alias %s was added to %s after the cut-over, and would be left on a frozen index; "+
 				"remove it, or list it under leave_aliases in the plan", name, target.Name)
 		}
-		if added := r.cutover.Added[slices.IndexFunc(r.cutover.Added, named)]; added.Writes() && !target.Aliases[name].Writes() {
+		added := r.cutover.Added[slices.IndexFunc(r.cutover.Added, named)]
+		if added.Writes() && !target.Aliases[name].Writes() {
 			return change, fmt.Errorf("cannot roll back: since the cut-over, %s has been rolled over and no longer writes to %s; plan a new migration instead", name, target.Name)
 		}
 		change.Remove = append(change.Remove, stored.AliasLink{Index: target.Name, Name: name})
-		change.Add = append(change.Add, oldLinks(r.record(), name, r.into)...)
+		links, err := p.CarryAliasBack(oldLinks(r.record(), name, r.into), added, target.Aliases[name])
+		if err != nil {
+			return change, err
+		}
+		change.Add = append(change.Add, links...)
 	}
 	return change, nil
 }

@@ -140,7 +140,7 @@ func (r *run) copy(ctx context.Context, f *forward) (err error) {
 		}
 	}
 	f.Loading = 0
-	if r.result.Replicated, err = r.target.finishLoading(ctx, f.grant); err != nil {
+	if r.result.Replicated, err = r.target.finishLoading(ctx, f.grant, f.ends); err != nil {
 		return err
 	}
 	if err := f.repairListed(ctx); err != nil {
@@ -150,7 +150,7 @@ func (r *run) copy(ctx context.Context, f *forward) (err error) {
 		return err
 	}
 	r.result.Docs, err = f.Target.Count(ctx)
-	return err
+	return cmp.Or(err, f.ends.tell())
 }
 
 func (r *run) follow(ctx context.Context, f *forward) error {
@@ -162,6 +162,9 @@ func (r *run) follow(ctx context.Context, f *forward) error {
 	for err == nil {
 		if err = parallel.Sleep(ctx, followInterval); err == nil {
 			_, err = f.Round(ctx, false)
+		}
+		if err == nil && f.ends.news {
+			err = f.ends.tell()
 		}
 	}
 	if ctx.Err() == nil || errors.Is(context.Cause(ctx), journal.ErrTakenOver) {

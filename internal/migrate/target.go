@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"esctl/internal/jsontree"
+	"esctl/internal/migrate/behaviour"
 	"esctl/internal/migrate/journal"
 	"esctl/internal/migrate/plan"
 	"esctl/internal/migrate/swap"
@@ -17,9 +18,8 @@ import (
 )
 
 const (
-	replicasSetting   = "index.number_of_replicas"
-	durabilitySetting = "index.translog.durability"
-	// finalPipelineSetting is the one pipeline that a write cannot skip, so it is set only at the swap.
+	replicasSetting      = "index.number_of_replicas"
+	durabilitySetting    = "index.translog.durability"
 	finalPipelineSetting = "index.final_pipeline"
 	noPipeline           = "_none"
 )
@@ -44,29 +44,34 @@ func loadingSettings() stored.Settings {
 // signaturePrefix ties a signature to the plan, for when the journal is gone.
 func (t *target) signaturePrefix() string { return t.plan.Digest()[:16] + "-" }
 
-func signatureOf(index stored.Index) string { return index.Mappings.Get("_meta", plan.OwnerKey).Text() }
+func signatureOf(index stored.Index) string {
+	return index.Mappings.Get("_meta", behaviour.OwnerKey).Text()
+}
 
-func (t *target) signedMapping() *jsontree.Node {
-	mappings := t.plan.Target.Mappings.Clone()
-	mappings.Ensure("_meta").Set(plan.OwnerKey, jsontree.NewString(t.journal.Record().Signature))
+func (t *target) signedMapping(intent *behaviour.Intent) *jsontree.Node {
+	mappings := intent.Loading.Mappings.Clone()
+	mappings.Ensure("_meta").Set(behaviour.OwnerKey, jsontree.NewString(t.journal.Record().Signature))
 	return mappings
 }
 
-func (t *target) create(ctx context.Context) error {
+func (t *target) create(ctx context.Context, intent *behaviour.Intent, around behaviour.Surroundings) error {
 	planned := t.plan.Target
-	settings := planned.FlatSettings()
-	if settings["index.default_pipeline"] == nil {
-		settings["index.default_pipeline"] = jsontree.NewString(noPipeline) // or a template could add one
+	d := behaviour.Definition{Settings: maps.Clone(intent.Loading.Settings), Mappings: t.signedMapping(intent)}
+	d.Settings["index.number_of_shards"] = jsontree.NewInt(int64(planned.Shards))
+	maps.Copy(d.Settings, loadingSettings())
+	maps.Copy(d.Settings, around.Unmanaged())
+	maps.Copy(d.Settings, plan.KeepWhole(d.Settings, d.Mappings, t.Info.Engine))
+	build := func() error {
+		if len(intent.Meddling(around.Templates[planned.Index])) > 0 {
+			return t.createFromMould(ctx, d)
+		}
+		return t.Cluster.CreateIndex(ctx, planned.Index, d.Settings, d.Mappings)
 	}
-	settings[finalPipelineSetting] = jsontree.NewString(noPipeline)
-	settings["index.number_of_shards"] = jsontree.NewInt(int64(planned.Shards))
-	maps.Copy(settings, loadingSettings())
-	maps.Copy(settings, plan.KeepWhole(settings, planned.Mappings, t.Info.Engine))
 
-	err := t.Cluster.CreateIndex(ctx, planned.Index, settings, t.signedMapping())
+	err := build()
 	if err != nil && strings.Contains(err.Error(), "awareness attributes") { // the cluster wants a copy in every zone
-		settings[replicasSetting] = jsontree.NewInt(int64(planned.Replicas))
-		err = t.Cluster.CreateIndex(ctx, planned.Index, settings, t.signedMapping())
+		d.Settings[replicasSetting] = jsontree.NewInt(int64(planned.Replicas))
+		err = build()
 	}
 	if err != nil {
 		return fmt.Errorf("cannot create the target: %w", err)
@@ -121,21 +126,13 @@ func (t *target) servingError() error {
 		t.plan.Target.Index, t.plan.Alias)
 }
 
-// finalPipelineStep sets the target's final pipeline, if the plan gives it one.
-func (t *target) finalPipelineStep(value string) []journal.Step {
-	if planned := t.finalPipeline(); planned == "" || planned == noPipeline {
-		return nil
-	}
-	return []journal.Step{{Indices: []string{t.plan.Target.Index}, Setting: finalPipelineSetting, Value: value}}
-}
-
-func (t *target) finalPipeline() string {
-	return t.plan.Target.FlatSettings().Text(finalPipelineSetting)
-}
-
 // finishLoading gives the target its planned settings, and reports whether all its replicas are in place.
-func (t *target) finishLoading(ctx context.Context, g *swap.Grant) (replicated bool, err error) {
-	name, planned := t.plan.Target.Index, t.plan.Target.FlatSettings()
+func (t *target) finishLoading(ctx context.Context, g *swap.Grant, e *ends) (replicated bool, err error) {
+	intent, err := e.intended()
+	if err != nil {
+		return false, err
+	}
+	name, planned := t.plan.Target.Index, intent.Serving.Settings
 	settings := loadingSettings()
 	for setting := range settings {
 		settings[setting] = planned[setting]

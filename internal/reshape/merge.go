@@ -56,7 +56,9 @@ func (m *mapper) mergeObjects(path string, parts []part) *jsontree.Node {
 		case "dynamic":
 			return mergeDynamic(group, len(parts))
 		case "dynamic_templates":
-			return m.mergeTemplates(group)
+			return mergeTemplates(group)
+		case "date_detection", "numeric_detection", "dynamic_date_formats": // they bear only on later writes
+			return group[0].node
 		case "runtime", "derived":
 			return mergeByKey(group, func(name string, group []part) *jsontree.Node { return m.agreed(key+" field "+name, group) })
 		case "_meta":
@@ -95,17 +97,17 @@ func mergeDynamic(group []part, of int) *jsontree.Node {
 	return group[0].node
 }
 
-func (m *mapper) mergeTemplates(lists []part) *jsontree.Node {
-	var named []part
+// mergeTemplates keeps each list's order, and adds only the names that no earlier list has. One list may have a name twice.
+func mergeTemplates(lists []part) *jsontree.Node {
+	merged, owners := jsontree.NewArray(), map[string]string{}
 	for _, list := range lists {
 		for _, item := range list.node.Items {
-			named = append(named, part{list.index, item})
+			for name := range item.All() {
+				if owners[name] = cmp.Or(owners[name], list.index); owners[name] == list.index {
+					merged.Items = append(merged.Items, item)
+				}
+			}
 		}
-	}
-	merged := jsontree.NewArray()
-	names, groups := byKey(named)
-	for _, name := range names {
-		merged.Items = append(merged.Items, jsontree.NewObject().Set(name, m.agreed("the dynamic template "+name, groups[name])))
 	}
 	if merged.Len() == 0 {
 		return nil
@@ -138,14 +140,18 @@ func (m *mapper) mergeField(path string, parts []part) *jsontree.Node {
 	return m.mergeLeaves(path, parts)
 }
 
-// mergeLeaves accepts leaves that differ only in their multi-fields or in the width of a whole number.
+// mergeLeaves accepts leaves that differ only in their multi-fields, in what they refuse, or in the width of a whole number.
 func (m *mapper) mergeLeaves(path string, parts []part) *jsontree.Node {
 	if _, differs := dissent(parts); !differs {
 		return parts[0].node
 	}
 	var bare, multiFields []part
 	for _, p := range parts {
-		definition := slotDefinition(p.node)
+		definition := p.node.Clone()
+		admit(definition, parts)
+		if definition.Delete("meta"); slices.ContainsFunc(parts, func(other part) bool { return other.node.Get("type").Text() != p.node.Get("type").Text() }) {
+			definition = slotDefinition(definition)
+		}
 		multiFields = append(multiFields, part{p.index, definition.Get("fields")})
 		definition.Delete("fields")
 		bare = append(bare, part{p.index, definition})
@@ -155,8 +161,23 @@ func (m *mapper) mergeLeaves(path string, parts []part) *jsontree.Node {
 		m.refuse("%s is %.80s in %s but %.80s in %s; choose one with --type %s", path, merged.String(), bare[0].index,
 			other.node.String(), other.index, words.Command(path+"="+merged.Get("type").Text()))
 	}
+	if meta := parts[0].node.Get("meta"); meta != nil {
+		merged.Set("meta", meta)
+	}
 	if fields := m.mergeFields(path, multiFields); fields.Len() > 0 {
 		merged.Set("fields", fields)
 	}
 	return merged
+}
+
+// admit makes a leaf take every value that any of the others does.
+func admit(definition *jsontree.Node, others []part) {
+	for _, key := range []string{"ignore_malformed", "coerce"} {
+		said := func(p part) string { return p.node.Get(key).Text() }
+		if slices.ContainsFunc(others, func(p part) bool { return said(p) == "true" }) {
+			definition.Set(key, jsontree.NewBool(true))
+		} else if slices.ContainsFunc(others, func(p part) bool { return said(p) == "" }) {
+			definition.Delete(key)
+		}
+	}
 }

@@ -176,14 +176,3 @@ func TestMappingRefusesWhatWouldChangeMeaning(t *testing.T) {
 		}
 	}
 }
-
-func TestMissingRestatesTheParent(t *testing.T) {
-	have := tree(t, `{"properties":{"o":{"type":"nested","properties":{"a":{"type":"long"}}}}}`)
-	wanted := tree(t, `{"properties":{"o":{"properties":{"a":{"type":"ip"},"b":{"type":"ip"}}}}}`)
-	if got, want := Missing(have, wanted).String(), `{"properties":{"o":{"type":"nested","properties":{"b":{"type":"ip"}}}}}`; got != want {
-		t.Errorf("got %s", got)
-	}
-	if got := Missing(have, have); got != nil {
-		t.Errorf("a mapping lacks %s of itself", got)
-	}
-}

@@ -2,6 +2,7 @@ package stored
 
 import (
 	"fmt"
+	"maps"
 	"strings"
 
 	"github.com/cespare/xxhash/v2"
@@ -16,6 +17,20 @@ type Alias struct {
 	SearchRouting string         `json:"search_routing,omitzero"`
 	IsWriteIndex  *bool          `json:"is_write_index,omitzero"`
 	IsHidden      *bool          `json:"is_hidden,omitzero"`
+	// Other are the properties that a later engine may add. They move with the alias.
+	Other map[string]*jsontree.Node `json:",embed"`
+}
+
+// Equal reports whether two indices take part in an alias alike.
+func (a Alias) Equal(b Alias) bool {
+	same := func(x, y *bool) bool { return x == y || x != nil && y != nil && *x == *y }
+	return a.LeadsAs(b) && same(a.IsWriteIndex, b.IsWriteIndex) && same(a.IsHidden, b.IsHidden)
+}
+
+// LeadsAs reports whether they have the same filter, routing and other properties.
+func (a Alias) LeadsAs(b Alias) bool {
+	same := func(x, y *jsontree.Node) bool { return x.Canonical() == y.Canonical() }
+	return same(a.Filter, b.Filter) && a.IndexRouting == b.IndexRouting && a.SearchRouting == b.SearchRouting && maps.EqualFunc(a.Other, b.Other, same)
 }
 
 // Writes reports whether the index is stated to be the alias's write index.

@@ -12,6 +12,7 @@ import (
 	"esctl/internal/capture"
 	"esctl/internal/cluster"
 	"esctl/internal/jsontree"
+	"esctl/internal/migrate/behaviour"
 	"esctl/internal/reshape"
 	"esctl/internal/words"
 )
@@ -62,19 +63,27 @@ func Measure(ctx context.Context, client *cluster.Client, state *capture.Capture
 	return list, warnings, err
 }
 
+// ofTheOldLayout are the settings that suit only the present shards and routing, and the one that hides a data stream's indices.
+var ofTheOldLayout = []string{
+	"index.auto_expand_replicas", "index.hidden", "index.replication.type", "index.routing.allocation.total_shards_per_node", "index.routing_partition_size",
+}
+
 // ReadDefinition returns the settings and mappings that new indices need to hold target's documents.
 func ReadDefinition(ctx context.Context, client *cluster.Client, target string) (settings, mappings *jsontree.Node, err error) {
 	indices, err := client.Indices(ctx, target)
 	if err != nil {
 		return nil, nil, err
 	}
-	if err := reshape.CheckAnalysis(indices); err != nil {
+	if len(indices) == 0 {
+		return nil, nil, fmt.Errorf("no index matches %q", target)
+	}
+	if err := behaviour.CheckAnalysis(indices); err != nil {
 		return nil, nil, err
 	}
-	merged, _ := reshape.MergeSettings(indices)
+	merged, _ := behaviour.MergeSettings(indices, behaviour.Lead(indices, target))
 	sources, settings := map[string]*jsontree.Node{}, jsontree.NewObject()
 	for _, key := range slices.Sorted(maps.Keys(merged)) {
-		if key != "index.hidden" { // as a data stream's indices are
+		if !slices.Contains(ofTheOldLayout, key) {
 			settings.Set(key, merged[key])
 		}
 	}

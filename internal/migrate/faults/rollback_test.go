@@ -73,7 +73,7 @@ func TestARollbackAsksBeforeItServesAnAcceptedLossAgain(t *testing.T) {
 		attrs[fmt.Sprint("k", n)] = "v"
 	}
 	o.put("refused", product{index: o.indices[0], attrs: attrs})
-	o.must("cutover", "--accept-losses", o.start("run", "-o", "json").expect(1, ``).json().Get("losses_token").Str)
+	o.must("cutover", "--accept", "setting:index.mapping.nested_objects.limit", "--accept-losses", o.start("run", "-o", "json").expect(1, ``).json().Get("losses_token").Str)
 	if status, answer, _ := o.server.Try("DELETE", "/"+o.alias+"/_doc/refused", ""); !strings.Contains(answer, "not_found") {
 		t.Fatalf("the delete got %d %s", status, answer)
 	}

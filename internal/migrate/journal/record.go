@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"esctl/internal/migrate/behaviour"
 	"esctl/internal/stored"
 )
 
@@ -24,6 +25,11 @@ type Record struct {
 	TargetUUID string `json:"target_uuid,omitzero"`
 	Adopted    bool   `json:"adopted,omitzero"`    // the target was there before
 	MadeAlias  bool   `json:"made_alias,omitzero"` // the alias was not
+
+	// Origin stands in for that of a plan that has none.
+	Origin behaviour.Origin `json:"origin,omitzero"`
+	// Uneven names the parameters that were changed in the source while the copy was behind.
+	Uneven []string `json:"uneven,omitzero"`
 
 	Sources Sources `json:"sources"`
 	Copied  int64   `json:"copied"`

@@ -9,25 +9,20 @@ import (
 	"esctl/internal/stored"
 
 	"esctl/internal/jsontree"
+	"esctl/internal/migrate/behaviour"
 	"esctl/internal/migrate/rewrite"
 	"esctl/internal/words"
 )
 
-// AliasChange moves the sources' aliases to the target. It refuses an alias that would then show
-// other documents than it does now.
+// AliasChange moves the sources' aliases to the target. It refuses an alias that means different
+// things on different sources.
 func (p *Plan) AliasChange(sources map[string]stored.Index) (stored.AliasChange, error) {
 	var change stored.AliasChange
-	links := map[string][]stored.AliasLink{}
-	for _, index := range sortedNames(sources) {
-		for name, alias := range sources[index].Aliases {
-			if name == p.Alias || !slices.Contains(p.LeaveAliases, name) {
-				links[name] = append(links[name], stored.AliasLink{Index: index, Name: name, Alias: alias})
-			}
-		}
-	}
+	links := linksByAlias(sources)
+	maps.DeleteFunc(links, func(name string, _ []stored.AliasLink) bool { return p.leaves(name) })
 	rewriter := sync.OnceValue(func() *rewrite.Rewriter { return p.liveRewriter(sources) })
 	for _, name := range slices.Sorted(maps.Keys(links)) {
-		moved, err := p.moveAlias(links[name], len(sources))
+		moved, err := p.moveAlias(links[name])
 		if err == nil && moved.Filter != nil {
 			moved.Filter, err = aliasFilter(moved.Filter, rewriter())
 		}
@@ -52,14 +47,67 @@ func (p *Plan) AliasChange(sources map[string]stored.Index) (stored.AliasChange,
 	return change, nil
 }
 
-func (p *Plan) moveAlias(links []stored.AliasLink, sources int) (moved stored.AliasLink, err error) {
-	if len(links) < sources {
-		return moved, fmt.Errorf("it covers only %d of the %d source indices", len(links), sources)
+// aliasDifferences are the aliases that will lead to other documents than now, or take no writes.
+func (p *Plan) aliasDifferences(source behaviour.Source) (found behaviour.Differences) {
+	links := linksByAlias(source.Indices)
+	for _, name := range slices.Sorted(maps.Keys(links)) {
+		d := behaviour.Difference{Name: "alias:" + name, Fate: behaviour.Asked}
+		covered := fmt.Sprintf("%s covers only %d of the %d source indices", name, len(links[name]), len(source.Indices))
+		switch {
+		case p.leaves(name):
+			d.What = name + " stays on the old indices. It shows no later write, and writes through it are refused."
+		case len(links[name]) == len(source.Indices):
+			continue
+		case source.Indices[source.Leader.Index].Aliases[name].Writes():
+			d.Fate, d.What = behaviour.Carried, covered+", but is their write alias. It moves to the target, where a search through it sees the documents of all."
+		default:
+			d.Fate, d.What = behaviour.Stops, covered+". On the target it would show the documents of all."
+			d.Way = "If writers use it, accept that. If readers must not see more, remove it, or keep it on the old, frozen indices with " +
+				words.Command("--leave-alias", name) + " (leave_aliases in the plan)."
+		}
+		found = append(found, d)
 	}
+	return found
+}
+
+// CarryAliasBack gives an alias's old links what has changed in it since the cut-over added it.
+func (p *Plan) CarryAliasBack(links []stored.AliasLink, added stored.AliasLink, now stored.Alias) ([]stored.AliasLink, error) {
+	refiltered := now.Filter.Canonical() != added.Filter.Canonical()
+	for i := 0; i < len(links) && !now.Equal(added.Alias); i++ {
+		was := links[i].Alias
+		links[i].Alias, links[i].IsWriteIndex = now, was.IsWriteIndex
+		if !refiltered || p.Shape.Reshapes() && now.Filter != nil {
+			links[i].Filter = was.Filter
+		}
+	}
+	if !refiltered || !p.Shape.Reshapes() || now.Filter == nil {
+		return links, nil
+	}
+	return links, behaviour.Differences{{Name: "alias:" + added.Name, Fate: behaviour.Stops,
+		What: "Its filter has been changed since the cut-over, and is written for the new shape. On the old indices it would have its old filter.",
+		Way:  "Change it back, and give it the new filter in the old shape after the rollback.",
+	}}.Settle(p.Accept).Err(behaviour.BeforeBlock)
+}
+
+func (p *Plan) leaves(alias string) bool {
+	return alias != p.Alias && slices.Contains(p.LeaveAliases, alias)
+}
+
+func linksByAlias(sources map[string]stored.Index) map[string][]stored.AliasLink {
+	links := map[string][]stored.AliasLink{}
+	for _, index := range sortedNames(sources) {
+		for name, alias := range sources[index].Aliases {
+			links[name] = append(links[name], stored.AliasLink{Index: index, Name: name, Alias: alias})
+		}
+	}
+	return links
+}
+
+func (p *Plan) moveAlias(links []stored.AliasLink) (moved stored.AliasLink, err error) {
 	moved = links[0]
 	moved.Index = p.Target.Index
 	for _, link := range links[1:] {
-		if link.Filter.Canonical() != moved.Filter.Canonical() || link.IndexRouting != moved.IndexRouting || link.SearchRouting != moved.SearchRouting {
+		if !link.LeadsAs(moved.Alias) {
 			return moved, fmt.Errorf("its filter or routing differs between %s and %s", links[0].Index, link.Index)
 		}
 		// Writable beats unstated, which beats read-only.

@@ -14,7 +14,6 @@ import (
 	"esctl/internal/jsontree"
 	"esctl/internal/mapping"
 	"esctl/internal/migrate/behaviour"
-	"esctl/internal/reshape"
 	"esctl/internal/sizing"
 	"esctl/internal/words"
 )
@@ -106,6 +105,7 @@ type builder struct {
 	request Request
 	sources map[string]stored.Index
 	samples []stored.Doc
+	source  behaviour.Source
 }
 
 func (b *builder) mappings() map[string]*jsontree.Node {
@@ -127,7 +127,7 @@ func (b *builder) checkSources(context.Context) error {
 			return err
 		}
 	}
-	return reshape.CheckAnalysis(b.sources)
+	return behaviour.CheckAnalysis(b.sources)
 }
 
 // chooseAlias finds the name that readers use, which the target takes over.
@@ -159,18 +159,16 @@ func (b *builder) chooseAlias(context.Context) error {
 
 func (b *builder) defineTarget(context.Context) (err error) {
 	p, mappings := b.Plan, b.mappings()
-	if p.Target.Mappings, err = p.Shape.Mapping(mappings); err != nil {
+	if b.source, err = p.Behaviour(b.sources, b.client.Info.Engine); err != nil {
 		return err
 	}
-	p.Target.Mappings.Get("_meta").Delete(OwnerKey)
+	p.Origin, p.Target.Mappings = behaviour.Record(b.source), b.source.Serving.Mappings.Clone()
 	p.Fields = RecordFields(p.Shape, mappings)
 	for _, field := range slices.Sorted(maps.Keys(p.Fields.Unfed)) {
 		b.note("Searches on %s will find less: copy_to fills it from %s, which the target leaves out.", field, words.List(p.Fields.Unfed[field], 3))
 	}
 
-	settings, notes := reshape.MergeSettings(b.sources)
-	b.Notes = append(b.Notes, notes...)
-	settings = p.Shape.EditSettings(settings)
+	settings := maps.Clone(b.source.Serving.Settings)
 	b.keepWhole(settings, p.Target.Mappings)
 	const fieldLimit = "index.mapping.total_fields.limit"
 	fields := mapping.Count(p.Target.Mappings, b.client.Info.Engine).Fields
@@ -180,19 +178,9 @@ func (b *builder) defineTarget(context.Context) (err error) {
 		settings[fieldLimit] = jsontree.NewInt(int64(fields + fields/10))
 		b.note("The merged mapping has %s, so the target's field limit is raised. Consider --nest or --drop.", words.Count(fields, "field"))
 	}
-	lost, err := p.Shape.FollowSettings(settings, mappings, p.Target.Mappings, b.client.Info.Engine)
-	if err != nil {
-		return err
-	}
-	for _, loss := range lost {
-		b.note("%s does not work as in the source: %s.", loss.Name, loss.Why)
-	}
 	p.Target.Settings = jsontree.NewObject()
 	for _, name := range slices.Sorted(maps.Keys(settings)) {
 		p.Target.Settings.Set(name, settings[name])
-		if strings.HasSuffix(name, "_pipeline") && settings.Text(name) != "_none" {
-			b.note("Copied documents skip the pipeline %s, but later writes pass through it. Check that it suits the target.", settings.Text(name))
-		}
 	}
 	return nil
 }
@@ -251,6 +239,7 @@ func (b *builder) size(ctx context.Context) error {
 		b.Reasons = []string{fmt.Sprintf("%s exists, and has that many.", target.Index)}
 		b.note("%s is adopted: its documents that differ from the source's are overwritten, and those that the source lacks are deleted.", target.Index)
 	}
+	b.fitSettings(load.Nodes)
 	b.After = Layout{Indices: 1, Shards: target.Shards, Fields: countLeaves(target.Mappings), Bytes: load.Bytes}
 	return nil
 }
@@ -289,10 +278,5 @@ func (b *builder) review(ctx context.Context) error {
 	if err := p.CheckVacant(ctx, b.client); err != nil {
 		return err
 	}
-	found, err := Scene{Plan: p, Sources: b.sources}.Find(ctx, b.request.Finders)
-	b.Differences = found.Settle(p.Accept)
-	if err == nil && slices.ContainsFunc(b.Differences, func(d behaviour.Difference) bool { return d.Firm && !d.Late }) {
-		return b.Differences.Err(behaviour.Planning)
-	}
-	return err
+	return b.compare(ctx)
 }

@@ -16,15 +16,13 @@ import (
 
 	"esctl/internal/input"
 	"esctl/internal/jsontree"
+	"esctl/internal/migrate/behaviour"
 	"esctl/internal/reshape"
 	"esctl/internal/words"
 )
 
 // Version is the format of the plans that this release writes.
 const Version = 2
-
-// OwnerKey is where in the target's _meta a migration signs the index that it made.
-const OwnerKey = "esctl_migration"
 
 // A plan for a million attributes is within both limits. Parsing takes some hundreds of bytes for each value.
 const (
@@ -34,18 +32,19 @@ const (
 
 // Plan is a migration as the user reads and edits it.
 type Plan struct {
-	Version      int          `yaml:"version" json:"version"`
-	Cluster      Cluster      `yaml:"cluster" json:"cluster"`
-	Source       string       `yaml:"source" json:"source"`
-	Alias        string       `yaml:"alias" json:"alias"`
-	Backup       string       `yaml:"backup,omitempty" json:"backup,omitzero"`
-	LeaveAliases []string     `yaml:"leave_aliases,omitempty" json:"leave_aliases,omitzero"`
-	Accept       []string     `yaml:"accept,omitempty" json:"accept,omitzero"`
-	Adopt        bool         `yaml:"adopt,omitempty" json:"adopt,omitzero"`
-	Queries      []string     `yaml:"queries" json:"queries"`
-	Target       Target       `yaml:"target" json:"target"`
-	Shape        reshape.Spec `yaml:"shape" json:"shape"`
-	Fields       Fields       `yaml:"fields,omitempty" json:"-"`
+	Version      int              `yaml:"version" json:"version"`
+	Cluster      Cluster          `yaml:"cluster" json:"cluster"`
+	Source       string           `yaml:"source" json:"source"`
+	Alias        string           `yaml:"alias" json:"alias"`
+	Backup       string           `yaml:"backup,omitempty" json:"backup,omitzero"`
+	LeaveAliases []string         `yaml:"leave_aliases,omitempty" json:"leave_aliases,omitzero"`
+	Accept       []string         `yaml:"accept,omitempty" json:"accept,omitzero"`
+	Adopt        bool             `yaml:"adopt,omitempty" json:"adopt,omitzero"`
+	Queries      []string         `yaml:"queries" json:"queries"`
+	Target       Target           `yaml:"target" json:"target"`
+	Shape        reshape.Spec     `yaml:"shape" json:"shape"`
+	Fields       Fields           `yaml:"fields,omitempty" json:"-"`
+	Origin       behaviour.Origin `yaml:"origin,omitempty" json:"-"`
 }
 
 // Cluster identifies the cluster that a plan was made for.
@@ -74,6 +73,7 @@ var comments = map[string]string{
 	"adopt":         "The target exists already. Whatever it holds is made to match the source.",
 	"queries":       "Searches that must give the same answers before the cut-over: files or folders, relative to this plan.",
 	"target":        "The new index. To leave a field out, list it under shape.drop; fields missing here are added back.",
+	"origin":        "Checksums of the source as it was planned for, which tell your edits from later changes to it. Leave them as they are.",
 	"shape":         "How documents change. Each slot takes the attributes that the source maps as shown.",
 	"fields":        "The source's attributes by slot, for `migrate rewrite` and `transform`. Add new ones at any time, by hand or with `migrate update-fields`.\nOne that is missing is searched in every slot, and cannot be sorted on, aggregated or transformed.",
 }

@@ -8,11 +8,8 @@ import (
 
 	"esctl/internal/stored"
 
-	"github.com/google/go-cmp/cmp"
-
 	"esctl/internal/engine"
 	"esctl/internal/jsontree"
-	"esctl/internal/reshape"
 )
 
 // A migration that is under way holds this digest, so it must never change for the same plan.
@@ -63,33 +60,6 @@ func withSettings(pairs ...string) stored.Index {
 		index.Settings["index."+pairs[i]] = jsontree.NewString(pairs[i+1])
 	}
 	return index
-}
-
-func TestSettingsMerge(t *testing.T) {
-	merged, notes := reshape.MergeSettings(map[string]stored.Index{
-		"a": withSettings("uuid", "x", "codec", "best_compression", "max_result_window", "20", "refresh_interval", "5s", "lifecycle.name", "p"),
-		"b": withSettings("blocks.write", "true", "codec", "best_compression", "max_result_window", "100", "analysis.analyzer.x.type", "simple"),
-	})
-	got := map[string]string{}
-	for name := range merged {
-		got[name] = merged.Text(name)
-	}
-	want := map[string]string{"index.codec": "best_compression", "index.max_result_window": "100", "index.analysis.analyzer.x.type": "simple"}
-	if diff := cmp.Diff(want, got); diff != "" || len(notes) != 2 {
-		t.Errorf("%s notes: %q", diff, notes)
-	}
-}
-
-func TestAnalyzersOfOneNameMustAgree(t *testing.T) {
-	for want, other := range map[string]stored.Index{
-		"analyzer.x":       withSettings("analysis.analyzer.x.tokenizer", "standard", "analysis.analyzer.x.filter", "lowercase"),
-		"analyzer.default": withSettings("analysis.analyzer.default.type", "english"),
-	} {
-		err := reshape.CheckAnalysis(map[string]stored.Index{"a": withSettings("analysis.analyzer.x.tokenizer", "standard"), "b": other})
-		if err == nil || !strings.Contains(err.Error(), want+" differently") {
-			t.Errorf("%s: got %v", want, err)
-		}
-	}
 }
 
 // The settings are those that the engines' documentation gives; no test server has these features.

@@ -7,8 +7,6 @@ import (
 	"slices"
 
 	"esctl/internal/cluster"
-	"esctl/internal/mapping"
-	"esctl/internal/reshape"
 	"esctl/internal/stored"
 	"esctl/internal/words"
 )
@@ -16,10 +14,9 @@ import (
 // Catalog is the cluster in which a plan's names are checked.
 type Catalog interface {
 	RawIndices(ctx context.Context, target ...string) (map[string]stored.Index, error)
-	TemplateEffects(ctx context.Context, name string, matches func(pattern string) bool) ([]cluster.TemplateEffect, error)
 }
 
-// CheckVacant refuses a target or backup whose name is taken, or that a template would interfere with.
+// CheckVacant refuses a target or backup whose name is taken.
 func (p *Plan) CheckVacant(ctx context.Context, client Catalog) error {
 	if p.Backup != "" {
 		if err := CheckUnused(ctx, client, "backup", p.Backup); err != nil {
@@ -30,25 +27,7 @@ func (p *Plan) CheckVacant(ctx context.Context, client Catalog) error {
 		_, err := p.Adoptee(ctx, client)
 		return err
 	}
-	if err := CheckUnused(ctx, client, "target", p.Target.Index); err != nil {
-		return err
-	}
-	effects, err := client.TemplateEffects(ctx, p.Target.Index, func(pattern string) bool { return mapping.Match(pattern, p.Target.Index) })
-	if err != nil {
-		return fmt.Errorf("cannot tell which templates match the target: %w", err)
-	}
-	for _, effect := range effects {
-		if len(effect.Aliases) > 0 {
-			return fmt.Errorf("an index template would put %s behind the alias %s while it is half copied; choose another name",
-				p.Target.Index, words.List(slices.Sorted(maps.Keys(effect.Aliases)), 3))
-		}
-		for name := range flatten(effect.Settings) {
-			if reshape.IsLifecycleSetting(name) {
-				return fmt.Errorf("an index template would set %s on %s, and that policy may delete it; choose another name", name, p.Target.Index)
-			}
-		}
-	}
-	return nil
+	return CheckUnused(ctx, client, "target", p.Target.Index)
 }
 
 // CheckUnused refuses a name that an index, alias or data stream has.

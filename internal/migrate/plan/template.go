@@ -11,6 +11,7 @@ import (
 	"esctl/internal/jsontree"
 	"esctl/internal/mapping"
 	"esctl/internal/mapping/validate"
+	"esctl/internal/migrate/behaviour"
 	"esctl/internal/reshape"
 	"esctl/internal/stored"
 	"esctl/internal/words"
@@ -27,7 +28,7 @@ func (b *builder) readTemplate(context.Context) error {
 	}
 	edit := &b.Plan.Shape.Edit
 	edit.Mappings = template.Root.Clone()
-	edit.Mappings.Get("_meta").Delete(OwnerKey)
+	edit.Mappings.Get("_meta").Delete(behaviour.OwnerKey)
 	if err := b.checkTemplateFields(); err != nil {
 		return fmt.Errorf("--mapping: %w", err)
 	}

@@ -257,9 +257,7 @@ func (p *process) Flush(context.Context, ...string) error {
 	return nil
 }
 
-func (*process) TemplateEffects(context.Context, string, func(string) bool) ([]cluster.TemplateEffect, error) {
-	return nil, nil
-}
+func (*process) SetISMPolicy(context.Context, string, ...string) error { return nil }
 
 func (*process) DiskUses(context.Context) ([]cluster.DiskUse, error) {
 	return []cluster.DiskUse{{Total: 1 << 40, Free: 1 << 40}}, nil

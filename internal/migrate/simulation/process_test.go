@@ -9,7 +9,9 @@ import (
 	"esctl/internal/engine"
 	"esctl/internal/migrate"
 	"esctl/internal/migrate/access"
+	"esctl/internal/migrate/behaviour"
 	"esctl/internal/migrate/pace"
+	"esctl/internal/migrate/plan"
 )
 
 const lease = 2 * time.Second
@@ -48,6 +50,9 @@ func (p *process) env(target string) migrate.Env {
 	p.pace = pace.New(2, 0, p)
 	p.pace.PageDocs = 4
 	env := migrate.Env{Cluster: p, Pace: p.pace, Lease: lease, Permit: func(context.Context, []access.Need) error { return nil }}
+	env.Surroundings = func(context.Context, plan.Scene, *behaviour.Intent) (none behaviour.Surroundings, _ error) {
+		return none, nil
+	}
 	env.Info.Engine, _ = engine.New(engine.Elasticsearch, "8.19.0")
 	env.Guard = func(token string) (func(), error) {
 		p.s.mu.Lock()

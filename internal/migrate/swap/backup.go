@@ -3,6 +3,7 @@ package swap
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -26,9 +27,11 @@ func (g *Grant) backupMarks(backup string) string {
 
 // MakeBackup clones the plain index that the swap deletes, and proves that the clone holds all its
 // docs. The clone is hidden, so that no reader's pattern finds it, and takes the index's place in the record.
-func (s *Swap) MakeBackup(ctx context.Context, name string, docs int64) error {
+// unmanaged are the settings that keep lifecycle policies away from it.
+func (s *Swap) MakeBackup(ctx context.Context, name string, docs int64, unmanaged stored.Settings) error {
 	c, source, mark := s.grant.cluster, s.leaving[name], s.backupMark()
 	settings := stored.Settings{hiddenSetting: jsontree.NewBool(true)}
+	maps.Copy(settings, unmanaged)
 	for _, kept := range []string{"index.number_of_replicas", "index.auto_expand_replicas"} {
 		if value := source.Settings[kept]; value != nil {
 			settings[kept] = value

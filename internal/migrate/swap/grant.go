@@ -21,6 +21,7 @@ type Cluster interface {
 	ChangeAliases(ctx context.Context, change stored.AliasChange) error
 	PutSettings(ctx context.Context, settings stored.Settings, indices ...string) error
 	PutMapping(ctx context.Context, index string, fields *jsontree.Node) error
+	SetISMPolicy(ctx context.Context, policy string, indices ...string) error
 	Bulk(ctx context.Context, to stored.Handle, writes []stored.Write) ([]stored.Outcome, error)
 	BlockWrites(ctx context.Context, indices ...stored.Handle) error
 	UnblockWrites(ctx context.Context, value *jsontree.Node, indices ...stored.Handle) error
@@ -151,9 +152,12 @@ func (g *Grant) PutMapping(ctx context.Context, index string, fields *jsontree.N
 
 // PutSettings changes settings for good.
 func (g *Grant) PutSettings(ctx context.Context, settings stored.Settings, indices ...string) error {
-	var aliases []string
+	return g.cluster.PutSettings(ctx, settings, g.aliasesOf(indices)...)
+}
+
+func (g *Grant) aliasesOf(indices []string) (aliases []string) {
 	for _, handle := range g.handlesOf(indices) {
 		aliases = append(aliases, handle.Alias)
 	}
-	return g.cluster.PutSettings(ctx, settings, aliases...)
+	return aliases
 }

@@ -86,5 +86,8 @@ func (g *Grant) take(ctx context.Context, step journal.Step) error {
 	if step.Unblocks() {
 		return g.cluster.UnblockWrites(ctx, stored.SettingValue(step.Value), g.handlesOf(indices)...)
 	}
+	if step.Setting == stored.ISMPolicySetting {
+		return g.cluster.SetISMPolicy(ctx, step.Value, g.aliasesOf(indices)...)
+	}
 	return g.PutSettings(ctx, stored.Settings{step.Setting: stored.SettingValue(step.Value)}, indices...)
 }

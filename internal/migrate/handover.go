@@ -1,0 +1,71 @@
+package migrate
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"esctl/internal/migrate/behaviour"
+	"esctl/internal/migrate/journal"
+	"esctl/internal/stored"
+)
+
+// A lifecycle policy manages only the side that serves. It changes sides in the steps that follow a swap,
+// which the journal holds until they are taken.
+
+// withdrawPolicy takes from the target a policy that it came with, or that an earlier release let it be given.
+func (f *forward) withdrawPolicy(ctx context.Context) error {
+	target := f.ends.target()
+	setting, policy := f.ends.around.PolicyOf(target)
+	if policy == "" {
+		return nil
+	}
+	f.m.Pace.Note("The policy %s is taken off %s until the cut-over.", policy, target.Name)
+	return f.grant.Change(ctx, nil, journal.Step{Indices: []string{target.Name}, Setting: setting})
+}
+
+// handOver has the policy follow the aliases to the target, and return with them.
+func (c *cutover) handOver(l behaviour.Lifecycle) {
+	s, target := c.swap, c.forward.ends.target()
+	onTarget := func(setting, value string) {
+		s.After = append(s.After, journal.Step{Indices: []string{target.Name}, Setting: setting, Value: value})
+	}
+	for _, policy := range slices.Compact(slices.Sorted(maps.Values(l.Old))) {
+		managed := slices.DeleteFunc(slices.Sorted(maps.Keys(l.Old)), func(index string) bool { return l.Old[index] != policy })
+		if s.Backup != "" { // which was made without it
+			managed = []string{s.Backup}
+		} else {
+			s.After = append(s.After, journal.Step{Indices: managed, Setting: l.Setting})
+		}
+		s.Reopen = append(s.Reopen, journal.Step{Indices: managed, Setting: l.Setting, Value: policy})
+	}
+	preparation := l.Preparation(target)
+	for _, setting := range slices.Sorted(maps.Keys(preparation)) {
+		onTarget(setting, preparation[setting])
+	}
+	if l.Policy != "" {
+		onTarget(l.Setting, l.Policy)
+	}
+}
+
+// handBack takes the policy off the target. The old indices get theirs back as they are reopened.
+func (r *rollback) handBack() {
+	target := r.ends.target()
+	if setting, policy := r.ends.around.PolicyOf(target); policy != "" {
+		r.swap.After = append(r.swap.After, journal.Step{Indices: []string{target.Name}, Setting: setting})
+	}
+}
+
+// policyChange is the difference that a rollback makes if the target's policy has been changed since the cut-over.
+func (r *rollback) policyChange(intent *behaviour.Intent) behaviour.Differences {
+	around := r.ends.around
+	around.Managed = map[string]behaviour.Managed{}
+	maps.Copy(around.Managed, r.ends.around.Managed)
+	for _, step := range r.cutover.Reopen {
+		for i := 0; i < len(step.Indices) && step.Setting == stored.ISMPolicySetting; i++ {
+			around.Managed[step.Indices[i]] = behaviour.Managed{Policy: step.Value}
+		}
+	}
+	_, current := around.PolicyOf(r.ends.target())
+	return intent.Lifecycle(around, r.Plan.Target.Index).Back(current)
+}

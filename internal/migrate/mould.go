@@ -1,0 +1,41 @@
+package migrate
+
+import (
+	"context"
+	"fmt"
+	"maps"
+
+	"esctl/internal/cluster"
+	"esctl/internal/jsontree"
+	"esctl/internal/migrate/behaviour"
+	"esctl/internal/stored"
+)
+
+// mould names an empty, hidden index that no template matches. Templates do not apply to a clone, so a target
+// that is cloned from it gets none of their settings, fields or aliases.
+func (t *target) mould() string { return stored.HelperPrefix + "mould." + t.journal.ID() }
+
+func (t *target) createFromMould(ctx context.Context, d behaviour.Definition) error {
+	const hidden, tiers = "index.hidden", "index.routing.allocation.include._tier_preference"
+	name, inMould := t.plan.Target.Index, maps.Clone(d.Settings)
+	inMould[hidden], inMould[stored.WriteBlockSetting] = jsontree.NewBool(true), jsontree.NewBool(true)
+	if err := t.Cluster.CreateIndex(ctx, t.mould(), inMould, d.Mappings); err != nil {
+		return err
+	}
+	restated := stored.Settings{hidden: d.Settings[hidden], stored.WriteBlockSetting: nil}
+	for _, setting := range []string{replicasSetting, "index.auto_expand_replicas", tiers} { // which a clone does not inherit
+		if value := d.Settings[setting]; value != nil {
+			restated[setting] = value
+		}
+	}
+	if err := t.Cluster.CloneIndex(ctx, t.mould(), name, restated); cluster.IsForbidden(err) {
+		return fmt.Errorf("an index template matches %s, so it is cloned from an empty index, which takes indices:admin/resize on %s*; "+
+			"grant that, or choose a name that no template matches: %w", name, stored.HelperPrefix, err)
+	} else if err != nil {
+		return err
+	}
+	if _, err := t.Cluster.CountDocs(ctx, name); err != nil { // which waits for every shard
+		return err
+	}
+	return t.Cluster.DeleteIndex(ctx, t.mould())
+}

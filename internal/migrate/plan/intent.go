@@ -1,0 +1,86 @@
+package plan
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"esctl/internal/engine"
+	"esctl/internal/jsontree"
+	"esctl/internal/migrate/behaviour"
+	"esctl/internal/stored"
+)
+
+// Behaviour is how the sources behave, in the plan's shape.
+func (p *Plan) Behaviour(sources map[string]stored.Index, e engine.Engine) (behaviour.Source, error) {
+	source, err := behaviour.Combine(sources, p.Alias, p.Shape.Mapping)
+	if err != nil {
+		return source, err
+	}
+	mappings := map[string]*jsontree.Node{}
+	for name, index := range sources {
+		mappings[name] = index.Mappings
+	}
+	source.Serving.Settings = p.Shape.EditSettings(source.Serving.Settings)
+	lost, err := p.Shape.FollowSettings(source.Serving.Settings, mappings, source.Serving.Mappings, e)
+	for _, loss := range lost {
+		source.Differences = slices.Insert(source.Differences, 0, behaviour.Difference{Name: "setting:" + loss.Name, Fate: behaviour.Stops,
+			What: fmt.Sprintf("%s cannot work as in the source: %s.", loss.Name, loss.Why), Way: "Plan another shape, if you rely on it."})
+	}
+	return source, err
+}
+
+// Intent is what the target should be, given how the sources behaved when the plan was made and how they do now.
+func (p *Plan) Intent(origin behaviour.Origin, source behaviour.Source) *behaviour.Intent {
+	intent := behaviour.Resolve(origin, behaviour.Definition{Settings: p.Target.FlatSettings(), Mappings: p.Target.Mappings}, source)
+	intent.Loose = intent.Loose || p.Shape.JQ != "" || p.Shape.Mappings != nil
+	return intent
+}
+
+// Differences are those that the definitions and their surroundings show, short of a real target. They are quick to find.
+func (p *Plan) Differences(intent *behaviour.Intent, around behaviour.Surroundings) behaviour.Differences {
+	return slices.Concat(p.aliasDifferences(intent.Source), intent.Differences, intent.Among(around, p.Target.Index))
+}
+
+// compare lists what changes, and refuses what no flag or edit could let through.
+func (b *builder) compare(ctx context.Context) error {
+	p := b.Plan
+	intent, scene := p.Intent(p.Origin, b.source), Scene{Plan: p, Sources: b.sources}
+	var inAdoptee behaviour.Differences
+	if p.Adopt {
+		adoptee, err := p.Adoptee(ctx, b.client)
+		if err != nil {
+			return err
+		}
+		scene.Target = &adoptee
+		_, inAdoptee = intent.Compare(behaviour.Of(adoptee), behaviour.Taking)
+	}
+	around, err := ReadSurroundings(ctx, b.client, scene, intent)
+	if err != nil {
+		return err
+	}
+	found, err := scene.Find(ctx, b.request.Finders)
+	b.Differences = slices.Concat(found, inAdoptee.Early(), p.Differences(intent, around)).Settle(p.Accept)
+	if err == nil && slices.ContainsFunc(b.Differences, func(d behaviour.Difference) bool { return d.Firm && !d.Late }) {
+		return b.Differences.Err(behaviour.Planning)
+	}
+	return err
+}
+
+// fitSettings changes the sources' settings where they cannot hold for the target's shards and replicas.
+func (b *builder) fitSettings(nodes int) {
+	const perNode, partition, expand = "index.routing.allocation.total_shards_per_node", "index.routing_partition_size", "index.auto_expand_replicas"
+	target := &b.Plan.Target
+	settings, copies := target.FlatSettings(), target.Shards*(1+target.Replicas)
+	if limit, least := settings.Int(perNode, -1), (copies+nodes-1)/max(nodes, 1); limit > 0 && limit < least {
+		target.Settings.Set(perNode, jsontree.NewInt(int64(least)))
+		b.note("%s is raised, or not all of the target's shards could be placed.", perNode)
+	}
+	if settings.Int(partition, 1) >= max(target.Shards, 2) {
+		target.Settings.Delete(partition)
+		b.note("The target has too few shards for %s, so each routing's documents share one shard.", partition)
+	}
+	if b.request.Replicas >= 0 && settings.Text(expand) != "false" {
+		target.Settings.Delete(expand)
+	}
+}
