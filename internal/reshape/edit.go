@@ -2,6 +2,7 @@ package reshape
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -78,6 +79,10 @@ func isWithin(path, root string) bool { return path == root || mapping.IsBelow(p
 func (e Edit) CheckEdit() error {
 	if err := e.checkRenames(); err != nil {
 		return err
+	}
+	malformed := func(node *jsontree.Node) bool { return node != nil && !node.Is(jsontree.Object) }
+	if malformed(e.Mappings) || malformed(e.Settings) || slices.ContainsFunc(slices.Collect(maps.Values(Definitions(e.Mappings))), malformed) {
+		return errors.New("the mappings, each of their fields, and the settings must be keys with values")
 	}
 	for _, path := range slices.Sorted(maps.Keys(e.Convert)) {
 		field := mapping.Field{Path: path, Definition: e.Convert[path]}

@@ -171,6 +171,14 @@ func (s Spec) reserveOldNames(target *jsontree.Node) error {
 	return nil
 }
 
+// IsReservedFor reports whether a definition only holds an old name, as after a rename to path, and no values.
+func IsReservedFor(definition *jsontree.Node, path string) bool {
+	if field := (mapping.Field{Definition: definition}); field.Type() != "alias" {
+		return field.IsObject() && definition.Get("dynamic").Text() == "strict" && definition.Get("properties").Len() == 0
+	}
+	return definition.Get("path").Text() == path
+}
+
 // EditSettings lays the edit's settings over a copy of a source's. An analyzer, filter or similarity that it
 // names is replaced whole, as is the index sort. A null removes a setting.
 func (e Edit) EditSettings(source stored.Settings) stored.Settings {

@@ -362,3 +362,20 @@ func TestAPartialDocumentMustMeanTheSameAfterTheEdit(t *testing.T) {
 		}
 	}
 }
+
+// BenchmarkEdit converts a document of 1 KB.
+func BenchmarkEdit(b *testing.B) {
+	document := `{"qty":"12","title":"` + strings.Repeat("word ", 140) + `","a":{"v":"1.10"},"offers":[` + strings.Repeat(`{"seller":"abc","cost":10},`, 9) + `{}]}`
+	for name, edit := range map[string]Edit{"none": {}, "rename": renaming("qty", "stock"), "type": retyping(b, "double"), "jq": {JQ: `.qty |= tonumber`}} {
+		b.Run(name, func(b *testing.B) {
+			converter, out := Spec{Edit: edit}.Converter(nil), []byte(nil)
+			b.SetBytes(int64(len(document)))
+			for b.Loop() {
+				var err error
+				if out, err = converter.Convert(out[:0], document); err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
+	}
+}

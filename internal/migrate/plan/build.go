@@ -224,11 +224,11 @@ func (b *builder) size(ctx context.Context) error {
 	}
 	if b.request.Shards > 0 {
 		target.Shards = b.request.Shards
-		b.Reasons = append(b.Reasons, fmt.Sprintf("Set to %s by --shards.", words.Count(target.Shards, "shard")))
+		b.Reasons = append(b.Reasons, fmt.Sprintf("Set to %s by %s.", words.Count(target.Shards, "shard"), cmp.Or(b.request.shardsBy, "--shards")))
 	}
 	if b.request.Replicas >= 0 {
 		target.Replicas = b.request.Replicas
-		b.Reasons = append(b.Reasons, fmt.Sprintf("Set to %s by --replicas.", words.Count(target.Replicas, "replica")))
+		b.Reasons = append(b.Reasons, fmt.Sprintf("Set to %s by %s.", words.Count(target.Replicas, "replica"), cmp.Or(b.request.replicasBy, "--replicas")))
 	}
 	if b.request.Adopt {
 		adoptee, err := b.Plan.Adoptee(ctx, b.client)

@@ -23,6 +23,8 @@ type EditRequest struct {
 	Renames  []string // OLD=NEW
 	Types    []string // FIELD=TYPE
 	Template Template // or nil
+
+	shardsBy, replicasBy string // the flag that gave the number, if not its own
 }
 
 // Template composes the mapping and settings that are asked for, given a source's name.
@@ -105,6 +107,9 @@ func (b *builder) checkRename(from, to string, samples []stored.Doc) error {
 	for _, name := range b.Indices {
 		root := b.sources[name].Mappings
 		old, taken := mapping.Find(root, from), mapping.Find(root, to)
+		if reshape.IsReservedFor(taken, from) {
+			taken = nil
+		}
 		switch {
 		case isComputed(root, from) || old.Get("type").Text() == "alias":
 			return fmt.Errorf("%s is an alias or a computed field, which no document holds; define the new one with --mapping", from)
@@ -181,6 +186,9 @@ func (b *builder) chooseTypes(context.Context) error {
 		}
 		convert[path] = cmp.Or(stated, b.retyped(path, types[path], edited))
 	}
+	for path, definition := range convert {
+		convert[path] = b.strictly(definition, mapping.Find(edit.Mappings, path) != nil)
+	}
 	if len(convert) > 0 {
 		edit.Convert = convert
 	}
@@ -196,14 +204,6 @@ func (b *builder) retyped(path, typeName string, sources map[string]stored.Index
 			olds = append(olds, old)
 		}
 	}
-	table, on := schema.Named(typeName), engine.Only(b.client.Info.Engine)
-	takes := func(name string, value *jsontree.Node) bool {
-		if table == nil || !table.Knows(name, on) {
-			return false
-		}
-		expected, _ := table.Expects(name, value, on)
-		return expected == ""
-	}
 	definition := jsontree.NewObject().Set("type", jsontree.NewString(typeName))
 	if at := slices.IndexFunc(olds, func(old *jsontree.Node) bool { return old.Get("type").Text() == typeName }); at >= 0 {
 		definition = olds[at].Clone()
@@ -212,24 +212,41 @@ func (b *builder) retyped(path, typeName string, sources map[string]stored.Index
 			if name == "null_value" {
 				value = reshape.ConvertedValue(value, definition)
 			}
-			if name != "type" && name != "fields" && value != nil && takes(name, value) {
+			if name != "type" && name != "fields" && value != nil && b.takes(typeName, name, value) {
 				definition.Set(name, value.Clone())
 			}
 		}
 	}
 	for _, old := range olds {
 		for name, multiField := range old.Get("fields").All() {
-			if definition.Get("fields", name) == nil && takes("fields", old.Get("fields")) {
+			if definition.Get("fields", name) == nil && b.takes(typeName, "fields", old.Get("fields")) {
 				definition.Ensure("fields").Set(name, multiField.Clone())
 			}
 		}
 	}
-	// Only the server can check such values, so it must not pass over those that it cannot read.
-	lenient := definition.Get("ignore_malformed") != nil || slices.ContainsFunc(b.Indices, func(name string) bool {
-		return sources[name].Settings.Text("index.mapping.ignore_malformed") == "true"
-	})
-	if strict := jsontree.NewBool(false); lenient && reshape.KindOf(typeName) == reshape.Parsed && takes("ignore_malformed", strict) {
-		definition.Set("ignore_malformed", strict)
-	}
 	return definition
+}
+
+// strictly keeps the server from passing over a value that it cannot read, where only the server can check values.
+// It leaves what the user has stated.
+func (b *builder) strictly(definition *jsontree.Node, stated bool) *jsontree.Node {
+	const parameter = "ignore_malformed"
+	own, typeName, off := definition.Get(parameter), definition.Get("type").Text(), jsontree.NewBool(false)
+	lenient := own != nil || slices.ContainsFunc(b.Indices, func(name string) bool {
+		return b.sources[name].Settings.Text("index.mapping."+parameter) == "true"
+	})
+	if !lenient || stated && own != nil || reshape.KindOf(typeName) != reshape.Parsed || !b.takes(typeName, parameter, off) {
+		return definition
+	}
+	return definition.Clone().Set(parameter, off)
+}
+
+// takes reports whether the cluster accepts a parameter for a type.
+func (b *builder) takes(typeName, parameter string, value *jsontree.Node) bool {
+	table, on := schema.Named(typeName), engine.Only(b.client.Info.Engine)
+	if table == nil || !table.Knows(parameter, on) {
+		return false
+	}
+	expected, _ := table.Expects(parameter, value, on)
+	return expected == ""
 }

@@ -11,6 +11,7 @@ import (
 	"esctl/internal/jsontree"
 	"esctl/internal/mapping"
 	"esctl/internal/migrate/behaviour"
+	"esctl/internal/migrate/rewrite"
 	"esctl/internal/reshape"
 	"esctl/internal/stored"
 	"esctl/internal/words"
@@ -54,6 +55,32 @@ func editEffects(p *Plan, sources map[string]stored.Index) (all behaviour.Differ
 				name = "mapping:root"
 			}
 			asked(name, "%s", effects[path])
+		}
+	}
+	return all
+}
+
+// editedFilters stops at an alias whose filter may pick other documents after the edit, since it may keep tenants apart.
+func editedFilters(p *Plan, sources map[string]stored.Index) (all behaviour.Differences) {
+	if !p.Shape.Edits() {
+		return nil
+	}
+	rewriter, seen := p.Rewriter(), map[string]bool{}
+	for _, index := range sortedNames(sources) {
+		for _, name := range slices.Sorted(maps.Keys(sources[index].Aliases)) {
+			filter := sources[index].Aliases[name].Filter
+			if filter == nil || seen[name] || slices.Contains(p.LeaveAliases, name) {
+				continue
+			}
+			seen[name] = true
+			result, _ := rewriter.Filter(filter) // AliasChange reports one that cannot be rewritten
+			if at := slices.IndexFunc(result.Notes, func(note rewrite.Note) bool { return note.Effect == rewrite.Answer }); at >= 0 {
+				all = append(all, behaviour.Difference{
+					Name: "filter:" + name, Fate: behaviour.Stops, Late: true,
+					What: fmt.Sprintf("The alias %s may show other documents: %s.", name, result.Notes[at].Message),
+					Way:  "After the copy, check that its filter picks the right documents in the target.",
+				})
+			}
 		}
 	}
 	return all

@@ -68,10 +68,10 @@ func (b *builder) checkTemplateFields() error {
 // takeSettings keeps the template's settings that differ from a source's. A flag wins over its shards and replicas.
 func (b *builder) takeSettings(template *mapping.Composed) {
 	if shards := template.Settings.Int("number_of_shards", 0); b.request.Shards == 0 {
-		b.request.Shards = shards
+		b.request.Shards, b.request.shardsBy = shards, "--mapping"
 	}
 	if replicas := template.Settings.Int("number_of_replicas", -1); b.request.Replicas < 0 {
-		b.request.Replicas = replicas
+		b.request.Replicas, b.request.replicasBy = replicas, "--mapping"
 	}
 	stated := jsontree.NewObject()
 	for _, setting := range template.Settings {
@@ -127,6 +127,9 @@ func (b *builder) checkDefinitions(context.Context) error {
 	p := b.Plan
 	if len(p.Shape.Convert) == 0 && p.Shape.Mappings == nil {
 		return nil
+	}
+	if reason := unfitSource(stored.Index{Settings: p.Target.FlatSettings(), Mappings: p.Target.Mappings}, b.client.Info.Engine); reason != "" {
+		return fmt.Errorf("--mapping asks for a target that could not be verified: %s", reason)
 	}
 	tolerated := map[string]bool{}
 	for _, name := range b.Indices[max(0, len(b.Indices)-sampledIndices):] {

@@ -94,7 +94,8 @@ func (c *converters) convertPartial(body *jsontree.Node, index string) error {
 		return err
 	}
 	detectNoop := cmp.Or(body.Get("detect_noop").Text(), "true") == "true"
-	script, err := c.converter(index).UpdateScript(partial.String(), converted.String(), detectNoop)
+	edited, _ := c.converter(index).Edit(partial.String()) // it has just been converted
+	script, err := c.converter(index).UpdateScript(edited, converted.String(), detectNoop)
 	if script == nil {
 		body.Set("doc", converted)
 		return err
