@@ -133,6 +133,9 @@ func (c *Client) nestingOf(ctx context.Context, name string) (nesting, error) {
 	const usualNestedObjects = 10_000
 	n := nesting{mostPerWrite: 1}
 	indices, err := call[map[string]stored.Index](ctx, c, esapi.IndicesGetMappingRequest{Index: escape(name)})
+	if IsForbidden(err) { // the role for exporting may read mappings, and that for migrating whole definitions
+		indices, err = c.RawIndices(ctx, name)
+	}
 	index := indices[name]
 	if err != nil || index.RawMapping == nil {
 		return n, err
