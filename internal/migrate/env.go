@@ -13,6 +13,7 @@ import (
 	"esctl/internal/migrate/journal"
 	"esctl/internal/migrate/pace"
 	"esctl/internal/migrate/plan"
+	"esctl/internal/migrate/probe"
 	"esctl/internal/migrate/swap"
 	"esctl/internal/migrate/verify"
 	"esctl/internal/stored"
@@ -63,6 +64,8 @@ type Env struct {
 	Surroundings func(context.Context, plan.Scene, *behaviour.Intent) (behaviour.Surroundings, error)
 	// Finders know of differences in behaviour that the indices' definitions do not show.
 	Finders []plan.Finder
+	// Probe, if set, searches the target for the documents that it holds before the copy.
+	Probe plan.Finder
 }
 
 // On is the environment of a real cluster.
@@ -72,7 +75,7 @@ func On(client *cluster.Client, options Options) Env {
 	return Env{
 		Cluster: client, Info: client.Info, Pace: p, Lease: cmp.Or(options.Lease, DefaultLease), Guard: options.Guard,
 		Permit:  func(ctx context.Context, needs []access.Need) error { return access.Check(ctx, client, needs) },
-		Finders: Finders(client),
+		Finders: Finders(client), Probe: probe.Finder(client),
 		Surroundings: func(ctx context.Context, scene plan.Scene, intent *behaviour.Intent) (behaviour.Surroundings, error) {
 			return plan.ReadSurroundings(ctx, client, scene, intent)
 		},

@@ -74,6 +74,9 @@ func (r *run) preflight(ctx context.Context, g *swap.Grant) (*forward, error) {
 	}
 	f, err := r.tryTarget(ctx, g, fresh && !p.Adopt)
 	if err == nil {
+		err = r.ends.probe(ctx)
+	}
+	if err == nil {
 		err = r.journal.Advance(ctx, journal.Copying)
 	}
 	if err == nil {

@@ -20,7 +20,7 @@ func (p *Plan) AliasChange(sources map[string]stored.Index) (stored.AliasChange,
 	var change stored.AliasChange
 	links := linksByAlias(sources)
 	maps.DeleteFunc(links, func(name string, _ []stored.AliasLink) bool { return p.leaves(name) })
-	rewriter := sync.OnceValue(func() *rewrite.Rewriter { return p.liveRewriter(sources) })
+	rewriter := sync.OnceValue(func() *rewrite.Rewriter { return p.LiveRewriter(sources) })
 	for _, name := range slices.Sorted(maps.Keys(links)) {
 		moved, err := p.moveAlias(links[name])
 		if err == nil && moved.Filter != nil {

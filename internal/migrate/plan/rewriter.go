@@ -36,8 +36,8 @@ func (p *Plan) Rewriter() *rewrite.Rewriter {
 	return rewrite.New(m)
 }
 
-// liveRewriter is Rewriter for the sources as they are now, which may have gained attributes and slots.
-func (p *Plan) liveRewriter(sources map[string]stored.Index) *rewrite.Rewriter {
+// LiveRewriter is Rewriter for the sources as they are now, which may have gained attributes and slots.
+func (p *Plan) LiveRewriter(sources map[string]stored.Index) *rewrite.Rewriter {
 	for _, index := range sources {
 		if index.Mappings == nil { // a preview does not parse them
 			return p.Rewriter()
