@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	planShop = "migrate plan shop --to shop_v2 --nest attrs --replicas 0"
+	planShop = "migrate plan shop --to shop_v2 --nest attrs --replicas 0 --accept roles:unread"
 	cutOver  = "migrate cutover plan.yaml --yes --max-block 2m"
 	rollBack = "migrate rollback plan.yaml --yes --max-block 2m"
 )
@@ -163,9 +163,10 @@ func TestTheBlockIsRehearsedForEveryIndex(t *testing.T) {
 
 func TestAPartialViewStopsEveryStep(t *testing.T) {
 	s := newSecuredShop(t)
-	users := map[string]testserver.Server{}
+	users, plan := map[string]testserver.Server{}, planShop
 	for _, restriction := range roles.Restrictions(t, s.admin) {
 		users[restriction.Name] = s.user(t, s.role(t, "esctl_migrate").With(restriction))
+		plan += " --accept role:" + users[restriction.Name].User + "-0"
 	}
 	refuse := func(lines ...string) {
 		t.Helper()
@@ -179,7 +180,7 @@ func TestAPartialViewStopsEveryStep(t *testing.T) {
 			t.Fatalf("%q refused, but changed\n%s\nto\n%s", lines, before, after)
 		}
 	}
-	s.want(t, s.admin, planShop, 0)
+	s.want(t, s.admin, plan, 0)
 	refuse(planShop+" --out other.yaml", "migrate run plan.yaml")
 	s.want(t, s.admin, "migrate run plan.yaml", 0)
 	refuse("migrate run plan.yaml", "migrate verify plan.yaml", cutOver)

@@ -3,9 +3,10 @@ package migrate
 import (
 	"esctl/internal/cluster"
 	"esctl/internal/migrate/plan"
+	"esctl/internal/migrate/roles"
 )
 
 // Finders are the sources of differences that lie outside the indices' own definitions.
 func Finders(client *cluster.Client) []plan.Finder {
-	return []plan.Finder{plan.UnmappedAttributes(client)}
+	return []plan.Finder{plan.UnmappedAttributes(client), roles.Finder(client)}
 }

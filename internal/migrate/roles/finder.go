@@ -1,0 +1,61 @@
+package roles
+
+import (
+	"context"
+	"maps"
+
+	"esctl/internal/cluster"
+	"esctl/internal/migrate/behaviour"
+	"esctl/internal/migrate/plan"
+	"esctl/internal/stored"
+)
+
+// Finder reads a cluster's roles and checks them. On a cluster without security it only asks who the user is.
+func Finder(client *cluster.Client) plan.Finder {
+	return func(ctx context.Context, scene plan.Scene) (behaviour.Differences, error) {
+		security, err := client.Security(ctx)
+		if err != nil {
+			return nil, err
+		}
+		listed, err := security.Roles(ctx)
+		if err != nil || listed.ByName == nil && listed.Unread == nil {
+			return nil, err
+		}
+		move, err := moveIn(scene)
+		if err != nil {
+			return nil, err
+		}
+		move.Engine = client.Info.Engine
+		return Check(listed, move), nil
+	}
+}
+
+func moveIn(scene plan.Scene) (m Move, err error) {
+	p := scene.Plan
+	m = Move{
+		Old: map[string]stored.Index{}, Target: p.Target.Index, Aliases: map[string]stored.Alias{}, Back: scene.Back,
+		Shape: p.Shape, Mapping: p.Target.Mappings, Rewriter: p.LiveRewriter(scene.Sources),
+	}
+	if scene.Target != nil { // the aliases that have moved already were the old indices', and may be again
+		m.Mapping = scene.Target.Mappings
+		maps.Copy(m.Aliases, scene.Target.Aliases)
+	}
+	for name, index := range scene.Sources {
+		aliases := maps.Clone(m.Aliases)
+		maps.Copy(aliases, index.Aliases)
+		index.Aliases = aliases
+		if m.Old[name] = index; name == p.Alias {
+			m.Backup = p.Backup
+		}
+	}
+	if !scene.Back {
+		change, err := p.AliasChange(scene.Sources)
+		if err != nil {
+			return m, err
+		}
+		for _, link := range change.Add {
+			m.Aliases[link.Name] = link.Alias
+		}
+	}
+	return m, nil
+}
