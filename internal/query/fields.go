@@ -38,16 +38,17 @@ func clauseFields(clause string, body *jsontree.Node) []Field {
 	case "multi_match", "combined_fields", "query_string", "simple_query_string", "more_like_this":
 		return append(namedFields(body.Get("fields")), namedFields(body.Get("default_field"))...)
 	case "function_score":
-		fields := scoreFields(body)
+		fields := ScoreFields(body)
 		for _, function := range body.Get("functions").List() {
-			fields = append(fields, scoreFields(function)...)
+			fields = append(fields, ScoreFields(function)...)
 		}
 		return fields
 	}
 	return nil
 }
 
-func scoreFields(function *jsontree.Node) (fields []Field) {
+// ScoreFields lists the fields that one function of a function_score reads.
+func ScoreFields(function *jsontree.Node) (fields []Field) {
 	for name, options := range function.All() {
 		switch name {
 		case "field_value_factor", "random_score":
@@ -73,19 +74,25 @@ func aggregationFields(aggregation string, body *jsontree.Node) []Field {
 	case "weighted_avg":
 		holders = []*jsontree.Node{body.Get("value"), body.Get("weight")}
 	case "composite":
-		for _, source := range body.Get("sources").List() {
-			for _, definition := range source.All() {
-				for _, options := range definition.All() {
-					holders = append(holders, options)
-				}
-			}
-		}
+		holders = CompositeSources(body)
 	}
 	var fields []Field
 	for _, holder := range holders {
 		fields = append(fields, namedFields(holder.Get("field"))...)
 	}
 	return fields
+}
+
+// CompositeSources lists the options of each source of a composite aggregation.
+func CompositeSources(body *jsontree.Node) (sources []*jsontree.Node) {
+	for _, source := range body.Get("sources").List() {
+		for _, definition := range source.All() {
+			for _, options := range definition.All() {
+				sources = append(sources, options)
+			}
+		}
+	}
+	return sources
 }
 
 // keyedFields reads the keys of body as fields, except for the options, which are separated by spaces.

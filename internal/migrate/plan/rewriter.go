@@ -21,6 +21,7 @@ func (p *Plan) Rewriter() *rewrite.Rewriter {
 		// A plain index that hands its name to the alias does not stay behind under that name.
 		Indices: slices.DeleteFunc(slices.Clone(p.Fields.Indices), func(index string) bool { return index == p.Alias }),
 	}
+	m.Settings = p.Target.FlatSettings()
 	for field, slots := range p.Fields.Attributes {
 		m.Attributes[field] = map[string][]string{}
 		for slot, names := range slots {
@@ -30,7 +31,7 @@ func (p *Plan) Rewriter() *rewrite.Rewriter {
 	for field, sources := range p.Fields.Unfed {
 		m.Unfed[field] = sources
 	}
-	for _, field := range p.Target.FlatSettings()["index.query.default_field"].List() {
+	for _, field := range m.Settings["index.query.default_field"].List() {
 		m.DefaultFields = append(m.DefaultFields, field.Text())
 	}
 	return rewrite.New(m)

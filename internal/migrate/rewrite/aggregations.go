@@ -49,7 +49,7 @@ func (j *job) rewriteAggregations(aggregations []*query.Aggregation) {
 }
 
 func isBucketing(kind string) bool {
-	return slices.Contains([]string{"terms", "range", "date_range", "ip_range", "histogram", "date_histogram", "auto_date_histogram"}, kind)
+	return slices.Contains([]string{"terms", "range", "date_range", "ip_range", "histogram", "date_histogram", "auto_date_histogram", "composite"}, kind)
 }
 
 func isMetric(kind string) bool {
@@ -92,6 +92,10 @@ func (j *job) locateAggregation(a *query.Aggregation) (place, bool) {
 	case a.Type == "nested":
 		j.checkNestedPath(&a.Part)
 		return place{}, false
+	case j.isStandIn(a):
+		return place{}, false
+	case a.Type == "composite":
+		return j.locateComposite(a)
 	case !isBucketing(a.Type) && !isMetric(a.Type) && a.Type != "missing":
 		var fields []string
 		for _, field := range a.Fields {
@@ -139,9 +143,10 @@ func obstacle(a *query.Aggregation, p place) string {
 	case a.Type != "missing" && isRandomlySampled(a):
 		return "random_sampler cannot sample it, as it takes no nested aggregation; use a sampler or a filter in its place"
 	case a.Body.Get("missing") != nil && !addsNothing(a):
-		return "a document without it has no object to give the missing value to; count those with a missing aggregation instead"
+		return "a document without it has no object to give the missing value to, and this result cannot be put together from two; " +
+			"count those with a missing aggregation instead"
 	case a.Type == "terms" && err == nil && least == 0 && p.bag != "":
-		return "min_doc_count: 0 would list the values of every other attribute too"
+		return "min_doc_count: 0 would list the values of every other attribute too, and this result cannot be put together from two"
 	case p.repeats() && least > 1:
 		return "min_doc_count would count elements instead of documents"
 	case p.repeats() && a.Type == "value_count" && slices.ContainsFunc(p.columns, func(c column) bool { return c.family() == keywords || c.kind() == "ip" }):

@@ -70,6 +70,28 @@ func rename(holder *jsontree.Node, from, to string) {
 	}
 }
 
+func matchAll() *jsontree.Node { return object("match_all", jsontree.NewObject()) }
+
+func number(x float64) *jsontree.Node {
+	return &jsontree.Node{Kind: jsontree.Number, Literal: strconv.FormatFloat(x, 'f', -1, 64)}
+}
+
+// without is a copy of an object that lacks some keys. It shares their values.
+func without(holder *jsontree.Node, keys ...string) *jsontree.Node {
+	rest := slices.DeleteFunc(slices.Clone(holder.Members), func(m jsontree.Member) bool { return slices.Contains(keys, m.Key) })
+	return &jsontree.Node{Kind: jsontree.Object, Members: rest}
+}
+
+// withOption gives a query a boost or _name. If it has one, or has no place for one, a bool around it gets it.
+func withOption(q *jsontree.Node, key string, value *jsontree.Node) *jsontree.Node {
+	kind, body := q.Members[0].Key, q.Members[0].Value
+	if body.Get(key) != nil || !slices.Contains(strings.Fields("bool dis_max nested constant_score multi_match query_string simple_query_string"), kind) {
+		q = boolQuery("must", q)
+	}
+	q.Members[0].Value.Set(key, value)
+	return q
+}
+
 func isPattern(name string) bool { return strings.Contains(name, "*") }
 
 // visit calls found for every member below node, parents first.

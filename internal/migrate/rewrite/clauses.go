@@ -5,8 +5,8 @@ import (
 	"strings"
 
 	"esctl/internal/jsontree"
-	"esctl/internal/mapping"
 	"esctl/internal/query"
+	"esctl/internal/reshape"
 )
 
 // rewriteClauses works from the leaves up, so that a compound query sees what became of its children.
@@ -26,6 +26,10 @@ func (j *job) rewriteClauses(clauses []*query.Clause) {
 			j.rewriteExists(c)
 		case "multi_match":
 			j.rewriteMultiMatch(c)
+		case "query_string", "simple_query_string":
+			j.rewriteQueryString(c)
+		case "function_score":
+			j.rewriteFunctionScore(c)
 		case "term", "terms", "range", "prefix", "wildcard", "regexp", "fuzzy", "match", "match_phrase", "match_phrase_prefix",
 			"match_bool_prefix", "intervals", "geo_distance", "geo_bounding_box", "geo_polygon", "geo_shape":
 			j.rewriteLeaf(c)
@@ -45,7 +49,7 @@ func (j *job) refuseMinScore(at site) {
 
 func (j *job) checkNestedPath(part *query.Part) {
 	path := part.Body.Get("path").Text()
-	if _, isBag := j.slots[path]; isBag || path != "" && j.lists[mapping.Parent(path)] == path {
+	if slices.ContainsFunc(j.Shape.Nest, func(nest reshape.Nest) bool { return path == nest.Field || path == nest.Path() }) {
 		j.refuse(siteOf(part), "%s is not nested in the old indices; this search is already written for the new shape", path)
 	}
 }
@@ -93,7 +97,7 @@ func (j *job) moveLeaf(c *query.Clause, field query.Field, p place, at site) {
 		rename(body, field.Name, col.field)
 		variants, searched = append(variants, p.tryAllSimilar(object(c.Type, body), !c.Filter)), append(searched, col.kind())
 		if col.scoresByFrequency(c.Type) {
-			j.rescore(c, at)
+			j.rescore(c, p)
 		}
 	}
 	switch {
@@ -110,13 +114,22 @@ func (j *job) moveLeaf(c *query.Clause, field query.Field, p place, at site) {
 	j.replace(c, j.enter(p, anyOf(variants, !c.Filter), !c.Filter), name)
 }
 
-func (j *job) rescore(c *query.Clause, at site) {
-	if c.Filter {
-		return
-	}
-	j.rescorings++
-	if j.scored {
-		j.note(Scoring, at, "terms are now weighed among nested objects, and the best object counts")
+// rescore records that a clause weighs its terms by other statistics in these places.
+func (j *job) rescore(c *query.Clause, places ...place) {
+	for _, p := range places {
+		if c.Filter || len(p.levels) == 0 {
+			continue
+		}
+		j.rescorings++
+		j.touch(p, site{path: rescoredSite})
+		if !j.scored {
+			continue
+		}
+		if slices.ContainsFunc(p.columns, func(col column) bool { return col.scoresByFrequency("match") }) {
+			named := j.attributesAt(p)
+			j.Reweighed, j.ReweighsAll = j.Reweighed.with(named...), j.ReweighsAll || named == nil && p.bag != "" && !p.guessed
+		}
+		j.note(Scoring, siteOf(&c.Part), "terms are now weighed among nested objects, and the best object counts")
 	}
 }
 
@@ -133,6 +146,7 @@ func takeName(holders ...*jsontree.Node) (name *jsontree.Node) {
 
 // enter wraps a query on a place's columns so that it matches the documents that hold them.
 func (j *job) enter(p place, inner *jsontree.Node, scored bool) *jsontree.Node {
+	asked := sought{inner, p}
 	if filter := p.entryFilter(); filter != nil && scored {
 		inner = object("bool", object("filter", jsontree.NewArray(filter)).Set("must", jsontree.NewArray(inner)))
 	} else if filter != nil {
@@ -142,6 +156,8 @@ func (j *job) enter(p place, inner *jsontree.Node, scored bool) *jsontree.Node {
 		wrapped := nestedQuery(path, inner, scored)
 		if path != p.bag {
 			j.elements[wrapped] = element{path, inner}
+		} else {
+			j.entered[wrapped.Get("nested")] = asked
 		}
 		inner = wrapped
 	}
@@ -151,7 +167,7 @@ func (j *job) enter(p place, inner *jsontree.Node, scored bool) *jsontree.Node {
 // replace puts a query in a clause's place, under the clause's _name.
 func (j *job) replace(c *query.Clause, with, name *jsontree.Node) {
 	if name != nil {
-		with.Members[0].Value.Set("_name", name)
+		with = withOption(with, "_name", name)
 	}
 	j.overwrite(c.Node, with)
 }

@@ -20,8 +20,6 @@ func (j *job) checkOpaque(c *query.Clause, compound bool) {
 	switch c.Type {
 	case "match_all", "match_none", "ids", "script", "parent_id":
 		return
-	case "query_string", "simple_query_string":
-		fields = j.queryStringFields(c)
 	case "more_like_this":
 		fields = j.searchedFields(c.Body)
 	case "wrapper":
@@ -35,15 +33,17 @@ func (j *job) checkOpaque(c *query.Clause, compound bool) {
 	if !compound {
 		j.checkSecondFields(c)
 	}
-	advice := ""
-	if strings.HasSuffix(c.Type, "query_string") {
-		advice = "; limit it to other fields, or use multi_match and term clauses"
-	}
-	j.refuseAffected(fields, c.Nested, at, c.Type+" cannot be rewritten", advice)
+	j.refuseAffected(fields, c.Nested, at, c.Type+" cannot be rewritten", "")
 }
 
 // refuseAffected refuses a part that cannot follow its fields to their new place.
 func (j *job) refuseAffected(fields []string, scope string, at site, problem, advice string) {
+	for _, field := range fields {
+		name, _, _ := strings.Cut(field, "^")
+		if nest, entry, isAttribute := j.Shape.Attribute(name); isAttribute && !j.isFlatCopy(name) {
+			j.touch(j.attribute(nest, entry), at)
+		}
+	}
 	for _, field := range fields {
 		name, _, _ := strings.Cut(field, "^")
 		if !j.affected(name, scope) {
@@ -88,7 +88,7 @@ func (j *job) checkUnknown(node *jsontree.Node, at site) {
 	}
 	spelled := node.String()
 	for _, root := range slices.Concat(j.moved, j.Shape.Drop, j.oldNames()) {
-		if regexp.MustCompile(`(^|[^\w.])` + regexp.QuoteMeta(root) + `\b`).MatchString(spelled) {
+		if regexp.MustCompile(`(^|[^\w.])` + strings.ReplaceAll(regexp.QuoteMeta(root), `\*`, `\w*`) + `\b`).MatchString(spelled) {
 			j.refuse(at, "esctl cannot rewrite this, and it names %s, which changes in the new index", root)
 			return
 		}
@@ -106,49 +106,6 @@ func (j *job) checkWrapper(c *query.Clause) {
 func (j *job) leavesAlone(filter *jsontree.Node) bool {
 	result, err := j.Filter(filter)
 	return err == nil && !result.Changed
-}
-
-const (
-	fieldName = `((?:\\.|[^\s\\:()"+\-!])(?:\\.|[^\s\\:()"!])*)\s*:\s*`
-	phrase    = `"(?:\\.|[^\\"])*"`
-)
-
-var (
-	fieldPrefix = regexp.MustCompile(phrase + `|` + fieldName + `(?:` + phrase + `|[\[{][^\]}]*[\]}]|((?:\\.|[^\s\\()!])+))?`)
-	fieldedTerm = regexp.MustCompile(phrase + `|` + fieldName + `(?:` + phrase + `|[\[{][^\]}]*[\]}]|\([^()]*\)|(?:\\.|[^\s\\()!])+)(?:[~^][\d.]*)*`)
-	operators   = regexp.MustCompile(`\b(?:AND|OR|NOT)\b|[\s()+\-!&|]`)
-)
-
-// queryStringFields lists the fields that a query string names, and its defaults if any term needs them.
-func (j *job) queryStringFields(c *query.Clause) (fields []string) {
-	source := strings.TrimSpace(c.Body.Get("query").Text())
-	defaults := j.searchedFields(c.Body)
-	if source == "*:*" || source == "*" && slices.Equal(defaults, []string{"*"}) {
-		return nil
-	}
-	if c.Type == "query_string" {
-		unescape := strings.NewReplacer(`\`, "", `"`, "").Replace
-		for _, match := range fieldPrefix.FindAllStringSubmatch(source, -1) {
-			switch name := unescape(match[1]); {
-			case name == "_exists_" && match[2] == "":
-				fields = append(fields, "*")
-			case name == "_exists_":
-				fields = append(fields, j.withChildren(unescape(match[2]))...)
-			case name != "":
-				fields = append(fields, name)
-			}
-		}
-		source = fieldedTerm.ReplaceAllStringFunc(source, func(term string) string {
-			if term[0] == '"' {
-				return term
-			}
-			return ""
-		})
-	}
-	if operators.ReplaceAllString(source, "") != "" {
-		fields = append(fields, defaults...)
-	}
-	return fields
 }
 
 // withChildren is name and, if it is an object whose fields change, the pattern for those.

@@ -6,6 +6,7 @@ import (
 
 	"esctl/internal/jsontree"
 	"esctl/internal/mapping"
+	"esctl/internal/reshape"
 )
 
 // checkOptions handles everything in a search that is not a clause, sort or aggregation.
@@ -91,33 +92,21 @@ func (j *job) checkFetch(holder *jsontree.Node, path []string) {
 				j.checkShown(item.Text()+item.Get("field").Text(), at)
 			}
 		case "highlight":
-			j.checkHighlight(m.Value, at)
+			if path != nil { // the search's own follows its query
+				j.checkHighlight(m.Value, at)
+			}
 		}
 	}
 }
 
 func (j *job) checkShown(name string, at site) {
-	prefix, _, _ := strings.Cut(name, "*")
 	switch {
 	case name == "_index" || !j.affected(name, ""):
-	case isPattern(name) && within(mapping.Parent(prefix), j.moved) == "":
+	case isPattern(name) && liesWithin(name, j.moved) == "":
 		j.note(Response, at, "%s no longer shows the fields that are nested or left out", name)
 	default:
 		j.refuseAffected([]string{name}, "", at, "a hit cannot show nested objects this way", "; read it from _source")
 	}
-}
-
-func (j *job) checkHighlight(highlight *jsontree.Node, at site) {
-	for _, fields := range highlight.Get("fields").List() {
-		for name := range fields.All() {
-			j.checkShown(name, at)
-		}
-	}
-	visit(highlight, nil, func(_ []string, m *jsontree.Member) {
-		if m.Key == "highlight_query" && !j.leavesAlone(m.Value) {
-			j.refuse(site{at.path, m.Pos}, "highlight_query reads fields that change in the new index, and highlights cannot follow them")
-		}
-	})
 }
 
 // rewriteSource widens a _source filter that picks attributes, since it cannot pick entries by name.
@@ -137,8 +126,11 @@ func (j *job) rewriteSource(holder *jsontree.Node, at site) {
 			}
 		}
 	}
-	for _, name := range append(textsOf(source.Get("excludes")), textsOf(source.Get("exclude"))...) {
-		if j.pickedBag(name) != "" || j.picksByEnding(name) {
+	for _, item := range slices.Concat(source.Get("excludes").List(), source.Get("exclude").List()) {
+		name := item.Text()
+		if whole := slices.IndexFunc(j.Shape.Nest, func(nest reshape.Nest) bool { return slices.Equal(nest.From, []string{name}) }); whole >= 0 {
+			item.Literal = j.Shape.Nest[whole].Field
+		} else if j.pickedBag(name) != "" || j.picksByEnding(name) {
 			j.refuse(at, "_source cannot leave entries out by name, so hits would show %s; exclude the whole attribute object", name)
 		}
 	}
@@ -160,8 +152,9 @@ func (j *job) picksByEnding(filter string) bool {
 	if !isPattern(filter) || j.pickedBag(filter) != "" {
 		return false
 	}
-	return slices.ContainsFunc(j.moved, func(root string) bool {
-		return mayMatch(filter, root) && !mapping.Match(filter, root) && slices.ContainsFunc(j.expandBag(root, filter), func(p place) bool { return p.names != nil })
+	return slices.ContainsFunc(j.Shape.Nest, func(nest reshape.Nest) bool {
+		whole := mapping.Match(filter, nest.Field) || mapping.Match(filter, nest.Path()) && covers(filter, nest)
+		return !whole && mayMatchAttributes(filter, nest) && len(j.expandBag(nest, filter)) > 0
 	})
 }
 

@@ -13,15 +13,18 @@ import (
 	"esctl/internal/querystring"
 )
 
-// followEdit gives a search the names that the plan's edit leaves, so that the rest of the rewriting need not know of it.
+// followEdit gives a search the names that the plan's edit leaves, and those of flat copies, so that the rest of the
+// rewriting need not know of either.
 func (j *job) followEdit() {
-	if !j.Shape.Edits() {
+	if !j.Shape.Edits() && !j.hasFlatCopies() {
 		return
 	}
 	outline := query.Walk(j.Body)
-	j.checkRedefined(outline)
-	j.noteEdit(outline)
-	if len(j.oldNames()) > 0 {
+	if j.Shape.Edits() {
+		j.checkRedefined(outline)
+		j.noteEdit(outline)
+	}
+	if len(j.oldNames()) > 0 || j.hasFlatCopies() {
 		j.renameInSearch(j.Body, outline)
 	}
 }
@@ -39,7 +42,7 @@ func (j *job) renameInSearch(body *jsontree.Node, outline query.Outline) {
 		}
 	}
 	for _, c := range outline.Clauses {
-		if text := c.Body.Get("query"); c.Type == "query_string" && text != nil {
+		if text := c.Body.Get("query"); c.Type == "query_string" && text != nil && c.Body.Get("escape").Text() != "true" {
 			// One that cannot be read is refused later, as the server would.
 			if renamed, err := querystring.RenameFields(text.Literal, func(name string) string { return j.searchedName(name, siteOf(&c.Part)) }); err == nil {
 				text.Literal = renamed
@@ -123,11 +126,11 @@ func (j *job) searchedName(spelled string, at site) string {
 	switch change, redefined := j.Redefined[name]; {
 	case change.StandIn != "":
 		j.note(Answer, at, "%s is searched as %s, which is indexed as it was, though its ignore_above may differ", j.Shape.Original(name), change.StandIn)
-		return change.StandIn + boost
+		return j.flatName(change.StandIn, at) + boost
 	case redefined && change.Now == "":
 		j.refuse(at, "the new mapping has no %s, nor any field that is indexed like it; define it in --mapping, or search without it", name)
 	}
-	return name + boost
+	return j.flatName(name, at) + boost
 }
 
 // storedName follows a name or pattern as documents spell it. It refuses a pattern that a rename takes a field out of, or into.

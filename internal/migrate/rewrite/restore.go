@@ -2,11 +2,17 @@ package rewrite
 
 import "esctl/internal/jsontree"
 
-// Restore puts the aggregations and sort values in a response to the rewritten search back where the
+// Restore puts the aggregations, highlights and sort values in a response to the rewritten search back where the
 // original search had them. It changes response. What only the new shape could count is removed.
 func (r Result) Restore(response *jsontree.Node) {
 	restore(response.Get("aggregations"), r.moves)
+	for _, c := range r.companions {
+		c.merge(response.Get("aggregations"))
+	}
 	for _, hit := range response.Get("hits", "hits").List() {
+		for _, h := range r.highlights {
+			h.restore(hit)
+		}
 		values := hit.Get("sort").List()
 		for _, position := range r.negated {
 			if position < len(values) {

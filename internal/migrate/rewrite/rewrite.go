@@ -13,6 +13,7 @@ import (
 	"esctl/internal/jsontree"
 	"esctl/internal/query"
 	"esctl/internal/reshape"
+	"esctl/internal/stored"
 	"esctl/internal/words"
 )
 
@@ -28,6 +29,7 @@ type Migration struct {
 	Redefined map[string]reshape.Redefinition
 	// DefaultFields is index.query.default_field; empty means every field.
 	DefaultFields []string
+	Settings      stored.Settings // the target's
 	// Indices are the source indices, and Aliases the names that lead to the target after the
 	// cut-over, the main one first.
 	Indices, Aliases []string
@@ -37,7 +39,8 @@ type Migration struct {
 type Rewriter struct {
 	Migration
 	schema
-	anyElement bool
+	anyElement   bool
+	supposedFlat []string // attributes to treat as if they were kept flat
 }
 
 // New prepares a Rewriter.
@@ -60,9 +63,15 @@ type Result struct {
 	SameElement bool
 	// Rescored is set if scores will differ even where the answer does not.
 	Rescored bool
+	// Reweighed are the attributes whose terms decide the order of hits, and are now weighed among those of others.
+	Reweighed FlatAttributes
+	// ReweighsAll is set if the order also depends on more attributes than can be listed, as with attrs.*.
+	ReweighsAll bool
 
-	moves   []*move // top-level aggregations
-	negated []int   // sort keys whose values change sign
+	moves      []*move     // top-level aggregations
+	negated    []int       // sort keys whose values change sign
+	companions []companion // parents first
+	highlights []*highlighted
 }
 
 // Effect is what a client will notice.
@@ -102,30 +111,40 @@ func (r Refusals) Error() string {
 
 // Search rewrites a search body, which it does not change. Its error is Refusals.
 func (r *Rewriter) Search(body *jsontree.Node) (Result, error) {
-	j := &job{Rewriter: r, elements: map[*jsontree.Node]element{}}
+	j := r.run(body)
+	if len(j.refusals) > 0 {
+		j.advise(body)
+		slices.SortStableFunc(j.refusals, func(a, b Refusal) int {
+			return cmp.Or(cmp.Compare(a.Pos.Line, b.Pos.Line), cmp.Compare(a.Pos.Column, b.Pos.Column))
+		})
+		return Result{}, j.refusals
+	}
+	j.Changed = j.Body.String() != body.String()
+	slices.SortStableFunc(j.Notes, func(a, b Note) int { return cmp.Compare(a.Effect, b.Effect) })
+	return j.Result, nil
+}
+
+func (r *Rewriter) run(body *jsontree.Node) *job {
+	j := &job{
+		Rewriter: r, elements: map[*jsontree.Node]element{}, entered: map[*jsontree.Node]sought{},
+		touched: map[string]FlatAttributes{}, said: map[[2]string]bool{},
+	}
 	j.Body = body.Clone()
 	j.followEdit()
 	j.scored = usesScores(j.Body)
 	j.checkOptions()
+	j.addCompanions()
 	outline := query.Walk(j.Body)
 	j.rewriteClauses(outline.Clauses)
 	j.rewriteSorts(outline.Sorts)
 	j.rewriteAggregations(outline.Aggregations)
+	j.rewriteHighlight()
 	if j.Rescored = j.rescorings > 0; j.Rescored {
 		for _, at := range j.scoreLimits {
 			j.refuseMinScore(at)
 		}
 	}
-	if len(j.refusals) > 0 {
-		slices.SortStableFunc(j.refusals, func(a, b Refusal) int {
-			return cmp.Or(cmp.Compare(a.Pos.Line, b.Pos.Line), cmp.Compare(a.Pos.Column, b.Pos.Column))
-		})
-		return Result{}, slices.Compact(j.refusals)
-	}
-	j.Changed = j.Body.String() != body.String()
-	slices.SortStableFunc(j.Notes, func(a, b Note) int { return cmp.Compare(a.Effect, b.Effect) })
-	j.Notes = slices.Compact(j.Notes)
-	return j.Result, nil
+	return j
 }
 
 // Filter rewrites a query that is not scored, such as an alias's filter.
@@ -149,6 +168,10 @@ type job struct {
 	refusals Refusals
 	scored   bool                       // scores decide the order of hits, or which are kept
 	elements map[*jsontree.Node]element // the nested queries made so far for object arrays
+	entered  map[*jsontree.Node]sought  // what the nested queries for attributes ask, by their bodies
+	touched  map[string]FlatAttributes  // what each part reads, by its path
+	standIns [][2]string                // the names of a companion and of its aggregation that reads the new shape already
+	said     map[[2]string]bool         // the path and text of each note and refusal
 
 	rescorings  int    // the clauses so far whose scores change
 	scoreLimits []site // where the search or a retriever has a min_score
@@ -163,11 +186,22 @@ type site struct {
 func siteOf(part *query.Part) site { return site{part.Path.String(), part.Pos} }
 
 func (j *job) refuse(at site, format string, args ...any) {
-	j.refusals = append(j.refusals, Refusal{at.path, at.pos, fmt.Sprintf(format, args...)})
+	if reason := fmt.Sprintf(format, args...); j.isNew(at, reason) {
+		j.refusals = append(j.refusals, Refusal{at.path, at.pos, reason})
+	}
 }
 
 func (j *job) note(effect Effect, at site, format string, args ...any) {
-	j.Notes = append(j.Notes, Note{effect, at.path, fmt.Sprintf(format, args...)})
+	if message := fmt.Sprintf(format, args...); j.isNew(at, message) {
+		j.Notes = append(j.Notes, Note{effect, at.path, message})
+	}
+}
+
+func (j *job) isNew(at site, message string) bool {
+	key := [2]string{at.path, message}
+	known := j.said[key]
+	j.said[key] = true
+	return !known
 }
 
 func usesScores(body *jsontree.Node) bool {
