@@ -69,6 +69,7 @@ Each names fields as the one before left them.`,
 	flags.StringVar(&options.out, "out", "plan.yaml", "the `file` to write")
 	flags.StringSliceVar(&request.Nest, "nest", nil, "`fields` to nest: attribute objects, arrays of objects, or a pattern such as 'attr_*'")
 	flags.StringSliceVar(&request.KeepFlat, "keep-flat", nil, "attributes that also get an ordinary field: `fields` or patterns")
+	flags.BoolVar(&request.NoAutoFlat, "no-auto-flat", false, "do not keep attributes flat unasked, though searches then rank differently")
 	flags.BoolVar(&request.NoNest, "no-nest", false, "do not look for an attribute object")
 	flags.StringSliceVar(&request.Nested, "nested", nil, "`fields` to map as nested while their documents stay as they are")
 	flags.StringSliceVar(&request.Keep, "keep", nil, "copy only these `fields` or patterns")
@@ -101,6 +102,7 @@ func runMigratePlan(ctx context.Context, a *app, options migratePlanOptions) err
 		return err
 	}
 	var err error
+	options.request.SearchFiles = options.request.Queries
 	if options.request.Queries, err = plan.RelativeQueries(options.request.Queries, options.out); err != nil {
 		return err
 	}

@@ -32,6 +32,8 @@ type Request struct {
 	NoNest       bool     // do not look for an attribute object
 	Nested       []string
 	KeepFlat     []string
+	NoAutoFlat   bool     // keep no attribute flat for the sake of searches
+	SearchFiles  []string // Queries, as they can be opened from here
 	Keep, Drop   []string
 	Shards       int // 0 to size the target
 	Replicas     int // negative to recommend a number
@@ -90,7 +92,7 @@ func Build(ctx context.Context, client *cluster.Client, request Request) (*Propo
 	p.Accepting(request.Accept)
 	b := builder{Proposal: &Proposal{Plan: p, Indices: sortedNames(sources)}, client: client, request: request, sources: sources}
 	for _, step := range []func(context.Context) error{
-		b.checkSources, b.chooseAlias, b.chooseChanges, b.defineTarget, b.checkDefinitions, b.offerInPlace, b.foreseeRollback, b.size, b.review,
+		b.checkSources, b.chooseAlias, b.chooseChanges, b.keepRanking, b.defineTarget, b.checkDefinitions, b.offerInPlace, b.foreseeRollback, b.size, b.review,
 	} {
 		if err := step(ctx); err != nil {
 			return nil, err
