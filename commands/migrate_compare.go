@@ -4,7 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -23,6 +26,7 @@ type migrateCompareOptions struct {
 	queries []string
 	runs    int
 	top     int
+	overlap int
 	format  render.Format
 }
 
@@ -33,9 +37,9 @@ func newMigrateCompare(a *app) *cobra.Command {
 		Short: "Check that rewritten searches give the same answers, and time both",
 		Long: `Run each search on the source and its rewrite on the target, before the cut-over.
 
-Totals, hits, their order and buckets are compared. Ties may fall either way, and so may an order by
-relevance, which never survives a change of shards. Then both sides are timed in turns, past the
-request cache. Without -q, the searches are those under "queries" in the plan.
+Totals, hits, their order, highlights and buckets are compared. Ties may fall either way. An order by
+relevance may change, as long as --min-overlap of the first page stays on it. Then both sides are timed
+in turns, past the request cache. Without -q, the searches are those under "queries" in the plan.
 
 Exit codes: 0 the answers agree, 1 some differ, 2 some could not be compared.`,
 		Example: `  esctl migrate compare plan.yaml -q searches/
@@ -46,6 +50,7 @@ Exit codes: 0 the answers agree, 1 some differ, 2 some could not be compared.`,
 	addSearchesFlag(cmd, &options.queries)
 	addParsedFlag(cmd, &options.runs, "runs", "time each side `N` times; 0 compares only the answers", between(0, 10_000))
 	addParsedFlag(cmd, &options.top, "top", "from logs, compare the `N` most frequent searches", between(1, 1_000_000))
+	addMinOverlapFlag(cmd, &options.overlap)
 	addOutputFlag(cmd, &options.format)
 	return cmd
 }
@@ -67,6 +72,7 @@ func (o migrateCompareOptions) run(ctx context.Context, a *app, path string) err
 	if err != nil {
 		return err
 	}
+	comparer.MinOverlap = o.overlap
 	progress := render.NewProgress(a.stderr, a.now)
 	report, err := comparer.Run(ctx, all, compare.Timing{Runs: o.runs, Now: a.now}, func(done int) {
 		progress.Advance("comparing", int64(done), int64(len(all)))
@@ -94,6 +100,24 @@ func printComparison(a *app, format render.Format, report compare.Report) error 
 		return fmt.Errorf("%s could not be compared", words.Count(open, "search"))
 	}
 	return nil
+}
+
+func addMinOverlapFlag(cmd *cobra.Command, percent *int) {
+	*percent = compare.DefaultMinOverlap
+	addParsedFlag(cmd, percent, "min-overlap", "count it as a difference if less than this `percent` of a search's first page stays on it", parseOverlap)
+}
+
+// parseOverlap reads 80, 80% or 0.8.
+func parseOverlap(text string) (int, error) {
+	digits, marked := strings.CutSuffix(text, "%")
+	number, err := strconv.ParseFloat(digits, 64)
+	if !marked && number <= 1 {
+		number *= 100
+	}
+	if err != nil || !(number >= 0 && number <= 100) {
+		return 0, errors.New("use a percentage from 0% to 100%")
+	}
+	return int(math.Round(number)), nil
 }
 
 func addSearchesFlag(cmd *cobra.Command, queries *[]string) {

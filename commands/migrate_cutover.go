@@ -35,6 +35,7 @@ type migrateCutoverOptions struct {
 	migrationOptions
 	cutover migrate.CutoverOptions
 	warming cutoverWarming
+	overlap int
 	yes     bool
 }
 
@@ -54,6 +55,7 @@ Past --max-block, on any error or on Ctrl-C, the block is lifted and the aliases
 	addMaxBlockFlag(cmd, &options.cutover.MaxBlock)
 	cmd.Flags().StringVar(&options.cutover.AcceptLosses, "accept-losses", "", "cut over without the refused documents that this `token` stands for")
 	options.warming.addFlags(cmd)
+	addMinOverlapFlag(cmd, &options.overlap)
 	addYesFlag(cmd, &options.yes)
 	addAcceptFlag(cmd, &options.accept)
 	options.addLoadFlags(cmd)
@@ -98,7 +100,7 @@ func runMigrateCutover(ctx context.Context, a *app, options migrateCutoverOption
 // checks warm the target last of all, as a catch-up would undo some of that.
 func (o migrateCutoverOptions) checks(ctx context.Context, a *app, m openedMigration) (checks []migrate.Check, err error) {
 	if len(m.Plan.Queries) > 0 {
-		check, err := gate.Searches(ctx, m.client, m.Plan, o.planPath, defaultLoggedSearches, m.progress)
+		check, err := gate.Searches(ctx, m.client, m.Plan, o.planPath, defaultLoggedSearches, o.overlap, m.progress)
 		if err != nil {
 			return nil, err
 		}

@@ -13,6 +13,7 @@ func (c *Client) Search(ctx context.Context, s stored.Search) ([]byte, error) {
 	request := esapi.SearchRequest{
 		Index: escape(s.Target), Body: jsonBody(s.Body), Preference: s.Preference, RequestCache: s.RequestCache,
 	}
+	request.SearchType = s.Type
 	if s.Routing != "" {
 		request.Routing = []string{s.Routing}
 	}

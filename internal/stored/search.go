@@ -13,6 +13,7 @@ type Search struct {
 	Body         *jsontree.Node
 	Routing      string
 	Preference   string
+	Type         string // search_type
 	RequestCache *bool // nil leaves it to the index
 }
 

@@ -2,6 +2,7 @@ package view
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"esctl/internal/migrate/compare"
@@ -24,8 +25,8 @@ func Comparison(page *render.Page, r compare.Report) {
 		page.Verdict(render.Caution, "%s gives the same answers for %s, but picks other nearest neighbours or samples for %s.",
 			r.Target, words.Count(total, "search"), words.Number(approximate))
 	case reranked > 0:
-		page.Verdict(render.Caution, "%s gives the same answers for %s, but ranks the hits of %s differently.",
-			r.Target, words.Count(total, "search"), words.Number(reranked))
+		page.Verdict(render.Caution, "%s finds the same documents for %s, but ranks the hits of %s differently%s.",
+			r.Target, words.Count(total, "search"), words.Number(reranked), leastOverlap(r.Searches))
 	default:
 		page.Verdict(render.Good, "%s gives the same answers for %s.", r.Target, words.Count(total, "search"))
 	}
@@ -45,6 +46,26 @@ func Comparison(page *render.Page, r compare.Report) {
 	}
 }
 
+func leastOverlap(all []compare.Comparison) string {
+	var shares []int
+	for _, c := range all {
+		if c.Outcome == compare.Reranked && c.Overlap != nil {
+			shares = append(shares, c.Overlap.Percent)
+		}
+	}
+	if len(shares) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("; at least %d%% of each first page stays", slices.Min(shares))
+}
+
+func spellOverlap(o *compare.Overlap) string {
+	if o == nil {
+		return ""
+	}
+	return fmt.Sprintf("%d%%", o.Percent)
+}
+
 // shortNames leaves out the folder that all searches share.
 func shortNames(all []compare.Comparison) (names []string) {
 	shared := all[0].Name
@@ -60,7 +81,7 @@ func shortNames(all []compare.Comparison) (names []string) {
 }
 
 func comparisonTable(page *render.Page, r compare.Report, names []string) {
-	columns := []render.Column{render.Left("Search"), render.Left("Answer"), render.Right("Matches"), render.Right("Shards")}
+	columns := []render.Column{render.Left("Search"), render.Left("Answer"), render.Right("Matches"), render.Right("Overlap"), render.Right("Shards")}
 	if r.Speedup > 0 {
 		columns = append(columns, render.Right("Before"), render.Right("After"), render.Right("Speed-up"))
 	}
@@ -72,7 +93,7 @@ func comparisonTable(page *render.Page, r compare.Report, names []string) {
 			if c.Source.Total != c.Target.Total {
 				matches += " → " + words.Number(c.Target.Total)
 			}
-			row = append(row, matches, fmt.Sprintf("%d → %d", c.Source.Shards, c.Target.Shards))
+			row = append(row, matches, spellOverlap(c.Overlap), fmt.Sprintf("%d → %d", c.Source.Shards, c.Target.Shards))
 		}
 		if c.Speedup > 0 {
 			row = append(row, spellMillis(c.Source.MedianMillis), spellMillis(c.Target.MedianMillis), fmt.Sprintf("%.1f×", c.Speedup))
@@ -100,6 +121,9 @@ func comparisonDetails(page *render.Page, c compare.Comparison, name string) {
 	page.Bullets(c.Differences...)
 	for _, remark := range c.Remarks {
 		page.Note("%s", remark)
+	}
+	if o := c.Overlap; o != nil && o.Tied > 0 && c.Outcome != compare.Same {
+		page.Note("the overlap counts %s on both first pages, and %s that only lost a tie", words.Count(o.Kept, "hit"), words.Number(o.Tied))
 	}
 	for _, note := range c.Notes {
 		if c.Outcome == compare.Different && note.Effect == rewrite.Answer {

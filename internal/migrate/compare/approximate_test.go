@@ -60,6 +60,7 @@ func newVectorShop(t *testing.T, targetSimilarity int) vectorShop {
 	client, err := cluster.Connect(t.Context(), cluster.Config{URL: server.URL})
 	if err == nil {
 		s.Comparer, _, err = Open(t.Context(), client, p)
+		s.MinOverlap = 0 // a smaller k for the whole index does change a first page
 	}
 	if err != nil {
 		t.Fatal(err)

@@ -23,7 +23,7 @@ type Outcome string
 // The outcomes.
 const (
 	Same        Outcome = "same"
-	Reranked    Outcome = "reranked"    // the same matches, in another order of relevance
+	Reranked    Outcome = "reranked"    // the same matches and enough of the first page, in another order of relevance
 	Approximate Outcome = "approximate" // the same, but for the neighbours or samples that other shards pick
 	Narrowed    Outcome = "narrowed"    // different, only because conditions now apply to the same element
 	Different   Outcome = "different"   // or the rewrite fails where the original works
@@ -47,6 +47,7 @@ type Comparison struct {
 	Notes       []rewrite.Note `json:"notes"`
 	Source      Side           `json:"source"`
 	Target      Side           `json:"target"`
+	Overlap     *Overlap       `json:"overlap,omitzero"` // nil if the search has no hits to rank
 	Speedup     float64        `json:"speedup,omitzero"`
 }
 
@@ -61,7 +62,9 @@ type Side struct {
 type Comparer struct {
 	Client         *cluster.Client
 	Source, Target string
+	OneSource      bool // Source is a single index
 	Rewriter       *rewrite.Rewriter
+	MinOverlap     int // the percentage of a first page that must survive
 }
 
 // Compare runs one search on both sides. Its error means that no search could be compared; the trouble
@@ -103,7 +106,7 @@ func (c Comparer) judge(ctx context.Context, s searchfile.Search, rewritten rewr
 		t.remark("the old shards each return only their top terms, so their counts are approximate; both sides were asked again for exact ones")
 	}
 	result.Source, result.Target = t.source.side(), t.target.side()
-	picked := len(t.differences) > 0 && picksByShard(s.Body)
+	asWritten, picked := t, len(t.differences) > 0 && picksByShard(s.Body)
 	if picked {
 		var err error
 		if t, err = t.withSamePicks(ctx); err != nil {
@@ -111,15 +114,18 @@ func (c Comparer) judge(ctx context.Context, s searchfile.Search, rewritten rewr
 		}
 	}
 	result.Differences, result.Remarks = t.differences, t.remarks
+	if err := asWritten.judgeFirstPage(ctx, result); err != nil {
+		return err
+	}
 	switch {
-	case len(t.differences) == 0 && picked:
-		result.Outcome = Approximate
-	case len(t.differences) == 0 && t.reranked:
-		result.Outcome = Reranked
-	case len(t.differences) == 0:
-		result.Outcome = Same
-	default:
+	case len(result.Differences) > 0:
 		result.Outcome = Different
+	case picked:
+		result.Outcome = Approximate
+	case t.reranked:
+		result.Outcome = Reranked
+	default:
+		result.Outcome = Same
 	}
 	if result.Outcome != Different || !rewritten.SameElement {
 		return nil
@@ -148,6 +154,7 @@ type trial struct {
 	// cannot survive a move to other shards.
 	byRelevance bool
 	exactTerms  bool
+	pooled      bool // every shard scores with the term statistics of all
 
 	source, target reply
 	differences    []string
@@ -156,15 +163,17 @@ type trial struct {
 }
 
 func (c Comparer) newTrial(s searchfile.Search, rewritten rewrite.Result) *trial {
-	return &trial{Comparer: c, search: s, rewritten: rewritten, byRelevance: rewritten.Rescored || scoresByRelevance(s.Body)}
+	return &trial{
+		Comparer: c, search: s, rewritten: rewritten, byRelevance: rewritten.Rescored || scoresByRelevance(s.Body),
+		pooled: s.Header.Get("search_type").Text() == pooledSearch,
+	}
 }
 
 func scoresByRelevance(body *jsontree.Node) bool {
 	fixed := strings.Fields(`bool dis_max boosting constant_score function_score script_score nested match_all match_none ids
 		terms range exists prefix wildcard regexp script geo_distance geo_bounding_box geo_polygon geo_shape`)
 	return body.Get("rescore") != nil || slices.ContainsFunc(query.Walk(body).Clauses, func(c *query.Clause) bool {
-		random := c.Type == "function_score" && strings.Contains(c.Body.String(), `"random_score"`)
-		return !c.Filter && (!slices.Contains(fixed, c.Type) || random || onBoolean(c))
+		return !c.Filter && (!slices.Contains(fixed, c.Type) || drawsAtRandom(c) || onBoolean(c))
 	})
 }
 

@@ -21,6 +21,10 @@ func TestDamageIsFound(t *testing.T) {
 	}
 	only := fmt.Sprintf(`"query":{"ids":{"values":[%q]}}`, id)
 	revalued := func() { s.server.Must(t, "PUT", document(id), withAttributes(`[{"name":"size","value_long":999}]`)) }
+	renoted := func() {
+		slot := s.Rewriter.Shape.Nest[0].SlotNamer()(parse(t, storyType))
+		s.server.Must(t, "PUT", document(id), withAttributes(`[{"name":"story","`+slot+`":"ivory"}]`))
+	}
 	renamed := func() {
 		s.server.Must(t, "DELETE", document(id), "")
 		s.server.Must(t, "PUT", document("impostor"), source)
@@ -34,11 +38,13 @@ func TestDamageIsFound(t *testing.T) {
 			func() { s.server.Must(t, "DELETE", document(id), "") },
 			`{"size":0,"track_total_hits":10}`, "the total is 75 on the source but 74 on the target",
 		},
-		"an order":           {revalued, `{"sort":{"attrs.size":{"order":"desc","numeric_type":"long"}}}`, "number 1 is"},
-		"a bucket":           {revalued, `{"size":0,"aggs":{"s":{"terms":{"field":"attrs.size","order":{"_key":"desc"}}}}}`, "but 999 (1) on the target"},
-		"a metric":           {revalued, `{"size":0,"aggs":{"b":{"terms":{"field":"brand"},"aggs":{"m":{"max":{"field":"attrs.size"}}}}}}`, "] > m.value is"},
-		"a keyed bucket":     {revalued, `{"size":0,"aggs":{"r":{"range":{"field":"attrs.size","keyed":true,"ranges":[{"from":100}]}}}}`, "doc_count is 0"},
-		"a top hit":          {revalued, `{"size":0,` + only + `,"aggs":{"t":{"top_hits":{"sort":"attrs.size"}}}}`, "t: number 1"},
+		"an order":       {revalued, `{"sort":{"attrs.size":{"order":"desc","numeric_type":"long"}}}`, "number 1 is"},
+		"a bucket":       {revalued, `{"size":0,"aggs":{"s":{"terms":{"field":"attrs.size","order":{"_key":"desc"}}}}}`, "but 999 (1) on the target"},
+		"a metric":       {revalued, `{"size":0,"aggs":{"b":{"terms":{"field":"brand"},"aggs":{"m":{"max":{"field":"attrs.size"}}}}}}`, "] > m.value is"},
+		"a keyed bucket": {revalued, `{"size":0,"aggs":{"r":{"range":{"field":"attrs.size","keyed":true,"ranges":[{"from":100}]}}}}`, "doc_count is 0"},
+		"a top hit":      {revalued, `{"size":0,` + only + `,"aggs":{"t":{"top_hits":{"sort":"attrs.size"}}}}`, "t: number 1"},
+		"a highlight": {renoted, `{"query":{"bool":{"filter":{"ids":{"values":["` + id + `"]}},"should":{"match":{"attrs.story":"ivory"}}}},
+"highlight":{"fields":{"attrs.story":{}}},"sort":"price"}`, "has the highlights"},
 		"a hit in a tie":     {renamed, `{"size":100}`, "the target does not find " + id},
 		"a hit by relevance": {renamed, `{"size":100,"query":{"match":{"title":"chair"}}}`, "the source does not find impostor"},
 		"a hit off the page": {renamed, `{"size":3,"query":{"match":{"title":"red oak chair table lamp"}}}`, "does not find"},
@@ -72,7 +78,7 @@ func TestOutcomes(t *testing.T) {
 		{`{"size":0,"query":{"bool":{"mustNot":{"term":{"attrs.color":"red"}}}}}`, Same, ""},
 		{`{"size":0,"post_filter":{"function_score":{"query":{"range":{"attrs.size":{"gt":2}}},"min_score":0.5}}}`, Same, ""},
 		{`{"size":0,"aggs":{"s":{"sum":{"field":"attrs.size","missing":0}},"r":{"sum":{"field":"attrs.rating","missing":0}}}}`, Same, ""},
-		{`{"query":{"query_string":{"query":"attrs.color:red"}}}`, Refused, "query.query_string"},
+		{`{"collapse":{"field":"attrs.color"}}`, Refused, "migrate plan --keep-flat attrs.color"},
 		{`{"query":{"term":{"attrs.size":"large"}}}`, Failed, "the original fails"},
 		{`{"size":0,"aggs":{"h":{"histogram":{"field":"attrs.size","interval":5},"aggs":{"s":{"sum":{"field":"attrs.weight"}},
 			"c":{"cumulative_sum":{"buckets_path":"s"}},"d":{"derivative":{"buckets_path":"c"}}}}}}`, Same, ""},

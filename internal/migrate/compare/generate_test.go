@@ -43,7 +43,9 @@ func (d dice) leaf() string {
 	options := d.maybe(4, `,"boost":2`) + d.maybe(8, fmt.Sprintf(`,"_name":"n%d"`, d.Uint32()))
 	words := d.pick(`"red"`, `"oak chair"`, `"red wool"`, `"lamp"`, `"chair"`, `"2"`)
 	anyString := d.pick(append(append(keywordFields[:5:5], phraseFields...), textFields...)...)
-	switch d.IntN(14) {
+	switch d.IntN(18) {
+	case 14, 15, 16, 17:
+		return d.fullText(options)
 	case 0:
 		return fmt.Sprintf(`{"term":{%q:%s}}`, field, value())
 	case 1:
@@ -81,7 +83,9 @@ func (d dice) query(depth int) string {
 		return d.leaf()
 	}
 	inner := func() string { return d.query(depth - 1) }
-	switch d.IntN(10) {
+	switch d.IntN(12) {
+	case 10, 11:
+		return d.decay(inner)
 	case 0:
 		return fmt.Sprintf(`{"constant_score":{"filter":%s,"boost":3}}`, inner())
 	case 1:
@@ -135,6 +139,8 @@ func (d dice) metric() string {
 	return fmt.Sprintf(`%q:{"field":%q}`, kind, d.pick(numberFields...))
 }
 
+const aggregationDepth = 2
+
 func (d dice) aggregations(depth int) string {
 	n := 0
 	return `"aggs":{` + d.several(1, 2, func() string {
@@ -145,7 +151,11 @@ func (d dice) aggregations(depth int) string {
 
 func (d dice) aggregation(depth int) string {
 	var bucket string
-	switch d.IntN(13) {
+	switch d.IntN(16) {
+	case 13:
+		return d.withMissing()
+	case 14, 15:
+		bucket = d.facet(depth == aggregationDepth)
 	case 0, 1:
 		return d.metric()
 	case 2:
@@ -180,6 +190,9 @@ func (d dice) aggregation(depth int) string {
 }
 
 func (d dice) search() string {
+	if d.oneIn(12) {
+		return d.highlighted()
+	}
 	parts := []string{fmt.Sprintf(`"size":%d,"_source":false`, d.IntN(12)) + d.maybe(5, `,"from":3`)}
 	if !d.oneIn(6) {
 		parts = append(parts, `"query":`+d.query(2))
@@ -198,8 +211,10 @@ func (d dice) search() string {
 		}
 		parts = append(parts, `"sort":[`+strings.Join(keys, ",")+"]")
 	}
-	if d.oneIn(2) {
-		parts = append(parts, d.aggregations(2))
+	if d.oneIn(12) {
+		parts = append(parts, d.composite())
+	} else if d.oneIn(2) {
+		parts = append(parts, d.aggregations(aggregationDepth))
 	}
 	return "{" + strings.Join(parts, ",") + "}"
 }

@@ -18,12 +18,15 @@ type hit struct {
 	id   string
 	key  []*jsontree.Node
 	node *jsontree.Node
+	// score is the place of the score in key, or -1.
+	score int
 }
 
 // order says which of a hit's sort values mean the same on both sides.
 type order struct {
 	keys    int  // the leading values that can be compared
 	blurred bool // relevance decides the rest
+	score   int  // the place of the score among the values, or -1
 }
 
 func (t *trial) orderOf(holder *jsontree.Node) order {
@@ -36,10 +39,10 @@ func (t *trial) orderOf(holder *jsontree.Node) order {
 			names = append(names, name)
 		}
 	}
-	var o order
 	if len(names) == 0 {
 		names = []string{"_score"}
 	}
+	o := order{score: slices.Index(names, "_score")}
 	for _, name := range names {
 		if o.blurred = name == "_score" && t.byRelevance; o.blurred || name == "_doc" || name == "_shard_doc" {
 			break
@@ -55,9 +58,19 @@ func (o order) hits(holder *jsontree.Node) (page []hit) {
 		if len(key) == 0 { // a sort on _score alone returns no sort values either
 			key = []*jsontree.Node{node.Get("_score")}
 		}
-		page = append(page, hit{node.Get("_id").Text(), key[:min(o.keys, len(key))], node})
+		page = append(page, hit{node.Get("_id").Text(), key[:min(o.keys, len(key))], node, o.score})
 	}
 	return page
+}
+
+// ranksAs reports whether two hits have the same sort values. A rewrite may add up a score in another order.
+func (h hit) ranksAs(other hit) bool {
+	for i, value := range h.key[:min(len(h.key), len(other.key))] {
+		if !sameSortValue(value, other.key[i]) && (i != h.score || !sameScore(value, other.key[i])) {
+			return false
+		}
+	}
+	return len(h.key) == len(other.key)
 }
 
 func (h hit) spelledKey() string { return jsontree.NewArray(h.key...).String() }
@@ -92,7 +105,7 @@ func (t *trial) comparePages(before, after []hit, where string) bool {
 	}
 	moved := byID(after)
 	for i, h := range before {
-		if !sameKey(h.key, after[i].key) {
+		if !h.ranksAs(after[i]) {
 			t.differ("%s: number %d is %s with %s on the source but %s with %s on the target", where, i+1, h.id, h.spelledKey(), after[i].id, after[i].spelledKey())
 			return false
 		}
@@ -100,7 +113,7 @@ func (t *trial) comparePages(before, after []hit, where string) bool {
 		if !onBoth {
 			continue
 		}
-		if !sameKey(h.key, twin.key) {
+		if !h.ranksAs(twin) {
 			t.differ("%s: %s sorts by %s on the source but %s on the target", where, h.id, h.spelledKey(), twin.spelledKey())
 			return false
 		}
@@ -132,6 +145,7 @@ func (t *trial) compareHits(ctx context.Context) error {
 	if !t.comparePages(before, after, "hits") {
 		return nil
 	}
+	t.compareHighlights(before, after)
 	// A tie at the edge of the page excuses a missing hit only if the other side has it, with the same values.
 	if err := t.confirm(ctx, strangers(before, after), o, t.askTarget, t.rewritten.Body, "target"); err != nil {
 		return err
@@ -164,16 +178,18 @@ func listing(body *jsontree.Node, size int) *jsontree.Node {
 	return body.Set("size", jsontree.NewInt(int64(size))).Set("_source", jsontree.NewBool(false)).Set("track_total_hits", jsontree.NewBool(true))
 }
 
+// only narrows a search to some hits. As a post_filter, their ids leave the scores alone.
+func only(body *jsontree.Node, wanted []hit) *jsontree.Node {
+	filters := append(body.Get("post_filter").List(), idsQuery(ids(wanted)))
+	return body.Set("post_filter", object("bool", object("filter", jsontree.NewArray(filters...))))
+}
+
 // confirm asks one side for the given hits of the other.
 func (t *trial) confirm(ctx context.Context, wanted []hit, o order, ask asker, body *jsontree.Node, side string) error {
 	if len(wanted) == 0 {
 		return nil
 	}
-	body = listing(body, len(wanted))
-	// As a post_filter, the ids leave the scores alone.
-	filters := append(body.Get("post_filter").List(), idsQuery(ids(wanted)))
-	body.Set("post_filter", object("bool", object("filter", jsontree.NewArray(filters...))))
-	r, err := ask(ctx, body)
+	r, err := ask(ctx, only(listing(body, len(wanted)), wanted))
 	if err != nil {
 		return err
 	}
@@ -182,7 +198,7 @@ func (t *trial) confirm(ctx context.Context, wanted []hit, o order, ask asker, b
 	for _, h := range wanted {
 		if twin, ok := found[h.id]; !ok {
 			absent = append(absent, h.id)
-		} else if !sameKey(h.key, twin.key) {
+		} else if !h.ranksAs(twin) {
 			t.differ("hits: %s sorts by %s on the %s, and by %s on the other side", h.id, twin.spelledKey(), side, h.spelledKey())
 		}
 	}
@@ -234,7 +250,7 @@ func (t *trial) compareTopHits(definition, source, target *jsontree.Node, where 
 	}
 	cut := (reply{source}).side().Total > int64(len(before))
 	for _, h := range strangers(before, after) {
-		atEdge := sameKey(h.key, before[len(before)-1].key) || definition.Get("from") != nil && sameKey(h.key, before[0].key)
+		atEdge := h.ranksAs(before[len(before)-1]) || definition.Get("from") != nil && h.ranksAs(before[0])
 		if !cut || !atEdge {
 			t.differ("%s: the target does not find %s", where, h.id)
 			return

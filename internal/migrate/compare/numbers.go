@@ -2,14 +2,18 @@ package compare
 
 import (
 	"math"
-	"slices"
 	"strconv"
 	"strings"
 
 	"esctl/internal/jsontree"
 )
 
-func sameKey(a, b []*jsontree.Node) bool { return slices.EqualFunc(a, b, sameSortValue) }
+// sameScore allows for a few roundings of a 32-bit float.
+func sameScore(a, b *jsontree.Node) bool {
+	x, isNumber := sortNumber(a)
+	y, isNumberToo := sortNumber(b)
+	return isNumber && isNumberToo && closeTo(x, y, 1e-6)
+}
 
 // sameSortValue allows for what a change of type does to a sort value: the stand-in for a missing value
 // is the type's extreme, and a float is spelled with more digits as a double.

@@ -33,12 +33,13 @@ func Open(ctx context.Context, client *cluster.Client, p *plan.Plan) (c Comparer
 	if err != nil {
 		return c, nil, err
 	}
-	c = Comparer{Client: client, Source: p.Source, Target: p.Target.Index, Rewriter: p.Rewriter()}
+	c = Comparer{Client: client, Source: p.Source, Target: p.Target.Index, Rewriter: p.Rewriter(), MinOverlap: DefaultMinOverlap}
 	_, narrows := sources[p.Target.Index]
 	delete(sources, p.Target.Index)
 	if len(sources) == 0 {
 		return c, nil, fmt.Errorf("%s names no index", p.Source)
 	}
+	c.OneSource = len(sources) == 1
 	mappings := map[string]*jsontree.Node{}
 	for name, index := range sources {
 		mappings[name] = index.Mappings

@@ -1,6 +1,7 @@
 package compare
 
 import (
+	"errors"
 	"flag"
 	"fmt"
 	"regexp"
@@ -13,6 +14,7 @@ import (
 
 	"esctl/internal/dev/testserver"
 	"esctl/internal/engine"
+	"esctl/internal/migrate/rewrite"
 	"esctl/internal/migrate/searches"
 	"esctl/internal/searchfile"
 )
@@ -24,19 +26,21 @@ var oldLowerBound = regexp.MustCompile(`"from":("[^"]*"|[^",{]*),"to":null,"incl
 // TestGeneratedSearchesGiveEqualAnswers keeps the old meaning of conditions on offers, since the new one
 // differs on purpose. TestConditionsApplyToTheSameElement covers that.
 func TestGeneratedSearchesGiveEqualAnswers(t *testing.T) {
-	const catalogues, each = 4, 520
+	const each = 420
+	layouts := []layout{{}, {version1: true}, {atRoot: true, flat: []string{"attr_name"}}, {flat: []string{"attrs.color", "attrs.story", "attrs.dim"}}}
 	testserver.Shared(t)
 	var seen census
 	t.Run("catalogue", func(t *testing.T) {
-		for seed := *firstSeed; seed < *firstSeed+catalogues; seed++ {
+		for i, l := range layouts {
+			seed := *firstSeed + uint64(i)
 			t.Run(fmt.Sprint(seed), func(t *testing.T) {
 				t.Parallel()
-				s, d := newShop(t, seed, 25), newDice(seed)
+				s, d := l.newShop(t, seed, 25), newDice(seed)
 				s.Rewriter = s.Rewriter.AnyElement()
 				modules := s.server.Modules(t)
 				absent := func(module string) bool { return !slices.Contains(modules, module) }
 				for n := 0; n < each; {
-					search := d.search()
+					search := l.spell(d.search())
 					if s.Client.Info.Engine.Since(engine.Elasticsearch, 9, 0) { // which dropped this spelling
 						search = oldLowerBound.ReplaceAllString(search, `"gt":$1`)
 					}
@@ -47,19 +51,40 @@ func TestGeneratedSearchesGiveEqualAnswers(t *testing.T) {
 			})
 		}
 	})
-	t.Logf("%d rewritten searches: %d have matches, %d are ranked differently; the source could not answer %d more",
-		seen.compared.Load(), seen.matching.Load(), seen.reranked.Load(), seen.unanswered.Load())
+	t.Logf("%d rewritten searches: %d have matches, %d are ranked differently; the source could not answer %d more, and %d were refused",
+		seen.compared.Load(), seen.matching.Load(), seen.reranked.Load(), seen.unanswered.Load(), seen.refused.Load())
+	for i, feature := range features {
+		if n := seen.features[i].Load(); n < 25 {
+			t.Errorf("only %d searches with %s were compared", n, feature)
+		}
+	}
 	if seen.matching.Load() < seen.compared.Load()*2/3 {
 		t.Error("too few of the searches match anything")
 	}
 }
 
-type census struct{ compared, matching, reranked, unanswered atomic.Int64 }
+// features are parts of searches that must be compared often, and so cannot be refused unnoticed.
+var features = [...]string{
+	`"query_string"`, `"simple_query_string"`, `"cross_fields"`, `"highlight"`, `"composite"`, `"missing":"none"`, `"min_doc_count":0`, `"gauss"`, "field_value_factor",
+}
+
+// withoutEqual matches the refusals of generated searches that have no equal on nested objects.
+var withoutEqual = regexp.MustCompile(`cannot tell wh|counts each term|cannot be combined with these functions|cannot be put together from two`)
+
+type census struct {
+	compared, matching, reranked, unanswered, refused atomic.Int64
+	features                                          [len(features)]atomic.Int64
+}
 
 // check compares one search, and reports whether it counts: it must need rewriting and have an old answer.
 func (c *census) check(t *testing.T, s shop, body string) bool {
 	rewritten, err := s.Rewriter.Search(parse(t, body))
 	if err == nil && !rewritten.Changed {
+		return false
+	}
+	if refusals, _ := errors.AsType[rewrite.Refusals](err); err != nil &&
+		!slices.ContainsFunc(refusals, func(r rewrite.Refusal) bool { return !withoutEqual.MatchString(r.Reason) }) {
+		c.refused.Add(1)
 		return false
 	}
 	result := s.compare(t, body)
@@ -70,6 +95,11 @@ func (c *census) check(t *testing.T, s shop, body string) bool {
 		t.Fatalf("%s: %s %s %s\n%s\n%s", result.Outcome, result.Error, result.Differences, result.Remarks, body, rewritten.Body)
 	}
 	c.compared.Add(1)
+	for i, feature := range features {
+		if strings.Contains(body, feature) {
+			c.features[i].Add(1)
+		}
+	}
 	if result.Source.Total > 0 {
 		c.matching.Add(1)
 	}

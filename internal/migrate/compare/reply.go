@@ -50,10 +50,21 @@ func (c Comparer) ask(ctx context.Context, request stored.Search) (reply, error)
 	return r, nil
 }
 
+// pooledSearch is the search type that gathers term statistics from all shards before it scores.
+const pooledSearch = "dfs_query_then_fetch"
+
+func (t *trial) askSide(ctx context.Context, side string, body *jsontree.Node) (reply, error) {
+	request := t.request(side, t.search.Routing, body)
+	if t.pooled {
+		request.Type = pooledSearch
+	}
+	return t.ask(ctx, request)
+}
+
 // askSource accepts a reply without the shards whose mapping cannot answer the search, since that is
 // what clients get from the old indices.
 func (t *trial) askSource(ctx context.Context, body *jsontree.Node) (reply, error) {
-	r, err := t.ask(ctx, t.request(t.Source, t.search.Routing, body))
+	r, err := t.askSide(ctx, t.Source, body)
 	if err != nil {
 		return r, fmt.Errorf("the original fails: %w", err)
 	}
@@ -62,7 +73,7 @@ func (t *trial) askSource(ctx context.Context, body *jsontree.Node) (reply, erro
 
 // askTarget returns the reply in the shape that the original's has.
 func (t *trial) askTarget(ctx context.Context, body *jsontree.Node) (reply, error) {
-	r, err := t.ask(ctx, t.request(t.Target, t.search.Routing, body))
+	r, err := t.askSide(ctx, t.Target, body)
 	if err == nil && r.failure() != "" {
 		err = partialError(r.failure())
 	}

@@ -43,8 +43,10 @@ func (d dice) several(least, most int, one func() string) string {
 }
 
 const (
-	keywordType = `{"type":"keyword"}`
-	textType    = `{"type":"text","fields":{"keyword":{"type":"keyword","ignore_above":256}}}`
+	keywordType  = `{"type":"keyword"}`
+	textType     = `{"type":"text","fields":{"keyword":{"type":"keyword","ignore_above":256}}}`
+	storyType    = `{"type":"text","analyzer":"stopping"}`
+	shopSettings = `{"number_of_replicas":0,"analysis":{"analyzer":{"stopping":{"type":"standard","stopwords":["the","of"]}}}}`
 )
 
 // attribute is a field of the generated products. Each index maps it in one of the given ways, or not at all.
@@ -57,6 +59,7 @@ type attribute struct {
 var (
 	colours = []string{`"red"`, `"green"`, `"blue"`, `"black"`, `"grey"`}
 	phrases = []string{`"red oak chair"`, `"oak table"`, `"soft red wool"`, `"Green Lamp"`, `"chair"`}
+	stories = []string{`"the red oak chair"`, `"table of oak"`, `"wool & red"`, `"the lamp"`, `"chair"`}
 	counts  = []string{"1", "2", "3", "5", "8", "13", `"21"`}
 	amounts = []string{"0.25", "1.5", "2", "4.1", "7.75", "-3.5", "12"}
 	days    = []string{`"2024-01-05"`, `"2024-01-31T23:00:00Z"`, `"2024-02-29"`, `"2024-06-15T12:30:00Z"`, `"2025-01-01"`}
@@ -77,6 +80,10 @@ var (
 		{"made", []string{`{"type":"date"}`}, days},
 		{"sold", []string{`{"type":"date"}`, `{"type":"date","format":"strict_date_optional_time||dd/MM/yyyy"}`}, days},
 		{"at", []string{`{"type":"geo_point"}`}, []string{`"48.8,2.3"`, `"51.5,-0.1"`, `"40.4,-3.7"`}},
+		{"year", []string{`{"type":"long"}`}, counts},
+		{"listed", []string{`{"type":"date"}`}, days},
+		{"story", []string{storyType}, stories},
+		{"blurb", []string{storyType}, stories},
 	}
 )
 
@@ -89,7 +96,27 @@ type shop struct {
 
 const shopIndices = 3
 
+// layout is where a shop has its attributes, before and after.
+type layout struct {
+	atRoot   bool // as attr_color
+	version1 bool // attrs itself becomes the list of entries
+	flat     []string
+}
+
+// spell turns a search for attributes under attrs into one for the layout.
+func (l layout) spell(search string) string {
+	if !l.atRoot {
+		return search
+	}
+	return strings.NewReplacer(`"attrs"`, `"attr_*"`, "attrs.", "attr_").Replace(search)
+}
+
 func newShop(t *testing.T, seed uint64, productsPerIndex int) shop {
+	t.Helper()
+	return layout{}.newShop(t, seed, productsPerIndex)
+}
+
+func (l layout) newShop(t *testing.T, seed uint64, productsPerIndex int) shop {
 	t.Helper()
 	server, d := testserver.Shared(t), newDice(seed)
 	prefix := server.Prefix(t)
@@ -102,35 +129,39 @@ func newShop(t *testing.T, seed uint64, productsPerIndex int) shop {
 		var fields []string
 		for n, a := range attributes {
 			// One index in turn lacks the attribute, and the others disagree on it where they can.
-			if turn := (i + n + int(seed)) % (shopIndices + 2); turn != 0 || slices.Contains(everywhere, "attrs."+a.name) {
+			if turn := (i + n + int(seed)) % (shopIndices + 2); turn != 0 || slices.Contains(everywhere, "attrs."+a.name) || a.definitions[0] == storyType {
 				mapped = append(mapped, a)
-				fields = append(fields, fmt.Sprintf("%q:%s", a.name, a.definitions[turn%len(a.definitions)]))
+				fields = append(fields, fmt.Sprintf("%q:%s", l.key(a.name), a.definitions[turn%len(a.definitions)]))
 			}
 		}
-		server.Must(t, "PUT", "/"+index, fmt.Sprintf(`{"settings":{"number_of_replicas":0},"aliases":{%q:{}},"mappings":{"properties":{
-			"title":{"type":"text"},"brand":{"type":"keyword"},"price":{"type":"double"},
+		properties := strings.Join(fields, ",")
+		if !l.atRoot {
+			properties = `"attrs":{"dynamic":false,"properties":{` + properties + "}}"
+		}
+		server.Must(t, "PUT", "/"+index, fmt.Sprintf(`{"settings":%s,"aliases":{%q:{}},"mappings":{"dynamic":%t,"properties":{
+			"title":{"type":"text"},"summary":%s,"brand":{"type":"keyword"},"price":{"type":"double"},
 			"offers":{"properties":{"seller":{"type":"keyword"},"cost":{"type":"long"}}},
-			"attrs":{"dynamic":false,"properties":{%s}}}}}`, prefix, strings.Join(fields, ",")))
+			%s}}}`, shopSettings, prefix, !l.atRoot, storyType, properties))
 		mappings[index] = parse(t, server.Must(t, "GET", "/"+index+"/_mapping", "").Get("*.mappings").Raw)
 		for n := range productsPerIndex {
 			id := fmt.Sprintf("p%d-%d", i, n)
-			s.products[id], ids[index] = d.product(mapped), append(ids[index], id)
+			s.products[id], ids[index] = d.product(mapped, l), append(ids[index], id)
 			fmt.Fprintf(&bulk, "{\"index\":{\"_index\":%q,\"_id\":%q}}\n%s\n", index, id, s.products[id])
 		}
 	}
 
-	p := &plan.Plan{Source: prefix, Alias: prefix, Target: plan.Target{Index: prefix + "-new"}}
+	p := &plan.Plan{Source: prefix, Alias: prefix, Target: plan.Target{Index: prefix + "-new", Settings: parse(t, shopSettings)}}
 	var all []*jsontree.Node
 	for _, mapping := range mappings {
 		all = append(all, mapping)
 	}
-	p.Shape = reshape.Spec{Nest: []reshape.Nest{reshape.NewNest("attrs", all)}, Nested: []string{"offers"}}
+	p.Shape = reshape.Spec{Nest: []reshape.Nest{l.nest(all)}, Nested: []string{"offers"}, KeepFlat: l.flat}
 	p.Fields = plan.RecordFields(p.Shape, mappings)
 	var err error
 	if p.Target.Mappings, err = p.Shape.Mapping(mappings); err != nil {
 		t.Fatal(err)
 	}
-	server.Must(t, "PUT", "/"+p.Target.Index, fmt.Sprintf(`{"settings":{"number_of_replicas":0},"mappings":%s}`, p.Target.Mappings))
+	server.Must(t, "PUT", "/"+p.Target.Index, fmt.Sprintf(`{"settings":%s,"mappings":%s}`, shopSettings, p.Target.Mappings))
 	for index, mapping := range mappings {
 		converter := p.Shape.Converter(mapping)
 		for _, id := range ids[index] {
@@ -147,31 +178,61 @@ func newShop(t *testing.T, seed uint64, productsPerIndex int) shop {
 	if s.Comparer, _, err = Open(t.Context(), client, p); err != nil {
 		t.Fatal(err)
 	}
+	s.MinOverlap = 0 // with so few products, each index weighs terms very differently
 	return s
 }
 
-func (d dice) product(mapped []attribute) string {
-	fields := []string{`"unindexed":"red"`}[:d.IntN(2)]
+func (l layout) key(name string) string {
+	if l.atRoot {
+		return "attr_" + name
+	}
+	return name
+}
+
+func (l layout) nest(mappings []*jsontree.Node) reshape.Nest {
+	nest := reshape.NewNest("attrs", mappings)
+	if l.atRoot {
+		nest = reshape.NewNest("attrs", mappings, "attr_*")
+	}
+	if l.version1 {
+		nest.List = ""
+	}
+	if l.flat != nil {
+		nest.Flat = "flat"
+	}
+	return nest
+}
+
+func (d dice) product(mapped []attribute, l layout) string {
+	fields := []string{`"` + l.key("unindexed") + `":"red"`}[:d.IntN(2)]
 	for _, a := range mapped {
 		value := func() string { return d.pick(a.values...) }
 		switch d.IntN(10) {
 		case 0, 1, 2: // missing
 		case 3:
-			fields = append(fields, fmt.Sprintf("%q:%s", a.name, d.pick("null", "[]")))
+			fields = append(fields, fmt.Sprintf("%q:%s", l.key(a.name), d.pick("null", "[]")))
 		case 4, 5:
-			fields = append(fields, fmt.Sprintf("%q:[%s]", a.name, d.several(1, 3, value)))
+			most := 3
+			if a.name == "year" || a.name == "listed" { // a composite counts several numbers in one bucket in no fixed way
+				most = 1
+			}
+			fields = append(fields, fmt.Sprintf("%q:[%s]", l.key(a.name), d.several(1, most, value)))
 		default:
-			fields = append(fields, fmt.Sprintf("%q:%s", a.name, value()))
+			fields = append(fields, fmt.Sprintf("%q:%s", l.key(a.name), value()))
 		}
 	}
 	attrs := "{" + strings.Join(fields, ",") + "}"
 	if d.oneIn(12) {
 		attrs = d.pick("null", "{}")
 	}
+	if attrs = `,"attrs":` + attrs; l.atRoot {
+		attrs = strings.TrimSuffix(","+strings.Join(fields, ","), ",")
+	}
 	offers := d.several(0, 3, func() string {
 		return fmt.Sprintf(`{"seller":%s,"cost":%d}`, d.pick(colours...), 1+d.IntN(20))
 	})
-	return fmt.Sprintf(`{"title":%s,"brand":%s,"price":%s,"offers":[%s],"attrs":%s}`, d.pick(phrases...), d.pick(colours...), d.pick(amounts...), offers, attrs)
+	return fmt.Sprintf(`{"title":%s,"brand":%s,"price":%s,"offers":[%s],"summary":%s%s}`,
+		d.pick(phrases...), d.pick(colours...), d.pick(amounts...), offers, d.pick(stories...), attrs)
 }
 
 func parse(t *testing.T, text string) *jsontree.Node {

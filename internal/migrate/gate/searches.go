@@ -23,7 +23,7 @@ func (Disagreement) Error() string {
 }
 
 // Searches compares the plan's searches. Of a log it takes the fromLogs most frequent.
-func Searches(ctx context.Context, client *cluster.Client, p *plan.Plan, planPath string, fromLogs int, report pace.Reporter) (migrate.Check, error) {
+func Searches(ctx context.Context, client *cluster.Client, p *plan.Plan, planPath string, fromLogs, minOverlap int, report pace.Reporter) (migrate.Check, error) {
 	rewriter := p.Rewriter()
 	all, leftOut, err := searches.Gather(ctx, p.QueryPaths(planPath), nil, rewriter, fromLogs)
 	if err != nil {
@@ -42,6 +42,11 @@ func Searches(ctx context.Context, client *cluster.Client, p *plan.Plan, planPat
 		}
 		if err == nil && len(compared.Searches) > 0 {
 			report.Note("Compared %s: the answers agree.", words.Count(len(compared.Searches), "search"))
+			for _, c := range compared.Searches {
+				if c.Overlap != nil && c.Overlap.Percent < 100 {
+					report.Note("%s is ranked differently: %d%% of its first page stays.", c.Name, c.Overlap.Percent)
+				}
+			}
 		}
 		return err
 	}
@@ -53,7 +58,7 @@ func Searches(ctx context.Context, client *cluster.Client, p *plan.Plan, planPat
 			for _, remark := range leftOut {
 				report.Note("%s", remark)
 			}
-			gate.CatchUp = catchUp
+			gate.CatchUp, gate.MinOverlap = catchUp, minOverlap
 			return judge(gate.BeforeBlock(ctx))
 		},
 		WhileBlocked: func(ctx context.Context) error { return judge(gate.WhileBlocked(ctx)) },
