@@ -19,6 +19,7 @@ import (
 	"esctl/internal/export"
 	"esctl/internal/input"
 	"esctl/internal/jsontree"
+	"esctl/internal/load"
 	"esctl/internal/render"
 	"esctl/internal/searchfile"
 	"esctl/internal/words"
@@ -32,9 +33,10 @@ const (
 )
 
 type exportOptions struct {
-	job   export.Job
-	query string
-	out   string
+	job     export.Job
+	query   string
+	out     string
+	mapping string
 }
 
 func newExport(a *app) *cobra.Command {
@@ -58,6 +60,7 @@ compression: .csv, .gz, .zst. A failed shard or an interruption is an error.`,
 	}
 	cmd.Flags().StringVarP(&o.query, "query", "q", "", "`file` with the search body (default every document)")
 	cmd.Flags().StringVar(&o.out, "out", "", "the `file` to write (default standard output)")
+	cmd.Flags().StringVar(&o.mapping, "mapping", "", "also save the mapping and settings in this `file`, for esctl import")
 	cmd.Flags().StringSliceVar(&o.job.Fields, "fields", nil, "write only these `fields`, separated by commas; * is a wildcard")
 	addChoiceFlag(cmd, &o.job.Format, "output", "o", "`format`", export.NDJSON, export.CSV, "json")
 	addChoiceFlag(cmd, &o.job.Compression, "compress", "", "`compression`", export.None, export.Gzip, export.Zstd)
@@ -87,6 +90,8 @@ func (a *app) export(ctx context.Context, o exportOptions) (err error) {
 		return errors.New("compressed output is not for a terminal; pass --out")
 	case sameFile(o.out, o.query):
 		return errors.New("--out would overwrite the search")
+	case o.mapping != "" && (o.mapping == input.Stdin || sameFile(o.mapping, o.query) || filepath.Clean(o.mapping) == filepath.Clean(o.out)):
+		return errors.New("--mapping needs a file of its own")
 	}
 	if o.job.Search, err = a.readExportSearch(ctx, o.query); err != nil {
 		return err
@@ -109,9 +114,14 @@ func (a *app) export(ctx context.Context, o exportOptions) (err error) {
 	}
 	o.job.Note = func(sentence string) { progress.Note("%s", sentence) }
 	started, written := a.now(), int64(0)
-	run := func(out io.Writer) (err error) {
-		written, err = export.Run(ctx, client, o.job, out)
+	if err := saveMapping(ctx, client, o); err != nil { // so that it fails before a long export
 		return err
+	}
+	run := func(out io.Writer) (err error) {
+		if written, err = export.Run(ctx, client, o.job, out); err != nil {
+			return err
+		}
+		return saveMapping(ctx, client, o) // with the fields that came meanwhile
 	}
 	if !toStdout {
 		err = input.Save(o.out, run)
@@ -129,6 +139,17 @@ func (a *app) export(ctx context.Context, o exportOptions) (err error) {
 		return fmt.Errorf("the export is incomplete after %s: %w", words.Count(written, "document"), cmp.Or(context.Cause(ctx), err))
 	}
 	return fmt.Errorf("%s was not written: %w", o.out, cmp.Or(context.Cause(ctx), err))
+}
+
+func saveMapping(ctx context.Context, client *cluster.Client, o exportOptions) error {
+	if o.mapping == "" {
+		return nil
+	}
+	definition, err := load.Describe(ctx, client, o.job.Target)
+	if err != nil {
+		return fmt.Errorf("cannot save one mapping for %s: %w", o.job.Target, err)
+	}
+	return input.Save(o.mapping, definition.Write)
 }
 
 func (a *app) readExportSearch(ctx context.Context, path string) (*jsontree.Node, error) {

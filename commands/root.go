@@ -76,7 +76,7 @@ Exit codes: 0 done, 1 findings or a difference, 2 the job could not be done.`,
 	a.addConnectionFlags(root)
 
 	root.AddCommand(newInspect(a), newTop(a), newCapture(a), newProfile(a), newLint(a), newRules(a), newPlan(a), newMigrate(a),
-		newExport(a), newWorkload(a), newCache(a), newContext(a), newVersion(a))
+		newExport(a), newImport(a), newWorkload(a), newCache(a), newContext(a), newVersion(a))
 	root.InitDefaultHelpCmd()
 	root.InitDefaultCompletionCmd()
 	refuseUnknownCommands(root)

@@ -121,28 +121,38 @@ func (r *copyRace) floor() time.Duration {
 	if err != nil {
 		r.b.Fatal(err)
 	}
-	var bodies []string
+	var actions []string
+	for line := range strings.Lines(string(converted)) {
+		actions = append(actions, fmt.Sprintf("{\"index\":{\"_id\":\"p%d\"}}\n%s", len(actions), line))
+	}
+	bodies := bulkBodies(actions)
+	return r.peer(tunedSettings, func(index string) { sendBulks(r.b, r.server, index, bodies) })
+}
+
+// bulkBodies joins actions into requests of 2 MB.
+func bulkBodies(actions []string) (bodies []string) {
 	var body strings.Builder
-	for n, line := range slices.Collect(strings.Lines(string(converted))) {
-		fmt.Fprintf(&body, "{\"index\":{\"_id\":\"p%d\"}}\n%s", n, line)
-		if body.Len() > 2<<20 || n == r.catalogue.Products-1 {
+	for n, action := range actions {
+		if body.WriteString(action); body.Len() > 2<<20 || n == len(actions)-1 {
 			bodies = append(bodies, body.String())
 			body.Reset()
 		}
 	}
-	return r.peer(tunedSettings, func(index string) {
-		var group errgroup.Group
-		group.SetLimit(3)
-		for _, body := range bodies {
-			group.Go(func() error {
-				_, err := r.server.Do("POST", "/"+index+"/_bulk?filter_path=errors", body)
-				return err
-			})
-		}
-		if err := group.Wait(); err != nil {
-			r.b.Fatal(err)
-		}
-	})
+	return bodies
+}
+
+func sendBulks(b *testing.B, server testserver.Server, index string, bodies []string) {
+	var group errgroup.Group
+	group.SetLimit(3)
+	for _, body := range bodies {
+		group.Go(func() error {
+			_, err := server.Do("POST", "/"+index+"/_bulk?filter_path=errors", body)
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		b.Fatal(err)
+	}
 }
 
 // run races esctl against its peers, in turns, and reports medians.

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -17,7 +18,7 @@ import (
 
 // Bulk applies writes, those to one document in order, and returns an outcome for each. Writes that
 // fail for a passing reason are sent again, and a request that is too large is split. Ingest
-// pipelines are bypassed, except a final one. It never creates an index.
+// pipelines are bypassed, except a final one. Through an alias, it never creates an index.
 func (c *Client) Bulk(ctx context.Context, to stored.Handle, writes []stored.Write) ([]stored.Outcome, error) {
 	items, err := c.bulk(ctx, to, writes)
 	outcomes := make([]stored.Outcome, len(items))
@@ -112,7 +113,7 @@ func (r bulkRequest) send(ctx context.Context, c *Client, chosen []int) (pending
 		} `json:"items"`
 	}
 	reply, err := call[bulkReply](ctx, c, esapi.BulkRequest{
-		Index: escape(r.to.Alias)[0], Body: bytes.NewReader(r.body(chosen)), Pipeline: "_none", RequireAlias: new(true),
+		Index: escape(cmp.Or(r.to.Alias, r.to.Index))[0], Body: bytes.NewReader(r.body(chosen)), Pipeline: "_none", RequireAlias: new(r.to.Alias != ""),
 		FilterPath: []string{"items.*.status", "items.*.error"},
 	})
 	if err != nil {
@@ -159,8 +160,8 @@ func (r bulkRequest) body(chosen []int) []byte {
 }
 
 func appendWrite(body []byte, w stored.Write) []byte {
-	action := `{"delete":{"_id":`
-	if w.Action == stored.Put {
+	action, stores := `{"delete":{"_id":`, w.Action == stored.Put || w.Action == stored.Supersede
+	if stores {
 		action = `{"index":{"_id":`
 	}
 	body = jsontree.AppendString(append(body, action...), w.Doc.ID)
@@ -170,12 +171,14 @@ func appendWrite(body []byte, w stored.Write) []byte {
 	switch w.Action {
 	case stored.Put, stored.Bury:
 		body = strconv.AppendInt(append(body, `,"version_type":"external_gte","version":`...), w.Doc.Version, 10)
+	case stored.Supersede:
+		body = strconv.AppendInt(append(body, `,"version_type":"external","version":`...), w.Doc.Version, 10)
 	case stored.Delete:
 		body = fmt.Appendf(body, `,"if_seq_no":%d,"if_primary_term":%d`, w.Doc.SeqNo, w.Doc.PrimaryTerm)
 	case probe:
 		body = append(body, `,"version_type":"external","version":0`...)
 	}
-	if body = append(body, "}}\n"...); w.Action == stored.Put {
+	if body = append(body, "}}\n"...); stores {
 		body = append(append(body, w.Body...), '\n')
 	}
 	return body

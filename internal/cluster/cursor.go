@@ -82,7 +82,7 @@ func (c *Client) SearchedShards(ctx context.Context, target string, hidden bool)
 
 // cursorBody is search, narrowed by the shard's filter, in the cheapest order.
 func (c *Client) cursorBody(shard SearchedShard, search *jsontree.Node) object {
-	body := object{"sort": []string{"_doc"}, "track_total_hits": true, "_source": c.sourceOption(true)}
+	body := object{"sort": []string{"_doc"}, "track_total_hits": true, "version": true, "_source": c.sourceOption(true)}
 	for key, value := range search.All() {
 		body[key] = value
 	}

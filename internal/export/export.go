@@ -42,6 +42,9 @@ const (
 	chunkBytes = 64 << 10 // how much is encoded before it is written
 )
 
+// Incomplete is the last line of an export that failed.
+const Incomplete = `"THIS EXPORT IS INCOMPLETE`
+
 // Job is one export.
 type Job struct {
 	Target      string

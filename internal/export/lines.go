@@ -1,6 +1,8 @@
 package export
 
 import (
+	"strconv"
+
 	"esctl/internal/jsontree"
 	"esctl/internal/reshape"
 	"esctl/internal/stored"
@@ -15,7 +17,7 @@ func newLines(keep, drop []string) lines {
 
 func (lines) header() []byte { return nil }
 
-func (lines) broken() string { return "\"THIS EXPORT IS INCOMPLETE\n" }
+func (lines) broken() string { return Incomplete + "\n" }
 
 func (l lines) append(out []byte, doc stored.Doc) ([]byte, error) {
 	out = jsontree.AppendString(append(out, `{"_index":`...), doc.Index)
@@ -23,6 +25,7 @@ func (l lines) append(out []byte, doc stored.Doc) ([]byte, error) {
 	if doc.Routing != "" {
 		out = jsontree.AppendString(append(out, `,"_routing":`...), doc.Routing)
 	}
+	out = strconv.AppendInt(append(out, `,"_version":`...), doc.Version, 10)
 	out = l.source.Append(append(out, `,"_source":`...), doc.Source)
 	return append(out, "}\n"...), nil
 }

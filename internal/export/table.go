@@ -55,7 +55,7 @@ func (t *table) header() (out []byte) {
 	return append(out[:len(out)-1], '\r', '\n')
 }
 
-func (*table) broken() string { return "\"THIS EXPORT IS INCOMPLETE\r\n" }
+func (*table) broken() string { return Incomplete + "\r\n" }
 
 // cell is one value of a column.
 type cell struct {

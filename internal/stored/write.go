@@ -1,7 +1,7 @@
 package stored
 
 // Handle is an index, and the alias through which a request reaches it. Removing the alias makes
-// every such request fail, however late it arrives.
+// every such request fail, however late it arrives. Only Bulk takes one with no alias.
 type Handle struct{ Index, Alias string }
 
 // Action is what a write does. Each is safe to repeat.
@@ -9,10 +9,11 @@ type Action int
 
 // The actions.
 const (
-	Put    Action = iota // stores the body under the document's version, unless a higher one is there
-	Delete               // removes the document, unless it has changed since it was read
-	Bury                 // removes it and leaves a tombstone of its version, unless a higher one is there
-	Clear                // removes whatever has its id and routing
+	Put       Action = iota // stores the body under the document's version, unless a higher one is there
+	Delete                  // removes the document, unless it has changed since it was read
+	Bury                    // removes it and leaves a tombstone of its version, unless a higher one is there
+	Supersede               // stores the body under the document's version, unless that or a higher one is there
+	Clear                   // removes whatever has its id and routing
 )
 
 // Write is one change to one document.

@@ -1,0 +1,55 @@
+package load
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"esctl/internal/cluster"
+	"esctl/internal/jsontree"
+	"esctl/internal/migrate/behaviour"
+	"esctl/internal/reshape"
+	"esctl/internal/stored"
+)
+
+// Definition is the body of the request that makes an index.
+type Definition struct {
+	Settings stored.Settings `json:"settings"`
+	Mappings *jsontree.Node  `json:"mappings"`
+}
+
+// Describe defines one index that takes the documents of all those behind target, on any cluster.
+func Describe(ctx context.Context, client *cluster.Client, target string) (Definition, error) {
+	indices, err := client.Indices(ctx, target)
+	if err != nil {
+		return Definition{}, err
+	}
+	if len(indices) == 0 {
+		return Definition{}, fmt.Errorf("no index matches %q", target)
+	}
+	if err := behaviour.CheckAnalysis(indices); err != nil {
+		return Definition{}, err
+	}
+	source, err := behaviour.Combine(indices, target, reshape.Spec{}.Mapping)
+	if err != nil {
+		return Definition{}, err
+	}
+	settings := source.Serving.Settings
+	maps.DeleteFunc(settings, func(name string, _ *jsontree.Node) bool { // these name this cluster's nodes
+		return strings.HasPrefix(name, "index.routing.allocation.")
+	})
+	for _, name := range []string{"index.number_of_shards", "index.number_of_replicas"} {
+		settings[name] = indices[source.Leader.Index].Settings[name]
+	}
+	return Definition{settings, source.Admitting}, nil
+}
+
+// Write writes the definition as JSON that people can edit.
+func (d Definition) Write(w io.Writer) error {
+	return json.MarshalEncode(jsontext.NewEncoder(w, jsontext.WithIndent("  ")), d, json.Deterministic(true))
+}
