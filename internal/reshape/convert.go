@@ -94,19 +94,21 @@ func (c *Converter) Append(out []byte, source string) []byte {
 }
 
 type member struct {
-	key, value gjson.Result
-	path       string
-	bag        *bag   // the attribute object that this member is, or belongs in
-	name       string // in the bag
+	key    string // as it was written
+	value  gjson.Result
+	path   string
+	bag    *bag   // the attribute object that this member is, or belongs in
+	name   string // in the bag
+	dotted bool
 }
 
 func (c *Converter) appendObject(out []byte, object gjson.Result, prefix string) []byte {
-	members := make([]member, 0, 16)
+	members := make([]member, 0, 32)
 	object.ForEach(func(key, value gjson.Result) bool {
-		m := member{key: key, value: value, path: prefix + fieldName(key.Str)}
+		m := member{key: key.Raw, value: value, path: prefix + fieldName(key.Str)}
 		for _, b := range c.bags {
 			if name, inside := b.entryName(m.path); inside && strings.HasPrefix(b.Field, prefix) {
-				m.bag, m.name = b, name
+				m.bag, m.name, m.dotted = b, name, strings.Contains(key.Str, ".")
 			}
 		}
 		if !c.omits(m.path, value) {
@@ -120,7 +122,7 @@ func (c *Converter) appendObject(out []byte, object gjson.Result, prefix string)
 	for i, m := range members {
 		if m.bag == nil {
 			start := len(out)
-			out = append(append(appendComma(out), m.key.Raw...), ':')
+			out = append(append(appendComma(out), m.key...), ':')
 			out = c.appendKept(out, start, m.value, m.path)
 		} else if !slices.Contains(written, m.bag) {
 			written = append(written, m.bag)
@@ -180,7 +182,7 @@ func (c *Converter) appendEntries(out []byte, b *bag, members []member) []byte {
 	isNull, isArray := true, true
 	for _, m := range members {
 		if m.bag == b {
-			gathered.mayRepeat = gathered.mayRepeat || strings.Contains(m.key.Str, ".") && m.name != ""
+			gathered.mayRepeat = gathered.mayRepeat || m.dotted && m.name != ""
 			gathered.collect(m.name, m.value, false)
 			isNull = isNull && m.name == "" && m.value.Type == gjson.Null
 			isArray = isArray && m.name == "" && m.value.IsArray()
