@@ -66,10 +66,10 @@ func mappingFaults() []fault {
 			rule: "mapping-explosion", variant: "root attributes", says: `named like attr_\*.*--nest 'attr_\*'`, same: []string{"$P " + sumOfN},
 			build: func(s *stage) {
 				s.index("$P", smallLimit, "")
-				s.fill("$P", 2, func(int) string { return `{"n": 1, ` + keys("attr_%d", 90) + "}" })
+				s.fill("$P", 3, func(i int) string { return `{"n": 1, ` + keys(fmt.Sprint("attr_", i, "_%d"), 30) + "}" })
 			},
 			check: func(s *stage) {
-				if s.try("POST", "/$P/_doc", `{"attr_1": 1}`) {
+				if s.try("POST", "/$P/_doc", `{"attr_0_1": 1}`) {
 					s.Error("a write in the old shape is accepted")
 				}
 			},

@@ -168,15 +168,7 @@ func TestConvertedWritesDoWhatTheOldOnesDid(t *testing.T) {
 			if _, err := Stream(t.Context(), p, Options{Kind: Auto}, strings.NewReader(strings.Join(writes, "")), &converted); err != nil {
 				t.Fatal(err)
 			}
-			send := func(body string) []gjson.Result {
-				_, reply, err := server.Try("POST", "/_bulk", body)
-				if items := gjson.Get(reply, "items.#.*").Array(); err == nil && len(items) == len(writes) {
-					return items
-				}
-				t.Fatalf("%.500s %v", reply, err)
-				return nil
-			}
-			before, after := send(strings.Join(writes, "")), send(converted.String())
+			before, after := send(t, server, strings.Join(writes, ""), len(writes)), send(t, server, converted.String(), len(writes))
 			converter, results := p.Shape.Converter(source), map[string]int{}
 			for i, old := range before {
 				result := old.Get("result").Str
@@ -196,6 +188,15 @@ func TestConvertedWritesDoWhatTheOldOnesDid(t *testing.T) {
 			}
 		})
 	}
+}
+
+func send(t *testing.T, server testserver.Server, bulk string, writes int) []gjson.Result {
+	_, reply, err := server.Try("POST", "/_bulk", bulk) // an update of a missing document fails on both sides
+	items := gjson.Get(reply, "items.#.*").Array()
+	if err != nil || len(items) != writes {
+		t.Fatalf("%.500s %v", reply, err)
+	}
+	return items
 }
 
 // normal spells a converted document whatever the order of its keys and entries.
