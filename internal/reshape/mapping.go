@@ -131,6 +131,26 @@ func (m *mapper) objectAt(root *jsontree.Node, path string) *jsontree.Node {
 	return object
 }
 
+// Unflattened lists the objects of a source's mapping that Mapping takes subobjects: false from; "" is the root.
+func (s Spec) Unflattened(source *jsontree.Node) (paths []string) {
+	holders := slices.Clone(s.Nested)
+	for _, nest := range s.Nest {
+		holders = append(holders, mapping.Parent(nest.Field))
+	}
+	isFlat := func(object *jsontree.Node) bool { return object.Get("subobjects").Text() == "false" }
+	for _, path := range holders {
+		for ; path != ""; path = mapping.Parent(path) {
+			if isFlat(mapping.Find(source, path)) {
+				paths = append(paths, path)
+			}
+		}
+	}
+	if len(holders) > 0 && isFlat(source) {
+		paths = append(paths, "")
+	}
+	return paths
+}
+
 // allowSubobjects moves subobjects: false one level down, since no nested field works below it.
 func (m *mapper) allowSubobjects(object *jsontree.Node, path string) {
 	object.Delete("subobjects")

@@ -132,6 +132,20 @@ func (n Nest) check() error {
 	return nil
 }
 
+// checkApart refuses patterns that could send one field to two attribute objects.
+func (n Nest) checkApart(others []Nest) error {
+	for _, other := range others {
+		for _, theirs := range other.From {
+			for _, ours := range n.From {
+				if name, _, both := mapping.Overlap(ours, theirs); both && n.Home() == other.Home() {
+					return fmt.Errorf("%s and %s both match %s, which can go to only one of %s and %s", theirs, ours, name, other.Field, n.Field)
+				}
+			}
+		}
+	}
+	return nil
+}
+
 func firstKey(path string) string {
 	key, _, _ := strings.Cut(path, ".")
 	return key

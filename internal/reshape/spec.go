@@ -6,6 +6,7 @@
 package reshape
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 )
@@ -55,8 +56,8 @@ func (s Spec) Check() error {
 		return err
 	}
 	changed := slices.Clone(s.Nested)
-	for _, nest := range s.Nest {
-		if err := nest.check(); err != nil {
+	for i, nest := range s.Nest {
+		if err := cmp.Or(nest.check(), nest.checkApart(s.Nest[:i])); err != nil {
 			return err
 		}
 		if slices.Contains(changed, nest.Field) {

@@ -168,8 +168,9 @@ func (b *builder) findAttributes(spec reshape.Spec) []string {
 	}
 	for _, index := range b.sources {
 		for above := field; above != ""; above = mapping.Parent(above) {
-			if mapping.Find(index.Mappings, above).Get("type").Text() == "nested" {
-				return nil
+			object := mapping.Find(index.Mappings, above)
+			if object.Get("type").Text() == "nested" || object.Get("properties", "entries", "type").Text() == "nested" {
+				return nil // it has the new shape already
 			}
 		}
 	}

@@ -1,10 +1,12 @@
 package plan
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"esctl/internal/cluster"
 	"esctl/internal/mapping"
@@ -35,12 +37,31 @@ func movedSlots(p *Plan, sources map[string]stored.Index) (found behaviour.Diffe
 // ignoredRemovals tells of the one write in the old shape that no mapping can refuse.
 func ignoredRemovals(p *Plan, _ map[string]stored.Index) (found behaviour.Differences) {
 	for _, nest := range p.Shape.Nest {
-		if len(nest.From) > 0 && reshape.Dynamic(p.Target.Mappings, nest.Home()) != "strict" {
+		if len(nest.From) > 0 && !strings.HasPrefix(reshape.Dynamic(p.Target.Mappings, nest.Home()), "strict") {
 			found = append(found, behaviour.Difference{
 				Name: "writes:" + nest.From[0], Fate: behaviour.Asked,
 				What: fmt.Sprintf("A write that gives %s a value is refused. An update that sets one to null or [] is accepted, and does not remove the attribute.",
 					words.List(nest.From, 3)),
 			})
+		}
+	}
+	return found
+}
+
+// liftedSubobjects finds the objects that lose subobjects: false so that they can hold a nested field.
+func liftedSubobjects(p *Plan, sources map[string]stored.Index) (found behaviour.Differences) {
+	for _, name := range sortedNames(sources) {
+		for _, path := range p.Shape.Unflattened(sources[name].Mappings) {
+			field, where := mapping.Join(path, "time"), cmp.Or(path, "The root")
+			d := behaviour.Difference{
+				Name: "mapping:subobjects", Fate: behaviour.Stops, Way: "No other shape keeps that and can be nested.",
+				What: fmt.Sprintf("%s loses subobjects: false, under which no nested field works. The present fields work as before, "+
+					"but a later write of a new pair such as %s and %s.max is refused.", where, field, field),
+			}
+			if path != "" {
+				d.Name = "field:" + path + ":subobjects"
+			}
+			found = append(found, d)
 		}
 	}
 	return found
