@@ -8,5 +8,5 @@ import (
 
 // Finders are the sources of differences that lie outside the indices' own definitions.
 func Finders(client *cluster.Client) []plan.Finder {
-	return []plan.Finder{plan.UnmappedAttributes(client), roles.Finder(client)}
+	return []plan.Finder{plan.UnmappedAttributes(client), plan.OutdatedPipelines(client), roles.Finder(client)}
 }

@@ -155,3 +155,23 @@ func TestReferencesFollowARename(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 }
+
+func TestADefinitionMentionsTheFieldsThatChange(t *testing.T) {
+	spec, sources := referring(t, "", "")
+	slim := Spec{Keep: []string{"title"}}
+	for _, c := range []struct {
+		spec             Spec
+		searched         bool
+		definition, want string
+	}{
+		{spec, false, `{"description":"attrs","processors":[{"set":{"field":"title","value":"{{offers.price}} attrs_count"}}]}`, "[]"},
+		{spec, false, `[{"remove":{"field":["attrs.cost","tmp_1"],"if":"ctx?.secret != null"}},{"set":{"value":"{{{_source.attrs.color}}}"}}]`, "[attrs.color attrs.cost secret tmp_1]"},
+		{spec, false, `{"script":{"source":"ctx['attrs'].remove(params.k)"}}`, "[attrs.remove]"},
+		{spec, true, `{"filter_query":{"query":{"bool":{"must_not":[{"term":{"team":1}},{"range":{"offers.price":{}}}]}}}}`, "[offers.price team]"},
+		{slim, false, `{"set":{"field":"title","value":"any words {{sku}}"}}`, "[sku]"},
+	} {
+		if got := fmt.Sprint(c.spec.Mentioned(tree(t, c.definition), sources["a"], c.searched)); got != c.want {
+			t.Errorf("%s: got %s", c.definition, got)
+		}
+	}
+}

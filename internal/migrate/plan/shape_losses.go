@@ -67,6 +67,20 @@ func liftedSubobjects(p *Plan, sources map[string]stored.Index) (found behaviour
 	return found
 }
 
+// storedQueries finds the percolator fields, whose queries are copied as they are while the fields that they name move.
+func storedQueries(p *Plan, _ map[string]stored.Index) (found behaviour.Differences) {
+	for field := range mapping.Fields(p.Target.Mappings) {
+		if field.Type() == "percolator" && p.Shape.Reshapes() {
+			found = append(found, behaviour.Difference{
+				Name: "queries:" + field.Path, Fate: behaviour.Stops,
+				What: fmt.Sprintf("The queries stored in %s are not rewritten. One that names a field which changes is refused, or stops matching.", field.Path),
+				Way:  "Check that none does, or store those again after the cut-over, as migrate rewrite converts them.",
+			})
+		}
+	}
+	return found
+}
+
 // UnmappedAttributes names, at planning, the attributes that did not fit a source's mapping. Nesting ends the
 // field limit, but esctl does not guess a type for them.
 func UnmappedAttributes(client *cluster.Client) Finder {
