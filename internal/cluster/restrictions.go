@@ -96,7 +96,7 @@ func cloneOntoItself(name string) plainRequest {
 
 // profiledSearch is refused by both engines under document-level security.
 func profiledSearch(name string) plainRequest {
-	return plainRequest{http.MethodPost, "/" + name + "/_search?filter_path=took", profiledNothing}
+	return plainRequest{http.MethodPost, "/" + name + "/_search?filter_path=took&stats=" + ownGroup, profiledNothing}
 }
 
 type trialAnswer int

@@ -17,5 +17,8 @@ func (c *Client) Search(ctx context.Context, s stored.Search) ([]byte, error) {
 	if s.Routing != "" {
 		request.Routing = []string{s.Routing}
 	}
+	if s.Own {
+		request.Stats = []string{ownGroup}
+	}
 	return c.fetch(ctx, request)
 }

@@ -26,7 +26,7 @@ type partialError string
 func (e partialError) Error() string { return string(e) }
 
 func (c Comparer) request(target, routing string, body *jsontree.Node) stored.Search {
-	return stored.Search{Target: target, Body: body, Routing: routing, RequestCache: new(false)}
+	return stored.Search{Target: target, Body: body, Routing: routing, RequestCache: new(false), Own: true}
 }
 
 func (c Comparer) ask(ctx context.Context, request stored.Search) (reply, error) {
