@@ -33,6 +33,7 @@ type Pace struct {
 	Retried  atomic.Bool // a request was given up on, and may yet arrive
 
 	limiter *rate.Limiter
+	gate    gate
 
 	mu       sync.Mutex
 	reduced  int // workers allowed at the last rejection
@@ -43,6 +44,7 @@ type Pace struct {
 // New allows that many workers, and maxRate documents a second unless that is 0.
 func New(workers, maxRate int, report Reporter) *Pace {
 	p := &Pace{Reporter: report, Workers: workers, reduced: workers, PageDocs: maxPageDocs}
+	p.gate.level = unlimited
 	if maxRate > 0 {
 		p.PageDocs = min(max(maxRate/4, 1), maxPageDocs)
 		p.limiter = rate.NewLimiter(rate.Limit(maxRate), p.PageDocs)

@@ -1,0 +1,130 @@
+package pace
+
+import (
+	"time"
+
+	"esctl/internal/stored"
+)
+
+const (
+	// leastLevel keeps a migration going however busy the cluster is.
+	leastLevel = 1.0 / 8
+	growth     = 1.25
+	// tolerance is how many times their usual time searches may take.
+	tolerance = 1.25
+
+	// A window of samples is judged once it shows a steady mean, or has lasted too long to wait for one.
+	shortestWindow = 900 * time.Millisecond
+	longestWindow  = 3 * time.Second
+	enoughSearches = 30
+	enoughTime     = 30 * time.Millisecond
+
+	// A cluster is idle below both rates, as when only a dashboard or a health check searches it.
+	busySearches = 10   // a second
+	busyShare    = 0.05 // of one thread
+
+	usualLasts = time.Minute      // before the usual time is measured again
+	setBackFor = 20 * time.Second // before a level that did harm is tried again
+)
+
+// sample is what happened between two readings of the cluster's counters.
+type sample struct {
+	stored.SearchLoad
+	length time.Duration
+	worked bool // the migration did
+}
+
+func (s sample) busy() bool {
+	return s.Searches > 0 && s.length > 0 && (float64(s.Searches) >= busySearches*s.length.Seconds() || s.Time.Seconds() >= busyShare*s.length.Seconds())
+}
+
+func (s sample) telling() bool {
+	return s.length >= longestWindow || s.length >= shortestWindow && s.Searches >= enoughSearches && s.Time >= enoughTime
+}
+
+// mean is the time of one search. The counters are in whole milliseconds, so less than a few is taken as that.
+func (s sample) mean() float64 {
+	return max(s.Time, enoughTime/3).Seconds() / float64(s.Searches)
+}
+
+// governor chooses the gate's level. It learns how long searches usually take while the migration rests, then halves
+// the level when they take longer or queue, and raises it by a quarter when they do not.
+type governor struct {
+	most  float64 // a level at which nothing is held back
+	level float64
+	// reason says why the level was last lowered.
+	reason string
+
+	clock    time.Duration
+	lastBusy time.Duration
+	window   sample
+	queued   int // samples in a row
+
+	resting    bool
+	usual      float64
+	usualUntil time.Duration
+
+	harmful      float64 // a level
+	harmfulUntil time.Duration
+}
+
+func newGovernor(most int) *governor { return &governor{most: float64(most), level: unlimited} }
+
+// observe takes in the next sample, and returns the level from then on. 0 is a rest.
+func (g *governor) observe(s sample) float64 {
+	g.clock += s.length
+	if g.queued++; s.Queued == 0 {
+		g.queued = 0
+	}
+	switch {
+	case s.busy() || s.Rejected > 0 || s.Queued > int64(g.most): // more than the migration's own requests
+		if g.lastBusy == 0 {
+			g.level = 1
+		}
+		g.lastBusy = g.clock
+	case g.lastBusy == 0 || g.clock-g.lastBusy >= longestWindow:
+		g.level, g.lastBusy, g.window, g.resting = unlimited, 0, sample{}, false
+		return g.level
+	}
+	if !g.resting && g.clock >= g.usualUntil {
+		g.resting, g.window = true, sample{}
+	}
+	if g.resting && s.worked { // requests that were under way
+		return 0
+	}
+	g.window.length, g.window.Rejected = g.window.length+s.length, g.window.Rejected+s.Rejected
+	g.window.Searches, g.window.Time = g.window.Searches+s.Searches, g.window.Time+s.Time
+	if g.window.telling() {
+		g.judge(g.window)
+		g.window = sample{}
+	}
+	if g.resting {
+		return 0
+	}
+	return g.level
+}
+
+func (g *governor) judge(window sample) {
+	switch {
+	case g.resting:
+		g.resting, g.usual, g.usualUntil = false, window.mean(), g.clock+usualLasts
+	case window.Rejected > 0:
+		g.lower("are being rejected")
+	case g.queued > 1: // one search of many shards can fill a queue for an instant
+		g.lower("are queueing")
+	case window.Searches > 0 && window.mean() > tolerance*g.usual:
+		g.lower("take longer")
+	default:
+		if next := min(g.level*growth, g.most); next < g.harmful || g.clock >= g.harmfulUntil {
+			g.level = next
+		}
+	}
+}
+
+func (g *governor) lower(reason string) {
+	// One more request at a time is a large step. Trying it every few seconds would show in the slowest searches.
+	if whole := float64(int(g.level)); whole >= 2 {
+		g.harmful, g.harmfulUntil = whole, g.clock+setBackFor
+	}
+	g.level, g.reason = max(g.level/2, leastLevel), reason
+}
