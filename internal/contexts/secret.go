@@ -6,13 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"regexp"
-	"runtime"
 	"strings"
 	"time"
 
 	"esctl/internal/input"
+	"esctl/internal/shell"
 )
 
 // Secret says where one is: "env:NAME", "file:PATH" or "command:LINE".
@@ -76,10 +75,7 @@ func (s Secret) read(ctx context.Context, what string, getenv func(string) strin
 func output(ctx context.Context, line string) ([]byte, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	command := exec.CommandContext(ctx, "sh", "-c", line)
-	if runtime.GOOS == "windows" {
-		command = exec.CommandContext(ctx, "powershell", "-NoProfile", "-Command", line)
-	}
+	command := shell.Command(ctx, line)
 	command.Stderr, command.WaitDelay = os.Stderr, time.Second
 	stdout, err := command.StdoutPipe()
 	if err == nil {
