@@ -15,7 +15,7 @@ import (
 
 func newMigrate(a *app) *cobra.Command {
 	cmd := group("migrate", "Move live indices to a new shape without losing a write",
-		newMigratePlan(a), newMigrateRun(a), newMigrateStatus(a), newMigrateList(a), newMigrateVerify(a),
+		newMigratePlan(a), newMigrateRun(a), newMigrateStatus(a), newMigrateList(a), newMigratePause(a), newMigrateResume(a), newMigrateVerify(a),
 		newMigrateCutover(a), newMigrateRollback(a), newMigrateCleanup(a), newMigrateAbort(a), newMigrateUnblock(a), newMigrateGuard(a),
 		newMigrateRewrite(a), newMigrateCompare(a), newMigrateTransform(a), newMigrateUpdateFields(a))
 	cmd.Example = `  esctl migrate plan products --nest attrs --to catalogue --out plan.yaml
@@ -86,6 +86,10 @@ func (o *migrationOptions) addLoadFlags(cmd *cobra.Command) {
 	addParsedFlag(cmd, &o.Workers, "workers", "`number` of shards to read, and batches to write, at once", between(1, mostWorkers))
 	addParsedFlag(cmd, &o.MaxRate, "max-rate", "the most `documents` a second (default no limit)", between(0, 1_000_000_000))
 	addParsedFlag(cmd, &o.Patience, "patience", "`time` to keep retrying while the cluster fails", durationUpTo(longestWait))
+}
+
+func (o *migrationOptions) addFullSpeedFlag(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&o.FullSpeed, "full-speed", false, "do not slow down when the cluster's searches queue or take longer")
 }
 
 func (o *migrationOptions) addLeaseFlag(cmd *cobra.Command) {

@@ -1,6 +1,7 @@
 package commands
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -36,6 +37,8 @@ type migrateCutoverOptions struct {
 	cutover migrate.CutoverOptions
 	warming cutoverWarming
 	overlap int
+	hooks   swapHooks
+	reads   bool
 	yes     bool
 }
 
@@ -48,19 +51,30 @@ func newMigrateCutover(a *app) *cobra.Command {
 and verify the last few, and point the aliases at the target in one step.
 The old indices stay, write-blocked.
 
-Past --max-block, on any error or on Ctrl-C, the block is lifted and the aliases stay as they are.`,
+Past --max-block, on any error or on Ctrl-C, the block is lifted and the aliases stay as they are.
+
+With --reads, only the plan's read alias moves, and no write is blocked. "esctl migrate run --follow"
+must be running, and goes on.`,
 		Example: `  esctl migrate cutover plan.yaml
-  esctl migrate cutover plan.yaml --yes --max-block 2s`,
+  esctl migrate cutover plan.yaml --yes --max-block 2s
+  esctl migrate cutover plan.yaml --reads
+  esctl migrate cutover plan.yaml --before-block './consumer pause' --after-swap './consumer resume'`,
 	}
 	addMaxBlockFlag(cmd, &options.cutover.MaxBlock)
 	cmd.Flags().StringVar(&options.cutover.AcceptLosses, "accept-losses", "", "cut over without the refused documents that this `token` stands for")
+	cmd.Flags().BoolVar(&options.reads, "reads", false, "move only the plan's read alias, while a follower keeps the target in step")
+	options.hooks.addFlags(cmd)
 	options.warming.addFlags(cmd)
 	addMinOverlapFlag(cmd, &options.overlap)
 	addYesFlag(cmd, &options.yes)
 	addAcceptFlag(cmd, &options.accept)
 	options.addLoadFlags(cmd)
+	options.addFullSpeedFlag(cmd)
 	options.addLeaseFlag(cmd)
 	return migrationCommand(a, cmd, &options.migrationOptions, func(ctx context.Context, m openedMigration) error {
+		if options.reads {
+			return runMigrateCutoverReads(ctx, a, options, m)
+		}
 		return runMigrateCutover(ctx, a, options, m)
 	})
 }
@@ -70,31 +84,46 @@ func runMigrateCutover(ctx context.Context, a *app, options migrateCutoverOption
 	if err != nil {
 		return err
 	}
+	var outlook migrate.Outlook
 	if !preview.AlreadyDone {
 		if options.cutover.Checks, err = options.checks(ctx, a, m); err != nil {
 			return err
 		}
-		if err := render.Print(a.stderr, render.Table, preview, view.BeforeCutover(m.Plan, options.cutover.MaxBlock)); err != nil {
+		// Counting takes a second, which is wasted if nobody is asked and no reader could have moved.
+		if outlook, err = m.Outlook(ctx, either(options.yes && m.Plan.ReadAlias == "", 0, migrate.DefaultSample)); err != nil {
+			return err
+		}
+		if err := render.Print(a.stderr, render.Table, preview, view.BeforeCutover(m.Plan, options.cutover.MaxBlock, outlook)); err != nil {
 			return err
 		}
 		if err := a.confirm(ctx, options.yes, fmt.Sprintf("Point %s at %s?", m.Plan.Alias, m.Plan.Target.Index)); err != nil {
 			return err
 		}
 	}
+	options.cutover.Hooks = options.hooks.in(a, "cutover", options.planPath, m)
 	result, err := m.Cutover(ctx, options.cutover)
 	m.progress.Clear()
+	if hasMoved(err) {
+		return cmp.Or(err, render.Print(a.stdout, options.format, result, view.Cutover(options.planPath)))
+	}
+	if outlook.ReadAlias != "" && !outlook.Following {
+		m.progress.Note("The readers of %s see no new writes until a follower runs again.", outlook.ReadAlias)
+	}
+	return explainStop(a, options, m, m.Plan.Alias, err)
+}
+
+// explainStop shows the differences that have kept alias from moving, if err is those.
+func explainStop(a *app, options migrateCutoverOptions, m openedMigration, alias string, err error) error {
+	const stopped = "There was no cut-over: %s has not moved, and writes are not blocked."
 	if verification, differs := errors.AsType[*migrate.Verification](err); differs {
-		m.progress.Note("There was no cut-over: %s has not moved, and writes are not blocked.", m.Plan.Alias)
+		m.progress.Note(stopped, alias)
 		return printVerification(a, options.migrationOptions, verification)
 	}
-	if stopped, differs := errors.AsType[gate.Disagreement](err); differs {
-		m.progress.Note("There was no cut-over: %s has not moved, and writes are not blocked.", m.Plan.Alias)
-		return printComparison(a, options.format, stopped.Report)
+	if disagreement, differs := errors.AsType[gate.Disagreement](err); differs {
+		m.progress.Note(stopped, alias)
+		return printComparison(a, options.format, disagreement.Report)
 	}
-	if err != nil {
-		return err
-	}
-	return render.Print(a.stdout, options.format, result, view.Cutover(options.planPath))
+	return err
 }
 
 // checks warm the target last of all, as a catch-up would undo some of that.

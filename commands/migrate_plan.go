@@ -81,6 +81,7 @@ Each names fields as the one before left them.`,
 	addParsedFlag(cmd, &request.Shards, "shards", "`number` of primary shards (default from the size)", between(1, sizing.MaxPrimaries))
 	addParsedFlag(cmd, &request.Replicas, "replicas", "`number` of replicas (default from the nodes and the source)", between(0, mostReplicas))
 	flags.StringVar(&request.Alias, "alias", "", "the `name` that will serve the target (default the source's)")
+	flags.StringVar(&request.ReadAlias, "read-alias", "", "a `name` for readers, which cutover --reads points at the target ahead of the writers")
 	flags.BoolVar(&request.Adopt, "adopt", false, "the target exists, as when restored from a snapshot: make it match the source")
 	flags.StringVar(&request.Backup, "backup", "", "the `name` for a plain index's clone (default SOURCE.backup)")
 	flags.StringSliceVar(&request.LeaveAliases, "leave-alias", nil, "`aliases` that stay on the old indices")

@@ -16,7 +16,7 @@ func newMigrateRun(a *app) *cobra.Command {
 		Use:   "run PLAN",
 		Short: "Copy the source, and catch up with its writes",
 		Long: `Check the cluster, create the target and copy the source, then catch up with the creates, updates
-and deletes made meanwhile. Readers and writers of the source notice nothing.
+and deletes made meanwhile. The copy slows down when the cluster's searches queue or take longer.
 
 It is safe to stop or kill: the same command carries on, on any machine.
 After the cut-over it does nothing. It exits 1 if the target refuses documents.`,
@@ -26,6 +26,7 @@ After the cut-over it does nothing. It exits 1 if the target refuses documents.`
 	cmd.Flags().BoolVar(&follow, "follow", false, "keep the target in step until stopped, or until a cut-over takes over")
 	addAcceptFlag(cmd, &options.accept)
 	options.addLoadFlags(cmd)
+	options.addFullSpeedFlag(cmd)
 	options.addLeaseFlag(cmd)
 	return migrationCommand(a, cmd, &options, func(ctx context.Context, m openedMigration) error {
 		result, err := m.Run(ctx, follow)

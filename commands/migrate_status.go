@@ -2,25 +2,48 @@ package commands
 
 import (
 	"context"
+	"time"
 
 	"github.com/spf13/cobra"
 
+	"esctl/internal/migrate"
 	"esctl/internal/render"
 	"esctl/internal/view"
 )
 
+type migrateStatusOptions struct {
+	migrationOptions
+	sample time.Duration
+}
+
 func newMigrateStatus(a *app) *cobra.Command {
-	var options migrationOptions
+	options := migrateStatusOptions{sample: migrate.DefaultSample}
 	cmd := &cobra.Command{
-		Use:     "status PLAN",
-		Short:   "Show a migration's phase, progress and lag",
-		Example: "  watch esctl migrate status plan.yaml",
+		Use:   "status PLAN",
+		Short: "Show a migration's phase, progress and lag",
+		Long: `Show a migration's phase, progress and lag, and how many searches a second others send to the source.
+It exits 1 if the read alias leads to a target that nothing keeps in step.`,
+		Example: `  watch esctl migrate status plan.yaml
+  esctl migrate status plan.yaml --sample 5m`,
 	}
-	return migrationCommand(a, cmd, &options, func(ctx context.Context, m openedMigration) error {
-		status, err := m.Status(ctx)
-		if err != nil {
-			return err
+	addParsedFlag(cmd, &options.sample, "sample", "count the source's searches for this `time`; 0 not to", func(text string) (time.Duration, error) {
+		if d, err := time.ParseDuration(text); err == nil && d == 0 {
+			return 0, nil
 		}
-		return render.Print(a.stdout, options.format, status, view.MigrationStatus(options.planPath))
+		return durationUpTo(longestWait)(text)
 	})
+	return migrationCommand(a, cmd, &options.migrationOptions, func(ctx context.Context, m openedMigration) error {
+		return runMigrateStatus(ctx, a, options, m)
+	})
+}
+
+func runMigrateStatus(ctx context.Context, a *app, options migrateStatusOptions, m openedMigration) error {
+	status, err := m.StatusWithSearches(ctx, options.sample)
+	if err != nil {
+		return err
+	}
+	if err := render.Print(a.stdout, options.format, status, view.MigrationStatus(options.planPath)); err != nil || !status.ReadersStale {
+		return err
+	}
+	return errFailed
 }

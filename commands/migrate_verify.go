@@ -23,6 +23,7 @@ writes to arrive instead of reporting them.`,
 		Example: "  esctl migrate verify plan.yaml",
 	}
 	options.addLoadFlags(cmd)
+	options.addFullSpeedFlag(cmd)
 	return migrationCommand(a, cmd, &options, func(ctx context.Context, m openedMigration) error {
 		verification, err := m.Verify(ctx)
 		if err != nil {

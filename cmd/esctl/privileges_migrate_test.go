@@ -23,7 +23,7 @@ func (s securedShop) written(t *testing.T) string {
 	return s.admin.Must(t, "GET", "/"+s.name+"*?expand_wildcards=all", "").Get(sorted).Raw +
 		s.admin.Must(t, "GET", "/"+s.name+"*/_stats?level=shards&expand_wildcards=all&filter_path=**.max_seq_no", "").Get(sorted).Raw +
 		s.admin.Must(t, "GET", "/_cluster/state/blocks?filter_path=blocks.indices."+s.name+"*", "").Get(sorted).Raw +
-		s.esctl(t, s.admin, "migrate status plan.yaml -o json").stdout
+		s.esctl(t, s.admin, "migrate status plan.yaml --sample 0 -o json").stdout
 }
 
 func (s securedShop) wantRefusal(t *testing.T, as testserver.Server, line string, phrases ...string) {
@@ -47,9 +47,12 @@ func TestTheRoleForMigratingIsEnough(t *testing.T) {
 			if serving != s.name && s.admin.Release(t).Engine == testserver.Elasticsearch {
 				user = s.admin.NewAPIKey(t, string(s.role(t, "esctl_migrate")))
 			}
-			s.want(t, reviewer, strings.Replace(planShop, "shop", source, 1)+" -q search.json", 0)
+			s.want(t, reviewer, strings.Replace(planShop, "shop", source, 1)+" -q search.json --read-alias shop_read", 0)
 			s.want(t, user, "migrate run plan.yaml", 0)
-			for _, line := range []string{"status plan.yaml", "list", "verify plan.yaml", "compare plan.yaml --runs 0", "rewrite plan.yaml -q search.json"} {
+			s.want(t, user, "migrate pause plan.yaml", 0)
+			s.want(t, reviewer, "migrate status plan.yaml", 0, "Paused since", "Others sent no search")
+			s.want(t, user, "migrate resume shop_v2", 0)
+			for _, line := range []string{"status plan.yaml --sample 0", "list", "verify plan.yaml", "compare plan.yaml --runs 0", "rewrite plan.yaml -q search.json"} {
 				s.want(t, reviewer, "migrate "+line, 0)
 			}
 			if status, reply, _ := reviewer.Try("POST", "/"+s.name+"-1/_update/0", `{"doc": {"title": "Changed"}}`); status != 403 {

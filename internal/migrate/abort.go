@@ -37,6 +37,9 @@ func (m *Migration) PreviewAbort(ctx context.Context) (Removed, error) {
 	if err != nil || !m.target.owns(target) {
 		return result, err
 	}
+	if err := m.checkNoReaders(*target); err != nil && record.Swap == nil { // a block is lifted first
+		return result, err
+	}
 	if record.Adopted {
 		result.Kept = target.Name
 		return result, nil
@@ -111,7 +114,12 @@ func (m *Migration) tearDown(ctx context.Context, g *swap.Grant) (Removed, error
 	if err != nil {
 		return doomed, err
 	}
-	change := stored.AliasChange{}
+	var change stored.AliasChange
+	if doomed.Revived == nil {
+		if change, err = m.readersReturn(ctx); err != nil {
+			return doomed, err
+		}
+	}
 	for i := 0; doomed.Revived != nil && i < len(record.LastSwap.Added); i++ {
 		change.Add = append(change.Add, oldLinks(record, record.LastSwap.Added[i].Name, "")...)
 	}

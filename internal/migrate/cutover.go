@@ -11,7 +11,6 @@ import (
 
 	"esctl/internal/migrate/access"
 	"esctl/internal/migrate/behaviour"
-	"esctl/internal/migrate/folder"
 	"esctl/internal/migrate/journal"
 	"esctl/internal/migrate/plan"
 	"esctl/internal/migrate/swap"
@@ -25,6 +24,7 @@ type CutoverOptions struct {
 	MaxBlock     time.Duration
 	AcceptLosses string // the token of the rejected documents
 	Checks       []Check
+	Hooks        Hooks
 }
 
 // Check is something more that a cut-over does. An error stops it.
@@ -70,9 +70,12 @@ func (m *Migration) PreviewCutover(ctx context.Context) (Swap, error) {
 		return Swap{}, err
 	}
 	change, err := m.Plan.CheckAliases(ctx, m.Cluster, indices)
+	if name := m.Plan.ReadAlias; name != "" {
+		change.Add = append(change.Add, stored.AliasLink{Name: name})
+	}
 	preview := m.describe(slices.Sorted(maps.Keys(indices)), target, change.Add)
 	preview.Backup = m.backupOf(indices)
-	return preview, err
+	return preview, cmp.Or(err, m.checkNotPaused(ctx))
 }
 
 // backupOf names the clone that the sources need, if the alias is still the name of one of them.
@@ -87,28 +90,36 @@ func (m *Migration) backupOf(sources map[string]stored.Index) string {
 // differ, the error is a *Verification.
 func (m *Migration) Cutover(ctx context.Context, options CutoverOptions) (Swap, error) {
 	if record := m.record(); m.checkCopied() != nil || record.Phase.HasCutOver() && !record.Unsettled() {
-		return m.PreviewCutover(ctx)
+		result, err := m.PreviewCutover(ctx)
+		if err == nil {
+			err = m.afterSwap(ctx, journal.CutOver, options.Hooks)
+		}
+		return result, err
 	}
 	if err := m.permit(ctx, access.Cutover); err != nil {
 		return Swap{}, err
 	}
-	c := &cutover{swapping: swapping{Migration: m}, options: options}
+	c := &cutover{swapping: swapping{Migration: m, hooks: options.Hooks}, options: options}
 	err := m.hold(ctx, "cutover", func(ctx context.Context, g *swap.Grant) (err error) {
 		if err := m.checkCopied(); err != nil || m.record().Phase.HasCutOver() {
+			return err
+		}
+		if err := m.checkNotPaused(ctx); err != nil { // only now, when any block that was left has been lifted
 			return err
 		}
 		if c.forward, err = m.openForward(ctx, g, m.newEnds()); err != nil {
 			return err
 		}
 		defer c.forward.Close()
-		return c.forward.explain(c.run(ctx))
+		return c.forward.explain(m.heedingPause(ctx, true, c.run))
 	})
-	if err := c.outcome(ctx, err); err != nil {
-		return Swap{}, err
+	failed := c.finish(ctx, journal.CutOver, err)
+	if _, onlyHook := errors.AsType[AfterSwapError](failed); failed != nil && !onlyHook {
+		return Swap{}, failed
 	}
 	result, err := m.PreviewCutover(ctx)
 	result.Docs, result.BlockedSeconds, result.AlreadyDone = c.docs, c.blocked.Seconds(), c.swap == nil
-	return result, err
+	return result, cmp.Or(failed, err)
 }
 
 // cutover holds what has been verified. An id is verified by the full comparison or, if either side
@@ -127,14 +138,14 @@ func (c *cutover) run(ctx context.Context) (err error) {
 	if err := c.prepare(ctx); err != nil {
 		return err
 	}
-	if err := c.verifyAll(ctx); err != nil {
+	if err := f.gently(ctx, c.verifyAll); err != nil {
 		return err
 	}
 	if err := c.permit(ctx, access.Verify); err != nil { // a role may have changed while both sides were read
 		return err
 	}
 	for _, check := range c.options.Checks {
-		if err := check.BeforeBlock(ctx, f.catchUpAndRefresh); err != nil {
+		if err := f.checkInStep(ctx, check); err != nil {
 			return err
 		}
 	}
@@ -144,10 +155,13 @@ func (c *cutover) run(ctx context.Context) (err error) {
 			return err
 		}
 	}
+	if err := c.Pace.Commit(ctx); err != nil {
+		return err
+	}
 	if c.swap, err = f.grant.Begin(ctx, journal.Swap{Next: journal.CutOver, Backup: backup}, f.Source.Names(), f.Target.Names(), c.Guard); err != nil {
 		return err
 	}
-	if err := c.approach(ctx, f.Source, func() (int64, error) { return c.round(ctx, false) }); err != nil {
+	if err := c.approach(ctx, f.Source, func(ctx context.Context) (int64, error) { return c.round(ctx, false) }); err != nil {
 		return err
 	}
 	if err := c.checkObstacles(ctx); err != nil {
@@ -187,13 +201,18 @@ func (c *cutover) checkObstacles(ctx context.Context) error {
 
 // aliasChange says how the aliases move, unless they cannot or a loss has not been accepted.
 func (c *cutover) aliasChange(ctx context.Context) (stored.AliasChange, error) {
-	if losses := sumUp(c.forward.Rejections()); losses.Rejected > 0 && losses.Token != c.options.AcceptLosses {
-		first := losses.FirstRejected[0]
-		return stored.AliasChange{}, fmt.Errorf("the target refuses %s, listed in %s\nThe first is %q: %s\n"+
-			"Mend or delete them in the source, or cut over without exactly these with --accept-losses %s",
-			words.Count(losses.Rejected, "document"), c.folder.Path(folder.RejectedFile), first.ID, first.Reason, losses.Token)
+	if err := c.checkLosses(sumUp(c.forward.Rejections()), c.options.AcceptLosses); err != nil {
+		return stored.AliasChange{}, err
 	}
-	return c.Plan.CheckAliases(ctx, c.Cluster, c.forward.Source.Indices)
+	change, err := c.Plan.CheckAliases(ctx, c.Cluster, c.forward.Source.Indices)
+	if err != nil {
+		return change, err
+	}
+	change, readers, err := c.withReadAlias(ctx, change, c.forward.ends.target())
+	if c.swap != nil {
+		c.swap.Readers = readers
+	}
+	return change, err
 }
 
 // verifyAll compares every document. Reconciling does that too, so it is not done twice.
@@ -233,7 +252,7 @@ func (c *cutover) verifyAll(ctx context.Context) error {
 }
 
 func (c *cutover) survey(ctx context.Context, target verify.Extent) error {
-	survey, err := c.forward.Survey(ctx, target)
+	survey, err := c.forward.surveyInStep(ctx, target)
 	if err != nil {
 		return err
 	}

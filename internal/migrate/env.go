@@ -33,8 +33,10 @@ type Options struct {
 	MaxRate  int           // documents a second; 0 for no limit
 	Patience time.Duration // how long to wait out a cluster that fails
 	Lease    time.Duration // how long this process may be silent before another takes over
-	Report   pace.Reporter
-	Guard    swap.Guard // optional
+	// FullSpeed keeps the copy and the verification from slowing down for the cluster's searches.
+	FullSpeed bool
+	Report    pace.Reporter
+	Guard     swap.Guard // optional
 }
 
 // Cluster is all that a migration asks of one. The parts say what they rely on.
@@ -66,13 +68,21 @@ type Env struct {
 	Finders []plan.Finder
 	// Probe, if set, searches the target for the documents that it holds before the copy.
 	Probe plan.Finder
+	// Meter, unless nil, shows how the cluster's searches fare.
+	Meter        pace.Meter
+	SearchCounts func(ctx context.Context, indices ...string) (stored.SearchCounts, error)
 }
 
 // On is the environment of a real cluster.
 func On(client *cluster.Client, options Options) Env {
 	p := pace.New(cmp.Or(options.Workers, DefaultWorkers), options.MaxRate, options.Report)
 	client = client.WithRetry(cluster.Retry{Patience: cmp.Or(options.Patience, DefaultPatience), Notify: p.NoteFailure})
+	var meter pace.Meter
+	if !options.FullSpeed {
+		meter = client.SearchLoad
+	}
 	return Env{
+		Meter: meter, SearchCounts: client.SearchCounts,
 		Cluster: client, Info: client.Info, Pace: p, Lease: cmp.Or(options.Lease, DefaultLease), Guard: options.Guard,
 		Permit:  func(ctx context.Context, needs []access.Need) error { return access.Check(ctx, client, needs) },
 		Finders: Finders(client), Probe: probe.Finder(client),
@@ -83,6 +93,10 @@ func On(client *cluster.Client, options Options) Env {
 }
 
 func (e Env) newLease(command string) journal.Lease {
+	return journal.Lease{Command: command, Process: processName(), Seconds: e.Lease.Seconds()}
+}
+
+func processName() string {
 	host, _ := os.Hostname()
-	return journal.Lease{Command: command, Process: fmt.Sprintf("process %d on %s", os.Getpid(), host), Seconds: e.Lease.Seconds()}
+	return fmt.Sprintf("process %d on %s", os.Getpid(), host)
 }

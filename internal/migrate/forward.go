@@ -89,6 +89,9 @@ func (f *forward) reload(ctx context.Context) error {
 	if f.m.target.serves(f.ends.target()) {
 		return f.m.target.servingError()
 	}
+	if err := f.keepReadAliasWhole(ctx); err != nil {
+		return err
+	}
 	return f.keepAligned(ctx)
 }
 
@@ -118,6 +121,9 @@ func (f *forward) reconcile(ctx context.Context, target verify.Extent) error {
 	if len(target.Ranges) > 0 {
 		f.Pace.Note("This machine has no cache of what %s holds, so both sides are read.", record.Target)
 	}
+	if name := readAliasOn(record, f.ends.target()); name != "" {
+		f.Pace.Note("Until that is done, the readers of %s see no new writes.", name)
+	}
 	survey, err := f.Rebuild(ctx, record.Sources, target)
 	if err != nil {
 		return err
@@ -135,7 +141,7 @@ func (f *forward) reconcile(ctx context.Context, target verify.Extent) error {
 
 // checkUnused comes before anything that would overwrite what others have written to the target.
 func (f *forward) checkUnused() error {
-	return plan.CheckUnaliased(f.ends.target(), f.m.Plan.LeaveAliases...)
+	return plan.CheckUnaliased(f.ends.target(), f.m.harmlessAliases(f.ends.target())...)
 }
 
 // repairListed mends the differences that the last verification listed.

@@ -7,6 +7,7 @@ import (
 
 	"esctl/internal/migrate/folder"
 	"esctl/internal/migrate/journal"
+	"esctl/internal/words"
 )
 
 const shownDocs = 10
@@ -35,6 +36,17 @@ func (m *Migration) losses(summary journal.Losses) Losses {
 		losses.RejectedFile = path
 	}
 	return losses
+}
+
+// checkLosses refuses to serve a target that lacks documents, unless token accepts exactly those.
+func (m *Migration) checkLosses(losses journal.Losses, token string) error {
+	if losses.Rejected == 0 || losses.Token == token {
+		return nil
+	}
+	first := losses.FirstRejected[0]
+	return fmt.Errorf("the target refuses %s, listed in %s\nThe first is %q: %s\n"+
+		"Mend or delete them in the source, or cut over without exactly these with --accept-losses %s",
+		words.Count(losses.Rejected, "document"), m.folder.Path(folder.RejectedFile), first.ID, first.Reason, losses.Token)
 }
 
 func rejectedIDs(all []journal.Rejection) (ids []string) {

@@ -26,6 +26,8 @@ type Migration struct {
 	target  *target
 	folder  *folder.Folder
 	old     *version1 // state that is not in a journal yet
+
+	heedsPause bool // so it waits, where it would otherwise do without a follower that is paused
 }
 
 // Open reads where a migration stands. It changes nothing.
@@ -33,6 +35,7 @@ func Open(ctx context.Context, env Env, p *plan.Plan, planPath string) (*Migrati
 	if p.Cluster.UUID != "" && p.Cluster.UUID != env.Info.UUID {
 		return nil, fmt.Errorf("the plan was made for the cluster %s (%s), but this is %s (%s)", p.Cluster.Name, p.Cluster.UUID, env.Info.Name, env.Info.UUID)
 	}
+	env.Cluster = paced{env.Cluster, env.Pace}
 	m := &Migration{Env: env, Plan: p, folder: folder.Beside(planPath)}
 	return m, m.load(ctx)
 }
@@ -90,11 +93,16 @@ func (m *Migration) oldIndices() []string { return slices.Sorted(maps.Keys(m.rec
 
 // hold runs work as the holder of the lease and of a folder. Every command but run takes over from a follower.
 func (m *Migration) hold(ctx context.Context, command string, work func(context.Context, *swap.Grant) error) error {
-	lease := m.newLease(command)
+	defer func() { m.folder.Close() }()
+	return m.holdAs(ctx, m.newLease(command), work)
+}
+
+// holdAs is hold for a process that may take the lease again, so it leaves even a temporary folder in place.
+func (m *Migration) holdAs(ctx context.Context, lease journal.Lease, work func(context.Context, *swap.Grant) error) error {
 	if m.folder.Lock(ctx, 100*time.Millisecond) {
 		lease.Folder = m.folder.Address()
 	}
-	defer func() { m.folder.Close() }() // which may be another by then
+	defer func() { m.folder.Release() }() // which may be another by then
 	if m.old != nil {
 		if err := m.upgrade(ctx); err != nil {
 			return err
@@ -106,7 +114,7 @@ func (m *Migration) hold(ctx context.Context, command string, work func(context.
 		if holder.Folder != "" && holder.Folder == lease.Folder || folder.Abandoned(holder.Folder) {
 			return true
 		}
-		if holder.Following && command != "run" {
+		if holder.Following && lease.Command != "run" {
 			m.Pace.Note("Taking over from esctl migrate run --follow.")
 			return true
 		}

@@ -43,6 +43,9 @@ func (m *Migration) movingAliases(ctx context.Context) (moving []string) {
 			}
 		}
 	}
+	if name := m.Plan.ReadAlias; name != "" && !slices.Contains(moving, name) {
+		moving = append(moving, name)
+	}
 	return moving
 }
 

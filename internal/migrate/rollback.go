@@ -29,6 +29,7 @@ type RollbackOptions struct {
 	Into string
 	// RestoreLosses is the token of the accepted losses that may be served again.
 	RestoreLosses string
+	Hooks         Hooks
 }
 
 var errCleanedUp = errors.New("the migration has been cleaned up, or its journal deleted, so there is no going back to the old indices")
@@ -42,11 +43,14 @@ func (m *Migration) PreviewRollback() (Swap, error) {
 		return Swap{}, errCleanedUp
 	case record.Phase == journal.Aborting:
 		return Swap{}, errAborting
-	case last == nil:
+	case last == nil || last.Next == journal.Copied:
 		return Swap{}, errors.New("there has been no cut-over to roll back; to give the migration up, use esctl migrate abort")
 	}
 	result := m.describe([]string{m.Plan.Target.Index}, m.oldIndices(), last.Added)
 	result.AlreadyDone, result.Lost = record.Phase == journal.RolledBack, len(last.Lost)
+	if last.Readers != nil && last.Readers.Back == nil {
+		result.RemovedAlias = last.Readers.Alias
+	}
 	return result, m.checkPlan()
 }
 
@@ -54,13 +58,16 @@ func (m *Migration) PreviewRollback() (Swap, error) {
 // aliases at them again. It is a cut-over in the other direction.
 func (m *Migration) Rollback(ctx context.Context, options RollbackOptions) (Swap, error) {
 	result, err := m.PreviewRollback()
-	if err != nil || result.AlreadyDone && !m.record().Unsettled() {
+	if err != nil {
 		return result, err
+	}
+	if result.AlreadyDone && !m.record().Unsettled() {
+		return result, m.afterSwap(ctx, journal.RolledBack, options.Hooks)
 	}
 	if err := m.permit(ctx, access.Rollback); err != nil {
 		return result, err
 	}
-	r := &rollback{swapping: swapping{Migration: m}, options: options}
+	r := &rollback{swapping: swapping{Migration: m, hooks: options.Hooks}, options: options}
 	err = m.hold(ctx, "rollback", func(ctx context.Context, g *swap.Grant) (err error) {
 		if result, err = m.PreviewRollback(); err != nil || result.AlreadyDone {
 			return err
@@ -76,7 +83,7 @@ func (m *Migration) Rollback(ctx context.Context, options RollbackOptions) (Swap
 		return err
 	})
 	result.Docs, result.BlockedSeconds = r.docs, r.blocked.Seconds()
-	return result, r.outcome(ctx, err)
+	return result, r.finish(ctx, journal.RolledBack, err)
 }
 
 type rollback struct {
@@ -188,7 +195,7 @@ func (r *rollback) run(ctx context.Context) (err error) {
 	if _, err := r.back.Mend(ctx, survey.Differing(verify.Batch)); err != nil {
 		return err
 	}
-	if err := r.approach(ctx, r.back.Source, func() (int64, error) { return r.back.Round(ctx, false) }); err != nil {
+	if err := r.approach(ctx, r.back.Source, func(ctx context.Context) (int64, error) { return r.back.Round(ctx, false) }); err != nil {
 		return err
 	}
 	if err := cmp.Or(r.checkRejections(), r.checkBehaviour(ctx)); err != nil {
@@ -335,6 +342,10 @@ func (r *rollback) aliasChange() (change stored.AliasChange, err error) {
 // oldLinks are an alias's places on the old indices. One that the cut-over made goes to all of them,
 // and writes to into or else the last.
 func oldLinks(record journal.Record, alias, into string) (links []stored.AliasLink) {
+	old := slices.Sorted(maps.Keys(record.Sources))
+	if readers := record.LastSwap.Readers; readers != nil && readers.Alias == alias {
+		return readers.BackOn(old)
+	}
 	for _, link := range record.LastSwap.Removed {
 		if link.Index = cmp.Or(record.LastSwap.Backup, link.Index); link.Name == alias {
 			links = append(links, link)
@@ -343,7 +354,6 @@ func oldLinks(record journal.Record, alias, into string) (links []stored.AliasLi
 	if links != nil {
 		return links
 	}
-	old := slices.Sorted(maps.Keys(record.Sources))
 	for _, index := range old {
 		link := stored.AliasLink{Index: index, Name: alias}
 		if index == cmp.Or(into, old[len(old)-1]) {

@@ -26,6 +26,8 @@ type Copy struct {
 	HandedOver bool    `json:"handed_over,omitzero"`
 	// AlreadyDone says that the target is serving, so nothing was written.
 	AlreadyDone bool `json:"already_done,omitzero"`
+	// ReadAlias leads readers to the target, which nothing keeps in step once this run has ended.
+	ReadAlias string `json:"read_alias,omitzero"`
 	Losses
 }
 
@@ -41,29 +43,66 @@ func (m *Migration) Run(ctx context.Context, follow bool) (Copy, error) {
 	if err := r.check(ctx); err != nil {
 		return Copy{}, err
 	}
-	err := m.hold(ctx, "run", func(ctx context.Context, g *swap.Grant) error {
-		if r.result.AlreadyDone = m.record().Phase.HasCutOver(); r.result.AlreadyDone {
-			return m.checkPlan()
-		}
-		f, err := r.start(ctx, g)
-		if err != nil {
-			return err
-		}
-		defer f.Close()
-		defer r.sumUp(f)
-		if err := r.copy(ctx, f); err != nil || !follow {
-			return f.explain(err)
-		}
-		return f.explain(r.follow(ctx, f))
-	})
+	defer func() { m.folder.Close() }()
+	err := r.takeTurn(ctx, follow)
+	if r.following && errors.Is(err, journal.ErrTakenOver) {
+		err = r.standBy(ctx, func() error { return r.takeTurn(ctx, follow) })
+	}
 	switch {
 	case r.discarded:
 		err = errors.Join(err, m.forget(ctx))
-	case r.following && errors.Is(err, journal.ErrTakenOver):
-		r.result.HandedOver, err = true, nil
+	case errors.Is(err, errNoLongerNeeded):
+		r.result.HandedOver, r.result.ReadAlias, err = true, "", nil
+	}
+	if err != nil && r.result.ReadAlias != "" {
+		m.Pace.Note("The readers of %s see no new writes until a follower runs again.", r.result.ReadAlias)
 	}
 	r.result.Seconds = time.Since(started).Seconds()
 	return r.result, err
+}
+
+// takeTurn does the run's work for as long as it holds the lease.
+func (r *run) takeTurn(ctx context.Context, follow bool) error {
+	lease := r.newLease("run")
+	lease.Following = r.following
+	return r.holdAs(ctx, lease, func(ctx context.Context, g *swap.Grant) error {
+		if r.following && r.record().Phase != journal.Copied {
+			return errNoLongerNeeded
+		}
+		if r.result.AlreadyDone = r.record().Phase.HasCutOver(); r.result.AlreadyDone {
+			return r.checkPlan()
+		}
+		return r.heedingPause(ctx, true, func(ctx context.Context) error { return r.work(ctx, g, follow) })
+	})
+}
+
+func (r *run) work(ctx context.Context, g *swap.Grant, follow bool) error {
+	var f *forward
+	// Readers on the target wait for whatever it lacks, so that is never slowed.
+	docs := max(r.total, r.record().Total)
+	if r.record().Phase == journal.Copied && r.record().Readers != nil {
+		docs = 0
+	}
+	err := r.gently(ctx, docs, func(ctx context.Context) (err error) {
+		opened, err := r.start(ctx, g)
+		if err != nil {
+			return err
+		}
+		f, r.result.ReadAlias = opened, readAliasOn(r.record(), r.ends.target())
+		return r.fill(ctx, f)
+	})
+	if f == nil {
+		return err
+	}
+	defer f.Close()
+	defer r.sumUp(f)
+	if err == nil {
+		err = r.catchUp(ctx, f)
+	}
+	if err == nil && follow {
+		err = r.follow(ctx, f)
+	}
+	return f.explain(err)
 }
 
 type run struct {
@@ -117,7 +156,8 @@ func (r *run) start(ctx context.Context, g *swap.Grant) (*forward, error) {
 	return r.openForward(ctx, g, r.ends)
 }
 
-func (r *run) copy(ctx context.Context, f *forward) (err error) {
+// fill makes the first copy, or reconciles one that this machine does not know.
+func (r *run) fill(ctx context.Context, f *forward) error {
 	record := r.record()
 	if record.Phase == journal.Copying {
 		f.Loading = max(record.Total, 1)
@@ -140,6 +180,11 @@ func (r *run) copy(ctx context.Context, f *forward) (err error) {
 		}
 	}
 	f.Loading = 0
+	return nil
+}
+
+// catchUp is never slowed, as it must outrun the writers.
+func (r *run) catchUp(ctx context.Context, f *forward) (err error) {
 	if r.result.Replicated, err = r.target.finishLoading(ctx, f.grant, f.ends); err != nil {
 		return err
 	}
@@ -160,7 +205,7 @@ func (r *run) follow(ctx context.Context, f *forward) error {
 		r.Pace.Note("%s is in step, and is kept so. Cut over from another terminal, or stop with Ctrl-C.", r.result.Target)
 	}
 	for err == nil {
-		if err = parallel.Sleep(ctx, followInterval); err == nil {
+		if err = cmp.Or(parallel.Sleep(ctx, followInterval), r.Pace.AwaitResume(ctx)); err == nil {
 			_, err = f.Round(ctx, false)
 		}
 		if err == nil && f.ends.news {
@@ -181,5 +226,5 @@ func (r *run) follow(ctx context.Context, f *forward) error {
 
 func (r *run) sumUp(f *forward) {
 	r.result.Losses = r.losses(sumUp(f.Rejections()))
-	r.result.Written = f.Progress().Written
+	r.result.Written += f.Progress().Written
 }

@@ -3,6 +3,7 @@ package migrate
 import (
 	"cmp"
 	"context"
+	"errors"
 
 	"esctl/internal/migrate/folder"
 	"esctl/internal/migrate/journal"
@@ -18,6 +19,14 @@ type Status struct {
 	Running   bool          `json:"running"`         // a process is working on it
 	Holder    string        `json:"holder,omitzero"` // which one
 	Following bool          `json:"following"`
+	// Paused says who has asked run and cutover to wait, and Waiting that the process at work has come to a stop.
+	Paused  *journal.Pause `json:"paused,omitzero"`
+	Waiting bool           `json:"waiting,omitzero"`
+	// ReadAlias leads readers to the target, ahead of the cut-over. ReadersStale says that they see no new writes.
+	ReadAlias    string `json:"read_alias,omitzero"`
+	ReadersStale bool   `json:"readers_stale,omitzero"`
+	// AfterSwapDue says that the last swap was given an --after-swap command, which has not succeeded.
+	AfterSwapDue bool `json:"after_swap_due,omitzero"`
 	// Swapping says that a cut-over or rollback is in its last steps, so writes to Blocked may be refused.
 	Swapping bool     `json:"swapping"`
 	Blocked  []string `json:"blocked,omitzero"`
@@ -26,18 +35,33 @@ type Status struct {
 	// Lag counts the source's creates, updates and deletes that have not been applied.
 	Lag int64 `json:"lag"`
 	Losses
+	Searched
 }
 
 // summarize says what the record alone does.
 func summarize(r journal.Record) Status {
 	s := Status{
-		Source: r.Source, Target: r.Target, Alias: r.Alias, Phase: r.Phase, Swapping: r.Swap != nil, Blocked: r.Blocked(),
+		Source: r.Source, Target: r.Target, Alias: r.Alias, Phase: r.Phase, Swapping: r.Swap != nil && r.Swap.Next != journal.Copied, Blocked: r.Blocked(),
 		Copied: r.Copied, Total: r.Total, Losses: Losses{Losses: r.Losses},
 	}
 	if s.Running = r.Lease.Fresh() && !folder.Abandoned(r.Lease.Folder); s.Running {
-		s.Holder, s.Following = r.Lease.Command+", as "+r.Lease.Process, r.Lease.Following
+		s.Holder, s.Following, s.Waiting = r.Lease.Command+", as "+r.Lease.Process, r.Lease.Following, r.Lease.Waiting
 	}
+	s.AfterSwapDue = r.LastSwap != nil && r.LastSwap.Hook == journal.HookDue && r.LastSwap.Next == r.Phase
 	return s
+}
+
+// overview adds what is kept beside the record: the pause, and the place of the read alias.
+func (e Env) overview(ctx context.Context, j *journal.Journal) (s Status, err error) {
+	record := j.Record()
+	s = summarize(record)
+	if s.Paused, err = readPause(ctx, j); err != nil || record.Readers == nil || record.Phase != journal.Copied {
+		return s, err
+	}
+	aliases, err := e.Cluster.Aliases(ctx, record.Target)
+	s.ReadAlias = readAliasOn(record, stored.Index{Aliases: aliases[record.Target]})
+	s.ReadersStale = s.ReadAlias != "" && (!s.Running || s.Paused != nil && !s.Swapping)
+	return s, err
 }
 
 func lag(points map[stored.Shard]stored.Checkpoint, positions journal.Sources) (operations int64) {
@@ -50,7 +74,10 @@ func lag(points map[stored.Shard]stored.Checkpoint, positions journal.Sources) (
 // Status reads the journal and the source's checkpoints. It takes no lease.
 func (m *Migration) Status(ctx context.Context) (Status, error) {
 	record := m.record()
-	s := summarize(record)
+	s, err := m.overview(ctx, m.journal)
+	if err != nil {
+		return s, err
+	}
 	s.Source, s.Alias, s.Losses = m.Plan.Source, m.Plan.Alias, m.losses(record.Losses)
 	if s.Swapping || s.Phase != journal.Copying && s.Phase != journal.Copied {
 		return s, m.checkNotStranded(ctx)
@@ -82,13 +109,14 @@ func (m *Migration) Status(ctx context.Context) (Status, error) {
 
 // List shows all of a cluster's migrations, as far as their journals say.
 func List(ctx context.Context, env Env) ([]Status, error) {
-	records, err := journal.List(ctx, env.Cluster)
-	if err == nil && len(records) == 0 {
+	journals, err := journal.All(ctx, env.Cluster)
+	if err == nil && len(journals) == 0 {
 		err = env.checkJournalsShow(ctx, "")
 	}
 	all := []Status{}
-	for _, record := range records {
-		all = append(all, summarize(record))
+	for _, j := range journals {
+		s, failed := env.overview(ctx, j)
+		all, err = append(all, s), errors.Join(err, failed)
 	}
 	return all, err
 }

@@ -26,7 +26,8 @@ type Swap struct {
 	BlockedSeconds float64  `json:"blocked_seconds"`
 	Carried        int      `json:"carried,omitzero"` // writes that a rollback carried back
 	Lost           int      `json:"accepted_losses,omitzero"`
-	Backup         string   `json:"backup,omitzero"` // the clone of a plain index that is deleted
+	Backup         string   `json:"backup,omitzero"`        // the clone of a plain index that is deleted
+	RemovedAlias   string   `json:"removed_alias,omitzero"` // the read alias, by a rollback
 	AlreadyDone    bool     `json:"already_done,omitzero"`
 }
 
@@ -46,10 +47,31 @@ type swapping struct {
 	swap    *swap.Swap // once it has begun
 	blocked time.Duration
 	docs    int64
+
+	hooks     Hooks
+	hookBegan bool // the one before the block
 }
 
-// approach repeats round while that leaves less to do, so that the one under the block is short.
-func (s *swapping) approach(ctx context.Context, leaving *verify.Side, round func() (operations int64, err error)) error {
+// approach comes as close to the block as it can, before the user's hook and again after it.
+func (s *swapping) approach(ctx context.Context, leaving *verify.Side, round func(context.Context) (operations int64, err error)) error {
+	if s.hooks.AfterSwap != nil {
+		s.swap.Hook = journal.HookDue
+	}
+	if err := s.closeIn(ctx, leaving, round); err != nil || s.hooks.BeforeBlock == nil {
+		return err
+	}
+	err := s.beforeBlock(ctx, func(ctx context.Context) error {
+		_, err := round(ctx)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return s.closeIn(ctx, leaving, round)
+}
+
+// closeIn repeats round while that leaves less to do, so that the one under the block is short.
+func (s *swapping) closeIn(ctx context.Context, leaving *verify.Side, round func(context.Context) (operations int64, err error)) error {
 	const mostRounds = 20
 	// A clone flushes, as does the block itself on recent Elasticsearch. That is quick after another flush.
 	if s.swap.Backup != "" || s.Info.Engine.Since(engine.Elasticsearch, 8, 18) {
@@ -59,7 +81,7 @@ func (s *swapping) approach(ctx context.Context, leaving *verify.Side, round fun
 	}
 	var previous int64
 	for i := range mostRounds {
-		operations, err := round()
+		operations, err := round(ctx)
 		if err != nil {
 			return err
 		}

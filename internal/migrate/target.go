@@ -115,9 +115,13 @@ func (t *target) read(ctx context.Context) (stored.Index, error) {
 	return *index, nil
 }
 
-// serves reports whether the target has one of the aliases that a cut-over gives it.
+// serves reports whether the target has one of the aliases that a cut-over gives it. The read alias may come sooner.
 func (t *target) serves(index stored.Index) bool {
-	has := func(alias string) bool { _, found := index.Aliases[alias]; return found }
+	moved := readAliasOn(t.journal.Record(), index)
+	has := func(alias string) bool {
+		_, found := index.Aliases[alias]
+		return found && alias != t.plan.ReadAlias && alias != moved
+	}
 	return has(t.plan.Alias) || slices.ContainsFunc(t.plan.Fields.Aliases, has)
 }
 

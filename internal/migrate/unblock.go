@@ -28,10 +28,7 @@ func Unblock(ctx context.Context, env Env, name string) (Unblocked, error) {
 		return r.Swap != nil && (r.Alias == name || slices.Contains(r.Blocked(), name))
 	})
 	if at < 0 {
-		at = slices.IndexFunc(records, func(r journal.Record) bool {
-			_, source := r.Sources[name]
-			return r.Target == name || r.Alias == name || source
-		})
+		at = slices.IndexFunc(records, func(r journal.Record) bool { return involves(r, name) })
 	}
 	switch {
 	case at >= 0:
@@ -40,6 +37,11 @@ func Unblock(ctx context.Context, env Env, name string) (Unblocked, error) {
 		err = fmt.Errorf("no migration involves %s, so esctl has not blocked it; see esctl migrate list", name)
 	}
 	return Unblocked{}, err
+}
+
+func involves(r journal.Record, name string) bool {
+	_, source := r.Sources[name]
+	return r.Target == name || r.Alias == name || source
 }
 
 // Recover is Unblock by target. With a token it is a guard's: it takes that lease at once, and no other.

@@ -89,7 +89,12 @@ func (m *Migration) Verify(ctx context.Context) (*Verification, error) {
 	if err := e.reload(ctx); err != nil {
 		return nil, err
 	}
-	survey, source, err := v.surveyAll(ctx)
+	var survey verify.Survey
+	var source []scan.Range
+	err := m.gently(ctx, record.Total, func(ctx context.Context) (err error) {
+		survey, source, err = v.surveyAll(ctx)
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -184,6 +189,9 @@ func (v verifier) awaitFollower(ctx context.Context) (following bool, err error)
 		}
 		if lag(points, v.record().Sources) == 0 {
 			return true, nil
+		}
+		if v.record().Lease.Waiting && !v.heedsPause {
+			break
 		}
 		err = parallel.Sleep(ctx, 200*time.Millisecond)
 	}

@@ -85,7 +85,16 @@ func Migrations(page *render.Page, all []migrate.Status) {
 		case len(s.Blocked) > 0:
 			state, stuck = "killed; writes may be blocked", append(stuck, words.Command("esctl", "migrate", "unblock", s.Target))
 		}
-		rows = append(rows, []string{s.Source, s.Target, string(s.Phase), state})
+		phase := string(s.Phase)
+		if s.Paused != nil {
+			phase += ", paused"
+		}
+		if s.ReadersStale {
+			phase += ", readers see no new writes"
+		} else if s.ReadAlias != "" {
+			phase += ", serving reads"
+		}
+		rows = append(rows, []string{s.Source, s.Target, phase, state})
 	}
 	switch {
 	case len(stuck) > 0:

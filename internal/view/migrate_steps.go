@@ -1,6 +1,7 @@
 package view
 
 import (
+	"strings"
 	"time"
 
 	"esctl/internal/migrate"
@@ -29,6 +30,10 @@ func Copy(planPath string) func(*render.Page, migrate.Copy) {
 		page.Text("This run wrote %s in %s.", words.Number(c.Written), spellSeconds(c.Seconds))
 		if !c.Replicated {
 			page.Text("The cluster cannot place all its replicas. Add a node, or lower replicas in the plan, before the cut-over.")
+		}
+		if c.ReadAlias != "" {
+			page.Text("The readers of %s see no new writes until a follower runs:", c.ReadAlias)
+			page.Code(migrateCommand("run", planPath, "--follow"))
 		}
 		if c.Rejected > 0 {
 			losses(page, c.Losses, planPath)
@@ -69,10 +74,27 @@ func MigrationStatus(planPath string) func(*render.Page, migrate.Status) {
 				losses(page, s.Losses, planPath)
 			}
 		}
-		if next != "" {
+		statusOfReaders(page, s)
+		if verb, flags, _ := strings.Cut(next, " "); verb != "" {
 			page.Heading("Next")
-			page.Code(migrateCommand(next, planPath))
+			page.Code(migrateCommand(verb, planPath, strings.Fields(flags)...))
 		}
+	}
+}
+
+func statusOfReaders(page *render.Page, s migrate.Status) {
+	if s.ReadersStale && s.Paused != nil {
+		page.Text("%s", pausedBy(s))
+	} else if s.ReadAlias != "" && !s.ReadersStale {
+		page.Text("The read alias %s leads to %s.", s.ReadAlias, s.Target)
+	}
+	if s.Phase.HasCutOver() {
+		searchRate(page, "the old data", s.Searched)
+	} else {
+		searchRate(page, s.Source, s.Searched)
+	}
+	if s.AfterSwapDue {
+		page.Text("The swap's --after-swap command has not succeeded. To run it, repeat the command that made the swap.")
 	}
 }
 
@@ -86,6 +108,14 @@ func statusVerdict(s migrate.Status) (tone render.Tone, verdict, next string) {
 		return render.Caution, "The aliases are about to move.", ""
 	case len(s.Blocked) > 0:
 		return render.Bad, "A " + swapCommand + " was killed in its last steps. Writes may be blocked.", swapCommand
+	case s.ReadersStale:
+		next = "run --follow"
+		if s.Paused != nil {
+			next = "resume"
+		}
+		return render.Bad, "The readers of " + s.ReadAlias + " see no new writes: nothing keeps " + s.Target + " in step, and it is " + words.Count(s.Lag, "write") + " behind.", next
+	case s.Paused != nil:
+		return render.Caution, pausedBy(s), "resume"
 	case s.Swapping:
 		return render.Caution, "A " + swapCommand + " was cut short. The aliases have not moved, and writes are not blocked.", swapCommand
 	case s.Phase == journal.Aborting:
@@ -140,13 +170,13 @@ func Verification(planPath string) func(*render.Page, *migrate.Verification) {
 		if v.Behind > 0 {
 			page.Text("The source has taken %s since the last catch-up.", words.Count(v.Behind, "write"))
 		}
-		page.Text("To make the target match the source, overwriting what else was written to it:")
+		page.Text("To make the target match the source, overwriting what else was written to it, stop any follower and run:")
 		page.Code(migrateCommand("run", planPath))
 	}
 }
 
 // BeforeCutover tells the user what they are about to agree to.
-func BeforeCutover(p *plan.Plan, maxBlock time.Duration) func(*render.Page, migrate.Swap) {
+func BeforeCutover(p *plan.Plan, maxBlock time.Duration, outlook migrate.Outlook) func(*render.Page, migrate.Swap) {
 	return func(page *render.Page, s migrate.Swap) {
 		page.Heading("The cut-over will")
 		page.Bullets(
@@ -156,6 +186,11 @@ func BeforeCutover(p *plan.Plan, maxBlock time.Duration) func(*render.Page, migr
 			page.Bullets("delete the index " + p.Alias + ", after cloning it to " + s.Backup + ". A search in flight at that instant may fail.")
 		} else {
 			page.Bullets("leave " + words.List(s.From, 2) + " write-blocked, so writers must name the alias.")
+		}
+		searchRate(page, p.Source, outlook.Searched)
+		if outlook.ReadAlias != "" && outlook.Elsewhere {
+			page.Label(render.Caution, "Note:", "the follower's cache is not here, so the readers of %s see no new writes during the verification. "+
+				"To avoid that, cut over with the follower's plan file, on its machine.", outlook.ReadAlias)
 		}
 		if !p.Shape.Reshapes() {
 			return
@@ -200,6 +235,9 @@ func Rollback(planPath string) func(*render.Page, migrate.Swap) {
 		}
 		if s.Lost > 0 {
 			page.Text("The %s that the cut-over left behind are served again.", words.Count(s.Lost, "document"))
+		}
+		if s.RemovedAlias != "" {
+			page.Text("The read alias %s is gone. Its readers must search %s.", s.RemovedAlias, s.Alias)
 		}
 		page.Text("%s stays, write-blocked. To try again, which copies only what has changed:", s.From[0])
 		page.Code(migrateCommand("cutover", planPath))

@@ -166,7 +166,11 @@ func (o *operator) accountFor(p *process) {
 
 func (o *operator) status() gjson.Result {
 	o.t.Helper()
-	return o.esctl("migrate", "status", o.plan, "-o", "json").expect(0, ``).json()
+	p := o.esctl("migrate", "status", o.plan, "--sample", "0", "-o", "json")
+	if p.wait() == 1 {
+		return p.expect(1, `"readers_stale": true`).json()
+	}
+	return p.expect(0, ``).json()
 }
 
 // follow starts run --follow, and returns once it is in step.

@@ -29,10 +29,28 @@ type process struct {
 	started time.Time
 	excuses []excuse
 
-	stdout, stderr bytes.Buffer
+	stdout, stderr transcript
 	raceReports    string        // a pattern for their files
 	ended          chan struct{} // closed once the process and its guard are both gone
 	examined       sync.Once
+}
+
+// transcript is a process's output, which can be read while it runs.
+type transcript struct {
+	mu   sync.Mutex
+	text bytes.Buffer
+}
+
+func (t *transcript) Write(data []byte) (int, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.text.Write(data)
+}
+
+func (t *transcript) String() string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.text.String()
 }
 
 func startProcess(t *testing.T, proxy *proxy, cmd *exec.Cmd) *process {

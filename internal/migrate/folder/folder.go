@@ -76,9 +76,12 @@ func (f *Folder) Lock(ctx context.Context, wait time.Duration) bool {
 	return locked && os.RemoveAll(f.Scratch()) == nil
 }
 
-// Close frees the folder, if this process holds it. Of a temporary one only the lists stay.
+// Release frees the folder, if this process holds it.
+func (f *Folder) Release() { _ = f.lock.Unlock() } // as exiting would
+
+// Close is Release, after which only the lists stay of a temporary folder.
 func (f *Folder) Close() {
-	_ = f.lock.Unlock() // as exiting would
+	f.Release()
 	if !f.temporary {
 		return
 	}

@@ -1,6 +1,6 @@
 // Package journal keeps a migration's record in the cluster, so that every machine sees the same.
 //
-// Each migration has a hidden index with one document. It is changed by compare-and-swap, and only
+// Each migration has a hidden index with one record. That is changed by compare-and-swap, and only
 // by the process that holds its lease.
 package journal
 
@@ -236,15 +236,26 @@ func List(ctx context.Context, c Cluster) ([]Record, error) {
 
 // Find is List for the journals that have any of the names.
 func Find(ctx context.Context, c Cluster, names ...string) (records []Record, err error) {
+	journals, err := openAll(ctx, c, names...)
+	for _, j := range journals {
+		records = append(records, j.record)
+	}
+	return records, err
+}
+
+// All is List, with the journals themselves.
+func All(ctx context.Context, c Cluster) ([]*Journal, error) { return openAll(ctx, c, indexPrefix+"*") }
+
+func openAll(ctx context.Context, c Cluster, names ...string) (journals []*Journal, err error) {
 	aliases, err := c.Aliases(ctx, names...)
 	for _, index := range slices.Sorted(maps.Keys(aliases)) {
 		j := &Journal{cluster: c, index: index}
 		if failed := j.read(ctx, aliases); failed != nil {
 			err = errors.Join(err, failed)
 		} else if j.saved.PrimaryTerm > 0 {
-			records = append(records, j.record)
+			j.target, journals = j.record.Target, append(journals, j)
 		}
 	}
-	slices.SortFunc(records, func(a, b Record) int { return strings.Compare(a.Target, b.Target) })
-	return records, err
+	slices.SortFunc(journals, func(a, b *Journal) int { return strings.Compare(a.target, b.target) })
+	return journals, err
 }

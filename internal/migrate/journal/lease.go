@@ -135,5 +135,5 @@ func (j *Journal) save(ctx context.Context) error {
 func (j *Journal) Release(ctx context.Context) error {
 	j.held.end(nil)
 	<-j.held.ended
-	return j.Update(ctx, func(r *Record) { r.Lease = nil })
+	return j.Update(ctx, func(r *Record) { r.Lease, r.Released = nil, j.held.token })
 }

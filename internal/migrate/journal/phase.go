@@ -38,6 +38,9 @@ func (p Phase) CanBecome(next Phase) bool { return p == next || slices.Contains(
 // HasCutOver reports whether the aliases have moved to the target, and not back.
 func (p Phase) HasCutOver() bool { return p == CutOver || p == CleaningUp || p == CleanedUp }
 
+// CanPause reports whether a run or a cut-over can come next, which are what a pause holds back.
+func (p Phase) CanPause() bool { return !p.HasCutOver() && p != Aborting }
+
 func (p Phase) checkBecomes(next Phase) error {
 	if !p.CanBecome(next) {
 		return fmt.Errorf("a migration cannot go from the phase %s to %s", p, next)

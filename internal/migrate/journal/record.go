@@ -39,14 +39,33 @@ type Record struct {
 	Cache string `json:"cache,omitzero"`
 	// Carried has a checksum of each write that a rollback has lately made to the old indices.
 	Carried []byte `json:"carried,omitzero"`
+	// Readers is recorded before the read alias moves. Whether it has, the target's aliases say.
+	Readers *Readers `json:"readers,omitzero"`
 
 	Lease *Lease `json:"lease,omitzero"`
+	// Released is the token of the last lease that was given up. It tells two holders apart that leave the same record.
+	Released string `json:"released,omitzero"`
 	// Unrevoked are the tokens of leases whose requests could still take effect.
 	Unrevoked []string `json:"unrevoked,omitzero"`
 	// Undo puts back what has been changed for the moment. A step is recorded before the change is made.
 	Undo     []Step `json:"undo,omitzero"`
 	Swap     *Swap  `json:"swap,omitzero"` // under way
 	LastSwap *Swap  `json:"last_swap,omitzero"`
+}
+
+// Readers is a read alias, and where it goes when it leaves the target.
+type Readers struct {
+	Alias string `json:"alias"`
+	// Back is its definition on the old indices. Without one, it is removed.
+	Back *stored.Alias `json:"back,omitzero"`
+}
+
+// BackOn lists the alias's places on the old indices.
+func (r Readers) BackOn(indices []string) (links []stored.AliasLink) {
+	for i := 0; r.Back != nil && i < len(indices); i++ {
+		links = append(links, stored.AliasLink{Index: indices[i], Name: r.Alias, Alias: *r.Back})
+	}
+	return links
 }
 
 // Sources are the indices that are copied, by name.
@@ -128,8 +147,9 @@ type Lease struct {
 	// Folder is the host and path of the folder that the process has locked.
 	Folder    string    `json:"folder,omitzero"`
 	Following bool      `json:"following,omitzero"`
-	Brief     bool      `json:"brief,omitzero"` // it is worth waiting for
-	Seconds   float64   `json:"seconds"`        // how long it lasts unless renewed
+	Waiting   bool      `json:"waiting,omitzero"` // it has heeded a pause, and has no costly request under way
+	Brief     bool      `json:"brief,omitzero"`   // it is worth waiting for
+	Seconds   float64   `json:"seconds"`          // how long it lasts unless renewed
 	Renewed   time.Time `json:"renewed"`
 }
 
@@ -151,7 +171,7 @@ func (s Step) Unblocks() bool { return s.Setting == stored.WriteBlockSetting && 
 // Swap is one move of the aliases: a cut-over or a rollback.
 type Swap struct {
 	ID     string `json:"id"`
-	Next   Phase  `json:"next"`
+	Next   Phase  `json:"next"`            // Copied if only the read alias moves, which needs no more than the claims
 	Backup string `json:"backup,omitzero"` // the clone that it makes
 
 	// The rest is filled in just before the aliases move.
@@ -168,7 +188,19 @@ type Swap struct {
 	// Lost are the ids whose loss was accepted, and TargetWrites is the length of the target's history.
 	Lost         []string `json:"lost,omitzero"`
 	TargetWrites int64    `json:"target_writes,omitzero"`
+	// Readers is the read alias, if it moves too.
+	Readers *Readers  `json:"readers,omitzero"`
+	Hook    HookState `json:"hook,omitzero"`
 }
+
+// HookState says whether the user's command that follows a swap has succeeded. It is empty if none was given.
+type HookState string
+
+// The states.
+const (
+	HookDue  HookState = "due"
+	HookDone HookState = "done"
+)
 
 // Land records that the swap under way has moved the aliases.
 func (r *Record) Land() {
@@ -176,7 +208,7 @@ func (r *Record) Land() {
 	existed := slices.ContainsFunc(swap.Removed, func(link stored.AliasLink) bool { return link.Name == r.Alias })
 	r.MadeAlias = r.MadeAlias || !existed && swap.Backup == ""
 	r.Phase, r.Sources, r.Undo, r.LastSwap = swap.Next, swap.Old, swap.After, swap
-	r.Swap, r.Cache, r.Carried = nil, "", nil
+	r.Swap, r.Cache, r.Carried, r.Readers = nil, "", nil, swap.Readers
 }
 
 // Blocked lists the indices that a swap under way may have blocked.

@@ -24,6 +24,7 @@ type Request struct {
 	Source       string
 	Target       string
 	Alias        string
+	ReadAlias    string
 	Backup       string // the name of a plain index's clone
 	LeaveAliases []string
 	Adopt        bool     // the target exists already
@@ -86,7 +87,7 @@ func Build(ctx context.Context, client *cluster.Client, request Request) (*Propo
 		return nil, fmt.Errorf("no index matches %q", request.Source)
 	}
 	p := &Plan{
-		Version: Version, Cluster: Cluster{client.Info.Name, client.Info.UUID}, Source: request.Source,
+		Version: Version, Cluster: Cluster{client.Info.Name, client.Info.UUID}, Source: request.Source, ReadAlias: request.ReadAlias,
 		LeaveAliases: request.LeaveAliases, Adopt: request.Adopt, Queries: request.Queries, Target: Target{Index: request.Target},
 	}
 	p.Accepting(request.Accept)
@@ -273,6 +274,9 @@ func (b *builder) review(ctx context.Context) error {
 		if link.Name != p.Alias {
 			p.Fields.Aliases = append(p.Fields.Aliases, link.Name)
 		}
+	}
+	if err := b.reviewReadAlias(ctx, change); err != nil {
+		return err
 	}
 	if family := strings.TrimRight(b.Indices[0], "0123456789."); strings.HasPrefix(p.Target.Index, family) {
 		b.note("A reader that searches %s* would see the target too, and so each document twice. Choose another name if any does.", family)

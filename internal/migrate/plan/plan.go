@@ -36,6 +36,7 @@ type Plan struct {
 	Cluster      Cluster          `yaml:"cluster" json:"cluster"`
 	Source       string           `yaml:"source" json:"source"`
 	Alias        string           `yaml:"alias" json:"alias"`
+	ReadAlias    string           `yaml:"read_alias,omitempty" json:"read_alias,omitzero"`
 	Backup       string           `yaml:"backup,omitempty" json:"backup,omitzero"`
 	LeaveAliases []string         `yaml:"leave_aliases,omitempty" json:"leave_aliases,omitzero"`
 	Accept       []string         `yaml:"accept,omitempty" json:"accept,omitzero"`
@@ -67,6 +68,7 @@ var comments = map[string]string{
 	"cluster":       "The plan is refused on any other cluster.",
 	"source":        "What is copied.",
 	"alias":         "The name that serves the target after the cut-over.",
+	"read_alias":    "The name that `cutover --reads` points at the target, ahead of the writers. It takes no writes. It can be added at any time.",
 	"backup":        "The source is a plain index whose name becomes the alias. It is cloned to this name first.",
 	"leave_aliases": "Aliases that stay on the old indices. All others move to the target.",
 	"accept":        "The differences in behaviour that do not stop the swap, by name.",
@@ -196,7 +198,7 @@ func (p *Plan) check() error {
 			return err
 		}
 	}
-	return cmp.Or(p.checkOverlap(), p.Shape.Check(), p.Fields.check(p.Shape))
+	return cmp.Or(p.checkOverlap(), p.checkReadAlias(), p.Shape.Check(), p.Fields.check(p.Shape))
 }
 
 // checkName accepts only the name of exactly one index, since esctl may later delete it.

@@ -12,11 +12,16 @@ import (
 
 // Survey compares the target with all of the source that the replicator has dealt with.
 func (r *Replicator) Survey(ctx context.Context, target verify.Extent) (verify.Survey, error) {
-	var source verify.Extent
+	return r.survey(ctx, r.BeginSurvey(), target)
+}
+
+// BeginSurvey returns all of the source that the replicator has dealt with, for a survey that is about to read it.
+func (r *Replicator) BeginSurvey() (source verify.Extent) {
 	r.tracker.each(func(shard stored.Shard, t *track) {
+		t.surveyed, t.surveyedTerm = true, t.term
 		source.Ranges = append(source.Ranges, scan.Range{Shard: shard, Span: stored.Span{To: t.done}})
 	})
-	return r.survey(ctx, source, target)
+	return source
 }
 
 func (r *Replicator) survey(ctx context.Context, source, target verify.Extent) (verify.Survey, error) {

@@ -217,8 +217,10 @@ func (p *process) DeleteIndex(ctx context.Context, name string) error {
 
 func (p *process) ChangeAliases(ctx context.Context, change stored.AliasChange) error {
 	what := "aliases"
-	if slices.ContainsFunc(change.Add, func(link stored.AliasLink) bool { return !stored.IsHelper(link.Name) }) {
+	if slices.ContainsFunc(change.Add, func(link stored.AliasLink) bool { return link.Name == alias }) {
 		what = "swap"
+	} else if slices.ContainsFunc(change.Add, func(link stored.AliasLink) bool { return link.Name == readAlias }) {
+		what = "readers"
 	} else if change.DeleteIndices != nil {
 		what = fmt.Sprint("delete ", change.DeleteIndices)
 	}

@@ -146,7 +146,7 @@ func write[T any](ctx context.Context, p *process, what string, step func(*world
 // draw picks mishaps most often where they do most harm.
 func (p *process) draw(what string) mishap {
 	kind, _, _ := strings.Cut(what, " ")
-	share := map[string]float64{"swap": 0.4, "block": 0.3, "unblock": 0.15, "delete": 0.3, "clone": 0.3, "bulk": 0.06}[kind] + 0.02
+	share := map[string]float64{"swap": 0.4, "readers": 0.3, "block": 0.3, "unblock": 0.15, "delete": 0.3, "clone": 0.3, "bulk": 0.06}[kind] + 0.02
 	if !p.unlucky || p.s.random.Float64() > share {
 		return ""
 	}

@@ -49,7 +49,8 @@ func TestSchedules(t *testing.T) {
 	for _, event := range slices.Sorted(maps.Keys(happened)) {
 		t.Logf("%6d %s", happened[event], event)
 	}
-	for _, event := range []string{"swap " + string(asleep), "block " + string(killedLate), "bulk " + string(late), "lost disk", "taken over", "rollback done"} {
+	for _, event := range []string{"swap " + string(asleep), "block " + string(killedLate), "bulk " + string(late), "lost disk", "taken over", "rollback done",
+		"reads done", "reads back done", "follower came back", "paused a process", "after-swap made up for"} {
 		if happened[event] == 0 && *schedules >= 100 && !t.Failed() {
 			t.Errorf("%q never happened", event)
 		}
@@ -115,6 +116,11 @@ func (s *schedule) run() {
 	s.shop.open(plain)
 	mappings, _ := jsontree.Parse([]byte(mapping))
 	first := plan.Plan{Source: alias, Alias: alias, Target: plan.Target{Index: "new", Shards: 2, Mappings: mappings}}
+	if s.roll(3) == 0 {
+		if first.ReadAlias = readAlias; s.roll(2) == 0 {
+			s.shop.addReadAlias()
+		}
+	}
 	second := first
 	if plain {
 		first.Backup, second.Backup = "shop.backup", "shop.backup"
@@ -125,28 +131,42 @@ func (s *schedule) run() {
 	for _, o := range operators {
 		s.pending.Go(func() { s.operate(o) })
 	}
+	if first.ReadAlias != "" {
+		s.pending.Go(func() { s.moveReaders(operator{"R", &first}) })
+	}
+	if s.roll(4) == 0 {
+		s.pending.Go(func() { s.pauseAndResume(first.Target.Index) })
+	}
 	s.pending.Wait()
 	s.finish(operators)
 }
 
 // operate mostly does what the migration's phase suggests, though the other operator may change that at any moment.
 func (s *schedule) operate(o operator) {
+	if o.plan.ReadAlias != "" { // so that readers are often on the target by then
+		time.Sleep(time.Duration(s.roll(4)) * lease)
+	}
 	for range 4 {
 		time.Sleep(time.Duration(s.roll(1+s.roll(int(3*lease/time.Millisecond)))) * time.Millisecond)
 		if s.roll(5) == 0 {
 			_ = os.RemoveAll(filepath.Join(s.dir, o.name))
 			s.locked(func() { s.happened["lost disk"]++ })
 		}
-		command, err := s.command(o, "", true)
-		s.locked(func() {
-			if errors.Is(err, journal.ErrTakenOver) {
-				s.happened["taken over"]++
-			}
-			if err != nil && !s.explains(err) {
-				s.fail("nothing explains that %s's %s failed: %v", o.name, command, err)
-			}
-		})
+		s.try(o, "")
 	}
+}
+
+// try runs a command, which may fail only for a reason.
+func (s *schedule) try(o operator, name string) {
+	command, err := s.command(o, name, name != "follow for long" || s.roll(3) == 0)
+	s.locked(func() {
+		if errors.Is(err, journal.ErrTakenOver) {
+			s.happened["taken over"]++
+		}
+		if err != nil && !s.explains(err) {
+			s.fail("nothing explains that %s's %s failed: %v", o.name, command, err)
+		}
+	})
 }
 
 var suggested = map[journal.Phase][]string{
@@ -184,14 +204,18 @@ func (s *schedule) command(o operator, name string, unlucky bool) (_ string, err
 	switch name {
 	case "run":
 		_, err = m.Run(ctx, false)
-	case "follow":
-		bounded, stop := context.WithTimeout(ctx, 2*lease)
+	case "follow", "follow for long":
+		bounded, stop := context.WithTimeout(ctx, map[string]time.Duration{"follow": 2 * lease, "follow for long": 5 * lease}[name])
 		defer stop()
 		_, err = m.Run(bounded, true)
 	case "cutover":
-		_, err = m.Cutover(ctx, migrate.CutoverOptions{MaxBlock: lease})
+		_, err = m.Cutover(ctx, migrate.CutoverOptions{MaxBlock: lease, Hooks: s.hooks(p)})
+	case "reads":
+		err = s.cutOverReads(ctx, m)
+	case "reads back":
+		_, err = m.RollbackReads(ctx)
 	case "rollback":
-		_, err = m.Rollback(ctx, migrate.RollbackOptions{MaxBlock: lease})
+		_, err = m.Rollback(ctx, migrate.RollbackOptions{MaxBlock: lease, Hooks: s.hooks(p)})
 	case "abort":
 		_, err = m.Abort(ctx)
 	case "cleanup":
@@ -211,8 +235,9 @@ func (s *schedule) runGuard(parent, target, token string) {
 var (
 	// Any schedule may see these: a kill, a sleep, or the other operator being there first.
 	competing = regexp.MustCompile(`^killed$|has taken over|another esctl is working|--max-block|interrupted|is not complete|is being aborted|` +
-		`no cut-over to roll back|use esctl migrate rollback|the target new already exists|is serving`)
-	rivalPlan = regexp.MustCompile(`in the middle of its own|taken out of|no longer points at|migrated again|the target other already exists`)
+		`no cut-over to roll back|use esctl migrate rollback|the target new already exists|is serving|` +
+		`is paused|nothing keeps the target in step|the user's command failed|^context deadline exceeded\nWRITES MAY`)
+	rivalPlan = regexp.MustCompile(`in the middle of its own|taken out of|no longer points at|migrated again|the target other already exists|read alias \S+ already exists`)
 	lateWrite = regexp.MustCompile(`differs from|the source holds \d+ documents? but|does not keep|arrived late`)
 	lateIndex = regexp.MustCompile(`already exists|has taken the backup's name|is not the index that this migration made`)
 )
@@ -254,10 +279,14 @@ func (s *schedule) finish(operators []operator) {
 		must(winner, "abort")
 		delete(s.world.indices, "new")
 	}
+	if j, _ := journal.Open(context.Background(), &process{s: s}, "new"); j.Record().Phase == journal.Aborting && winner.plan.Backup != "" {
+		must(winner, "abort") // run would finish it too, but might then find its plain index gone
+	}
 	if s.world.resolve(alias)[0].Name == "shop.backup" && s.world.indices["new"] == nil {
 		return // rolled back and aborted, so the plan's plain index is no more
 	}
 	must(winner, "run", "cutover")
+	s.checkAfterSwapHasRun(winner)
 	s.shop.checkBlocks("shop-1", "shop-2", "shop.backup")
 	must(winner, "cleanup", "run", "cutover", "cleanup")
 	s.shop.check()

@@ -26,6 +26,7 @@ type shop struct {
 	old          []string
 	acknowledged map[string]product
 	writes       int
+	hadReadAlias bool
 	// aimed is a write that has found its index and is on its way there.
 	aimed struct {
 		id string
@@ -108,6 +109,7 @@ func (h *shop) check() {
 	if !maps.Equal(served, h.acknowledged) {
 		h.s.fail("%v serve\n%v, but the writers were told\n%v", names, served, h.acknowledged)
 	}
+	h.checkReadAlias(names)
 }
 
 // checkBlocks holds once nothing is at work: what serves takes writes, and what has served does not.
