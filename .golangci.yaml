@@ -28,7 +28,7 @@ linters:
           deny:
             - { pkg: github.com/spf13, desc: only commands parses the command line }
         http-only-in-cluster:
-          files: ["$all", "!$test", "!**/internal/cluster/*.go", "!**/internal/dev/**"]
+          files: ["$all", "!$test", "!**/internal/cluster/*.go", "!**/internal/dev/**", "!**/examples/**"]
           deny:
             - { pkg: github.com/elastic, desc: only internal/cluster speaks to the cluster }
             - { pkg: net/http, desc: only internal/cluster speaks HTTP }

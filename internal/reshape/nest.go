@@ -97,11 +97,17 @@ func (n Nest) OldPath(name string) string {
 func (n Nest) Attributes(source *jsontree.Node) iter.Seq[mapping.Field] {
 	return func(yield func(mapping.Field) bool) {
 		for field := range mapping.Fields(source) {
-			if name, ok := n.Name(field.Path); ok && !yield(mapping.Field{Path: name, Definition: field.Definition}) {
+			if name, ok := n.Name(field.Path); ok && !isSealed(field.Definition) && !yield(mapping.Field{Path: name, Definition: field.Definition}) {
 				return
 			}
 		}
 	}
+}
+
+// isSealed reports whether an object is strict and empty, and so takes no attribute. A writer maps one to
+// make the source refuse the new shape.
+func isSealed(definition *jsontree.Node) bool {
+	return definition.Get("dynamic").Text() == "strict" && definition.Get("properties").Len() == 0
 }
 
 func (n Nest) allAttributes(mappings []*jsontree.Node) (fields []mapping.Field) {
