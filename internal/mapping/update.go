@@ -87,6 +87,9 @@ func (u *updater) definition(path string, have, want *jsontree.Node, dynamic str
 		section = "properties"
 		update.Delete(section)
 	}
+	if path == "" { // the root keeps what is left out
+		update.Members = slices.DeleteFunc(update.Members, func(m jsontree.Member) bool { return m.Key != "subobjects" && !slices.Contains(changed, m.Key) })
+	}
 	dynamic = cmp.Or(have.Get("dynamic").Text(), dynamic)
 	old, differs := map[string]*jsontree.Node{}, len(changed) > 0
 	for name, definition := range have.Get(section).All() {

@@ -184,11 +184,11 @@ func IsReservedFor(definition *jsontree.Node, path string) bool {
 func (e Edit) EditSettings(source stored.Settings) stored.Settings {
 	replaced := map[string]bool{}
 	for name := range e.Settings.All() {
-		replaced[settingGroup(name)] = true
+		replaced[SettingGroup(name)] = true
 	}
 	edited := stored.Settings{}
 	for name, value := range source {
-		if !replaced[settingGroup(name)] {
+		if !replaced[SettingGroup(name)] {
 			edited[name] = value
 		}
 	}
@@ -200,8 +200,8 @@ func (e Edit) EditSettings(source stored.Settings) stored.Settings {
 	return edited
 }
 
-// settingGroup names what a setting is a part of, which is mostly itself.
-func settingGroup(name string) string {
+// SettingGroup names what a setting is a part of, which is mostly itself.
+func SettingGroup(name string) string {
 	for prefix, depth := range map[string]int{"index.analysis.": 4, "index.similarity.": 3, "index.sort.": 2} {
 		if parts := strings.Split(name, "."); strings.HasPrefix(name, prefix) && len(parts) > depth {
 			return strings.Join(parts[:depth], ".")

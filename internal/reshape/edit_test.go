@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"math/big"
 	"slices"
 	"strconv"
@@ -190,15 +191,22 @@ func TestConversions(t *testing.T) {
 	}
 }
 
+// numbers are spelled in every way, and many lie at the edge of a type.
+func numbers() *rapid.Generator[string] {
+	return rapid.OneOf(
+		rapid.StringMatching(`-?(0|[1-9][0-9]{0,20})(\.[0-9]{1,3})?([eE][+-]?[0-9]{1,2})?`),
+		rapid.Custom(func(t *rapid.T) string {
+			edge := big.NewInt(rapid.SampledFrom([]int64{-1, 1}).Draw(t, "sign"))
+			edge.Lsh(edge, rapid.SampledFrom([]uint{0, 7, 11, 15, 16, 24, 31, 53, 63, 64}).Draw(t, "bits"))
+			return edge.Add(edge, big.NewInt(rapid.Int64Range(-2, 2).Draw(t, "offset"))).String()
+		}),
+	)
+}
+
 func TestANumberKeepsItsValueOrIsRefused(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		typeName := rapid.SampledFrom([]string{"byte", "short", "integer", "long", "unsigned_long", "float", "double", "keyword"}).Draw(t, "type")
-		edge := new(big.Int).Lsh(big.NewInt(1), rapid.SampledFrom([]uint{0, 7, 15, 24, 31, 53, 63, 64}).Draw(t, "bits"))
-		spelled := rapid.OneOf(
-			rapid.StringMatching(`-?(0|[1-9][0-9]{0,20})(\.[0-9]{1,3})?([eE][+-]?[0-9]{1,2})?`),
-			rapid.Map(rapid.Int64Range(-2, 2), func(n int64) string { return new(big.Int).Add(edge, big.NewInt(n)).String() }),
-			rapid.Map(rapid.Int64Range(-2, 2), func(n int64) string { return new(big.Int).Sub(big.NewInt(n), edge).String() }),
-		).Draw(t, "number")
+		spelled := numbers().Draw(t, "number")
 		value, _ := new(big.Rat).SetString(spelled)
 
 		var fits bool
@@ -211,7 +219,7 @@ func TestANumberKeepsItsValueOrIsRefused(t *testing.T) {
 		case "float", "double":
 			rounded, err := strconv.ParseFloat(spelled, bits)
 			shown, _ := new(big.Rat).SetString(strconv.FormatFloat(rounded, 'g', -1, bits))
-			fits = err == nil && (rounded != 0 || value.Sign() == 0) && (!value.IsInt() || shown.Cmp(value) == 0 || new(big.Rat).SetFloat64(rounded).Cmp(value) == 0)
+			fits = err == nil && (math.Abs(rounded) >= map[int]float64{32: 0x1p-126, 64: 0x1p-1022}[bits] || value.Sign() == 0) && (!value.IsInt() || shown.Cmp(value) == 0 || new(big.Rat).SetFloat64(rounded).Cmp(value) == 0)
 		default:
 			_, err := strconv.ParseInt(value.RatString(), 10, bits)
 			fits = err == nil

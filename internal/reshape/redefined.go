@@ -26,27 +26,42 @@ func (e Edit) Redefinitions(sources map[string]*jsontree.Node) map[string]Redefi
 	found := map[string]Redefinition{}
 	for _, index := range slices.Backward(slices.Sorted(maps.Keys(sources))) {
 		edited, _ := e.Edited(sources[index]) // Spec.Mapping reports an edit that does not fit
-		after := Definitions(edited)
-		for path, was := range Definitions(sources[index]) {
-			path = e.Renamed(path)
-			old, now := mapping.Field{Definition: was}, after[path]
-			if now == nil && (old.IsObject() || mapping.Resolve(edited, path).Definition != nil) { // such as a key of a flattened field
+		before, after := Definitions(sources[index]), Definitions(edited)
+		for path, was := range before {
+			old, renamed := mapping.Field{Definition: was}, e.Renamed(path)
+			change := Redefinition{Was: old.Type()}
+			switch now := (mapping.Field{Definition: after[renamed]}); {
+			case now.Definition == nil && old.IsObject():
 				continue
-			}
-			if now != nil && old.Type() == (mapping.Field{Definition: now}).Type() && (old.IsObject() || mapping.IndexedAlike(was, now)) {
+			case now.Definition == nil:
+				change = lostField(renamed, was, before[mapping.Parent(path)], edited, after)
+			case now.Type() != old.Type():
+				change.Now, change.StandIn = now.Type(), standIn(renamed, was, after)
+			case old.IsObject() || mapping.IndexedAlike(was, now.Definition):
 				continue
+			default: // a new analyzer, say, is meant to be searched
+				change.Now = change.Was
 			}
-			change := Redefinition{Was: old.Type(), StandIn: standIn(path, was, after)}
-			if now != nil {
-				change.Now = mapping.Field{Definition: now}.Type()
-			}
-			if change.Now == change.Was { // a new analyzer, say, is meant to be searched
-				change.StandIn = ""
-			}
-			found[path] = change
+			found[renamed] = change
 		}
 	}
 	return found
+}
+
+// lostField is a field that has no definition any more. Inside what has become a flattened field, a leaf is still
+// searched as a keyword. Its multi-fields would be taken for keys, and find nothing.
+func lostField(path string, was, holder, edited *jsontree.Node, after map[string]*jsontree.Node) Redefinition {
+	change := Redefinition{Was: was.Get("type").Text()}
+	around := mapping.Resolve(edited, path).Definition.Get("type").Text()
+	switch isMultiField := !(mapping.Field{Definition: holder}).IsObject(); {
+	case around != "flattened" && around != "flat_object":
+		change.StandIn = standIn(path, was, after)
+	case !isMultiField:
+		change.Now = around
+	case change.Was == "keyword" && was.Get("normalizer") == nil:
+		change.StandIn = mapping.Parent(path)
+	}
+	return change
 }
 
 // Definitions has a mapping's objects, leaves and multi-fields by path.

@@ -32,14 +32,14 @@ var (
 	textTypes = []string{"keyword", "text", "match_only_text", "wildcard", "constant_keyword", "search_as_you_type"}
 	// wholeBits has the width of each type of whole number.
 	wholeBits = map[string]int{"byte": 8, "short": 16, "integer": 32, "long": 64, "unsigned_long": 64}
-	// fractions has the bits of precision of each type, and its least and greatest magnitude.
+	// fractions has the bits of precision of each type, and the least and greatest magnitude that have it.
 	fractions = map[string]struct {
 		precision   uint
 		least, most float64
 	}{
-		"half_float":   {11, 0x1p-24, 65504},
-		"float":        {24, math.SmallestNonzeroFloat32, math.MaxFloat32},
-		"double":       {53, math.SmallestNonzeroFloat64, math.MaxFloat64},
+		"half_float":   {11, 0x1p-14, 65504},
+		"float":        {24, 0x1p-126, math.MaxFloat32},
+		"double":       {53, 0x1p-1022, math.MaxFloat64},
 		"scaled_float": {53, 0, math.MaxInt64}, // the bounds are for the value times its scaling factor
 	}
 )

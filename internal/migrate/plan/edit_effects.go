@@ -33,8 +33,43 @@ func editEffects(p *Plan, sources map[string]stored.Index) (all behaviour.Differ
 		}
 		asked("rename:"+from, "%s is renamed to %s. A write to the old name is refused; %s.", from, edit.Rename[from], searches)
 	}
+	return slices.Concat(all, fieldEffects(p, sources), settingEffects(edit, sources))
+}
+
+// settingEffects has one difference for each setting, or each analyzer and the like, that the edit changes in a source.
+func settingEffects(edit reshape.Edit, sources map[string]stored.Index) (all behaviour.Differences) {
+	if edit.Settings == nil {
+		return nil
+	}
+	spell := func(settings stored.Settings, group string) string {
+		var parts []string
+		for _, name := range slices.Sorted(maps.Keys(settings)) {
+			if reshape.SettingGroup(name) == group {
+				parts = append(parts, strings.TrimLeft(name[len(group):]+" ", ". ")+cmp.Or(settings[name].Text(), settings[name].String()))
+			}
+		}
+		return cmp.Or(strings.Join(parts, ", "), "none")
+	}
+	seen := map[string]bool{}
+	for _, index := range sortedNames(sources) {
+		before := sources[index].Settings
+		after := edit.EditSettings(before)
+		for _, name := range changedSettings(before, after) {
+			if group := reshape.SettingGroup(name); !seen[group] {
+				seen[group] = true
+				all = append(all, behaviour.Difference{Name: "setting:" + group, Fate: behaviour.Asked,
+					What: fmt.Sprintf("%s changes from (%.200s) to (%.200s).", group, spell(before, group), spell(after, group))})
+			}
+		}
+	}
+	return all
+}
+
+// fieldEffects has one difference for each field whose definition the edit changes in a source.
+func fieldEffects(p *Plan, sources map[string]stored.Index) (all behaviour.Differences) {
+	edit := p.Shape.Edit
 	if len(edit.Convert) == 0 && edit.Mappings == nil {
-		return all
+		return nil
 	}
 	effects := map[string]string{}
 	for _, name := range sortedNames(sources) {
@@ -54,7 +89,7 @@ func editEffects(p *Plan, sources map[string]stored.Index) (all behaviour.Differ
 			if path == "" {
 				name = "mapping:root"
 			}
-			asked(name, "%s", effects[path])
+			all = append(all, behaviour.Difference{Name: name, Fate: behaviour.Asked, What: effects[path]})
 		}
 	}
 	return all
@@ -93,7 +128,7 @@ func (p *Plan) fieldEffect(path string, before, after, edited *jsontree.Node) st
 	case before == nil:
 		return fmt.Sprintf("%s is new, of type %s.", path, mapping.Field{Definition: after}.Type())
 	case after == nil && mapping.Resolve(edited, path).Definition != nil:
-		return ""
+		return fmt.Sprintf("%s is now a key of %s, searched as a keyword and without multi-fields.", path, mapping.Parent(path))
 	case after == nil && p.Fields.Redefined[path].StandIn != "":
 		return fmt.Sprintf("%s is gone, so a search on it finds nothing. esctl migrate rewrite sends it to %s.", path, p.Fields.Redefined[path].StandIn)
 	case after == nil:
@@ -114,8 +149,8 @@ func (p *Plan) fieldEffect(path string, before, after, edited *jsontree.Node) st
 		return effect
 	}
 	switch kind := reshape.KindOf(now); {
-	case kind == reshape.Parsed && strings.HasPrefix(now, "date") && reshape.KindOf(was) == reshape.Whole:
-		return effect + " Values are copied as they are, and read as milliseconds unless --mapping gives another format, such as epoch_second."
+	case strings.HasPrefix(now, "date") && reshape.KindOf(was) == reshape.Whole && after.Get("format") == nil:
+		return effect + " Values are copied as they are, and read as milliseconds. For seconds, give it the format epoch_second with --mapping."
 	case kind == reshape.Parsed:
 		return effect + " Values are copied as they are, for the server to read."
 	case kind == reshape.Fraction && reshape.Narrows(was, now):
@@ -139,7 +174,7 @@ func (b *builder) foreseeRollback(context.Context) error {
 	var exceptions []string
 	for _, path := range slices.Sorted(maps.Keys(b.Plan.Fields.Redefined)) {
 		if change := b.Plan.Fields.Redefined[path]; spec.Convert[path] != nil && reshape.Narrows(change.Now, change.Was) {
-			exceptions = append(exceptions, fmt.Sprintf("a value of %s that %s cannot hold", path, change.Was))
+			exceptions = append(exceptions, fmt.Sprintf("a value of %s that does not fit the old type, %s", path, change.Was))
 		}
 	}
 	for _, name := range b.Indices {
@@ -153,7 +188,7 @@ func (b *builder) foreseeRollback(context.Context) error {
 	b.Rollback = Rollback{CarriesAll, "A rollback can carry back the writes made after the cut-over."}
 	if exceptions != nil {
 		b.Rollback = Rollback{CarriesSome, fmt.Sprintf("%s It stops, and lists the documents, if one has %s.",
-			b.Rollback.Why, strings.Join(slices.Compact(exceptions), ", or "))}
+			b.Rollback.Why, strings.Join(slices.Compact(exceptions), "; or "))}
 	}
 	return nil
 }

@@ -46,7 +46,7 @@ func (b *builder) trySamples(sources map[string]stored.Index) ([]stored.Doc, err
 	case len(refusals) == 0:
 	case errors.Is(refusals[0], reshape.ErrJQLimit):
 		return nil, fmt.Errorf("cannot convert the sample document %w", refusals[0])
-	case len(refusals) > 1 && len(refusals) > len(edited):
+	case len(refusals) > len(edited):
 		return nil, fmt.Errorf("%d of %d sample documents cannot be converted. The first is %w", len(refusals), len(b.samples), refusals[0])
 	default:
 		b.note("%d of %d sample documents cannot be converted. The first is %v. The copy lists all such documents, "+

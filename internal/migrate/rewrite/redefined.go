@@ -33,7 +33,11 @@ func (j *job) checkRedefined(outline query.Outline) {
 func (j *job) checkUses(part *query.Part, works func(use, typeName string) bool) {
 	for _, field := range part.Fields {
 		for _, path := range slices.Sorted(maps.Keys(j.Redefined)) {
-			switch change := j.Redefined[path]; {
+			change := j.Redefined[path]
+			if around := j.Redefined[change.StandIn].Now; isFlattened(around) {
+				change.Now, change.StandIn = around, "" // a key serves less than the keyword that it stands in for
+			}
+			switch {
 			case !mapping.Match(j.Shape.Renamed(field.Name), path), change.Now == "", change.StandIn != "" && !isPattern(field.Name):
 			case change.Was == change.Now:
 				j.note(Answer, siteOf(part), "%s has a new definition, so other documents may match", path)
@@ -47,15 +51,17 @@ func (j *job) checkUses(part *query.Part, works func(use, typeName string) bool)
 }
 
 func hasDocValues(typeName string) bool {
-	return !slices.Contains([]string{"text", "match_only_text", "search_as_you_type", "object", "nested"}, typeName)
+	return !slices.Contains([]string{"text", "match_only_text", "search_as_you_type", "object", "nested", "flat_object"}, typeName)
 }
+
+func isFlattened(typeName string) bool { return typeName == "flattened" || typeName == "flat_object" }
 
 func clauseNeeds(clause, typeName string) bool {
 	switch {
 	case slices.Contains([]string{"match_phrase_prefix", "intervals", "span_term"}, clause):
-		return !hasDocValues(typeName)
+		return !hasDocValues(typeName) && !isFlattened(typeName)
 	case slices.Contains([]string{"prefix", "wildcard", "regexp", "fuzzy", "match_bool_prefix"}, clause):
-		return reshape.KindOf(typeName) == reshape.Text
+		return reshape.KindOf(typeName) == reshape.Text || clause == "prefix" && isFlattened(typeName)
 	case clause == "function_score" || clause == "distance_feature":
 		return reshape.KindOf(typeName) != reshape.Text
 	}
@@ -65,7 +71,7 @@ func clauseNeeds(clause, typeName string) bool {
 func aggregationNeeds(aggregation, typeName string) bool {
 	anyValues := strings.Fields("terms multi_terms rare_terms significant_terms cardinality value_count missing composite top_metrics diversified_sampler")
 	return aggregation == "significant_text" ||
-		hasDocValues(typeName) && (reshape.KindOf(typeName) != reshape.Text || slices.Contains(anyValues, aggregation))
+		hasDocValues(typeName) && (reshape.KindOf(typeName) != reshape.Text && !isFlattened(typeName) || slices.Contains(anyValues, aggregation))
 }
 
 // noteEdit says what the edit does to every search, whichever fields it names.

@@ -14,11 +14,12 @@ func editingRewriter(t *testing.T, jq string) *Rewriter {
 		"title":{"type":"text","fields":{"raw":{"type":"keyword"}}},"field":{"type":"keyword"},"at":{"type":"geo_point"},
 		"offers":{"type":"nested","properties":{"price":{"type":"long"}}},
 		"status":{"type":"text","fields":{"keyword":{"type":"keyword","ignore_above":256},"english":{"type":"text","analyzer":"english"}}},
+		"labels":{"properties":{"a":{"type":"text","fields":{"keyword":{"type":"keyword"}}}}},
 		"brand":{"type":"keyword"},"note":{"type":"keyword"},"zip":{"type":"long"},"stock":{"type":"keyword"}}}`)}
 	spec := reshape.Spec{Edit: reshape.Edit{
 		JQ: jq, Rename: map[string]string{"title": "name", "offers": "deals", "at": "place"},
 		Mappings: parse(t, `{"properties":{"status":{"type":"keyword"},"brand":{"type":"text","fields":{"exact":{"type":"keyword"}}},
-			"note":{"type":"text"},"zip":{"type":"keyword"},"stock":{"type":"long"}}}`),
+			"note":{"type":"text"},"labels":{"type":"flat_object"},"zip":{"type":"keyword"},"stock":{"type":"long"}}}`),
 	}}
 	target, err := spec.Mapping(sources)
 	if err != nil {
@@ -44,6 +45,7 @@ func TestNamesFollowAnEdit(t *testing.T) {
 		`{"query":{"script":{"script":{"source":"doc['«title|name».raw'].value == params.field","params":{"field":"title"}}}}}`,
 		`{"query":{"terms":{"field":{"index":"shop","id":"1","path":"«title|name»"}}},"post_filter":{"terms":{"field":{"index":"other","id":"1","path":"title"}}}}`,
 		`{"query":{"term":{"«status.keyword|status»":"On Sale"}},"aggs":{"a":{"terms":{"field":"«brand|brand.exact»"}}},"_source":["brand"]}`,
+		`{"query":{"term":{"«labels.a.keyword|labels.a»":"x"}}}`,
 	} {
 		var before, after strings.Builder
 		for i, part := range strings.FieldsFunc(search, func(r rune) bool { return r == '«' || r == '»' }) {
@@ -66,7 +68,8 @@ func TestWhatCannotFollowAnEditIsRefusedByName(t *testing.T) {
 		`{"query":{"match":{"status.english":"x"}}}`:                     "has no status.english",
 		`{"query":{"multi_match":{"query":"x","fields":["*.english"]}}}`: "stands for status.english",
 		`{"query":{"multi_match":{"query":"x","fields":["ti*"]}}}`:       "once title is renamed",
-		`{"_source":["na*"]}`:                                                    "once title is renamed",
+		`{"_source":["na*"]}`: "once title is renamed",
+		`{"aggs":{"a":{"terms":{"field":"labels.a.keyword"}}}}`: "is now flat_object",
 		`{"sort":["note"]}`:                                                      "note was keyword and is now text",
 		`{"aggs":{"a":{"avg":{"field":"zip"}}}}`:                                 "zip was long and is now keyword",
 		`{"query":{"prefix":{"stock":"1"}}}`:                                     "stock was keyword and is now long",
