@@ -74,9 +74,10 @@ func (u *updater) definition(path string, have, want *jsontree.Node, dynamic str
 	changed := ChangedParameters(have, want)
 	for _, name := range changed {
 		u.possible = u.possible && (slices.Contains(updatableParameters, name) || name == "norms" && Parameter(want, name) == "false")
-		if name == "ignore_above" {
+		switch name {
+		case "ignore_above":
 			u.Stale = append(u.Stale, path)
-		} else if name == "copy_to" {
+		case "copy_to":
 			u.copiesChange(have, want)
 		}
 	}

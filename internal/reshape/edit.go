@@ -2,7 +2,6 @@ package reshape
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -80,9 +79,12 @@ func (e Edit) CheckEdit() error {
 	if err := e.checkRenames(); err != nil {
 		return err
 	}
-	malformed := func(node *jsontree.Node) bool { return node != nil && !node.Is(jsontree.Object) }
-	if malformed(e.Mappings) || malformed(e.Settings) || slices.ContainsFunc(slices.Collect(maps.Values(Definitions(e.Mappings))), malformed) {
-		return errors.New("the mappings, each of their fields, and the settings must be keys with values")
+	objects := Definitions(e.Mappings)
+	objects["the mappings"], objects["the settings"] = e.Mappings, e.Settings
+	for _, name := range slices.Sorted(maps.Keys(objects)) {
+		if node := objects[name]; node != nil && !node.Is(jsontree.Object) {
+			return fmt.Errorf("%s must be defined by keys with values, not by %.60s", name, node)
+		}
 	}
 	for _, path := range slices.Sorted(maps.Keys(e.Convert)) {
 		field := mapping.Field{Path: path, Definition: e.Convert[path]}

@@ -116,7 +116,7 @@ func (e Edit) CheckPartial(partial string) (err error) {
 	for _, from := range e.OldNames() {
 		to := e.Rename[from]
 		for _, path := range []string{from, to} {
-			for above := mapping.Parent(path); above != "" && !(isWithin(from, above) && isWithin(to, above)) && err == nil; above = mapping.Parent(above) {
+			for above := mapping.Parent(path); above != "" && (!isWithin(from, above) || !isWithin(to, above)) && err == nil; above = mapping.Parent(above) {
 				_, err = editField(partial, above, func(value string, below bool) (string, error) {
 					if below || isRawObject(value) {
 						return value, nil
