@@ -93,7 +93,8 @@ func Build(ctx context.Context, client *cluster.Client, request Request) (*Propo
 	p.Accepting(request.Accept)
 	b := builder{Proposal: &Proposal{Plan: p, Indices: sortedNames(sources)}, client: client, request: request, sources: sources}
 	for _, step := range []func(context.Context) error{
-		b.checkSources, b.chooseAlias, b.chooseChanges, b.keepRanking, b.defineTarget, b.checkDefinitions, b.offerInPlace, b.foreseeRollback, b.size, b.review,
+		b.checkSources, b.chooseAlias, b.chooseChanges, b.keepRanking, b.defineTarget, b.checkDefinitions,
+		b.size, b.review, b.offerInPlace, b.foreseeRollback,
 	} {
 		if err := step(ctx); err != nil {
 			return nil, err

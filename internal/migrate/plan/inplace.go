@@ -7,6 +7,7 @@ import (
 
 	"esctl/internal/jsontree"
 	"esctl/internal/mapping"
+	"esctl/internal/migrate/behaviour"
 	"esctl/internal/runbook"
 	"esctl/internal/stored"
 )
@@ -25,19 +26,21 @@ type InPlaceRequest struct {
 }
 
 // dynamicSettings are the prefixes of settings that an open index takes on both engines. Any other counts as fixed.
+// So does a lifecycle policy, which might delete an old index at once.
 var dynamicSettings = []string{
 	"index.refresh_interval", "index.number_of_replicas", "index.auto_expand_replicas", "index.max_", "index.default_pipeline",
 	"index.final_pipeline", "index.gc_deletes", "index.priority", "index.query.default_field", "index.analyze.max_token_count",
 	"index.highlight.max_analyzed_offset", "index.search.slowlog.", "index.indexing.slowlog.", "index.search.idle.after",
 	"index.requests.cache.enable", "index.translog.durability", "index.translog.flush_threshold_size", "index.merge.",
-	"index.routing.allocation.", "index.routing.rebalance.", "index.unassigned.node_left.delayed_timeout", "index.lifecycle.",
+	"index.routing.allocation.", "index.routing.rebalance.", "index.unassigned.node_left.delayed_timeout",
 	"index.mapping.total_fields.", "index.mapping.depth.limit", "index.mapping.nested_", "index.mapping.field_name_length.limit",
 }
 
 // offerInPlace looks for a way to do without the migration.
 func (b *builder) offerInPlace(context.Context) error {
 	p := b.Plan
-	if p.Shape.Mappings == nil || p.Shape.Reshapes() || p.Adopt {
+	lacksPipeline := func(d behaviour.Difference) bool { return strings.HasPrefix(d.Name, "pipeline:") } // writes would fail at once
+	if p.Shape.Mappings == nil || p.Shape.Reshapes() || p.Adopt || slices.ContainsFunc(b.Differences, lacksPipeline) {
 		return nil
 	}
 	offer := InPlace{Requests: []InPlaceRequest{}, Stale: []string{}}

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -26,9 +27,13 @@ func (b *builder) readTemplate(context.Context) error {
 	if err != nil {
 		return fmt.Errorf("--mapping: %w", err)
 	}
+	if err := checkOwnText(*template); err != nil {
+		return fmt.Errorf("--mapping: %w", err)
+	}
 	edit := &b.Plan.Shape.Edit
 	edit.Mappings = template.Root.Clone()
 	edit.Mappings.Get("_meta").Delete(behaviour.OwnerKey)
+	b.leaveEntriesToNest(template.Name)
 	if err := b.checkTemplateFields(); err != nil {
 		return fmt.Errorf("--mapping: %w", err)
 	}
@@ -46,6 +51,43 @@ func (b *builder) readTemplate(context.Context) error {
 		b.note("The aliases in %s are not used: the target takes over those of the source.", template.Name)
 	}
 	return nil
+}
+
+// checkOwnText refuses a template that is malformed whatever the source adds to it. Laying it over that could hide the fault.
+func checkOwnText(template mapping.Composed) error {
+	template.Partial = true
+	malformed := []validate.Kind{validate.InvalidValue, validate.InvalidField, validate.UnknownParameter, validate.DuplicateKey, validate.DynamicTemplate}
+	for _, problem := range validate.Check(&template) {
+		if !problem.Doubtful && slices.Contains(malformed, problem.Kind) {
+			_, file, pos := template.Library.Place(problem.Pos)
+			return fmt.Errorf("%s:%d: %s", cmp.Or(file, template.File), pos.Line, problem.Message)
+		}
+	}
+	return nil
+}
+
+// leaveEntriesToNest takes attribute entries out of a template that was written for the shape that --nest is to make.
+// The edit comes first, and would take them for attributes.
+func (b *builder) leaveEntriesToNest(template string) {
+	if len(b.request.Nest) == 0 {
+		return
+	}
+	root := b.Plan.Shape.Mappings
+	isEntries := func(definition *jsontree.Node) bool {
+		return definition.Get("type").Text() == "nested" && definition.Get("properties", reshape.NameKey) != nil &&
+			slices.ContainsFunc(definition.Get("properties").Members, func(m jsontree.Member) bool { return strings.HasPrefix(m.Key, "value_") })
+	}
+	for _, field := range slices.Collect(mapping.Fields(root)) {
+		if !isEntries(field.Definition) || slices.ContainsFunc(b.roots(), func(source *jsontree.Node) bool { return isEntries(mapping.Find(source, field.Path)) }) {
+			continue
+		}
+		object := field.Path
+		if !slices.Contains(b.request.Nest, object) {
+			object = cmp.Or(mapping.Parent(object), object)
+		}
+		cmp.Or(mapping.Find(root, mapping.Parent(object)), root).Get("properties").Delete(object[strings.LastIndexByte(object, '.')+1:])
+		b.note("%s is defined by --nest, to fit the source's attributes, and not as in %s.", object, template)
+	}
 }
 
 // checkTemplateFields refuses a template that was written for other names than the edit leaves.
