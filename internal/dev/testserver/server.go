@@ -125,7 +125,7 @@ func (s Server) Remove(prefix string) {
 		}
 	}
 	for batch := range slices.Chunk(names, 50) {
-		remove("/" + strings.Join(batch, ","))
+		remove("/" + strings.Join(batch, ",") + "?ignore_unavailable=true") // a journal may have been listed too, by an alias
 	}
 	for _, kind := range []string{"_index_template", "_component_template", "_template", "_ingest/pipeline"} {
 		remove("/" + kind + "/" + prefix + "*")
