@@ -155,6 +155,9 @@ func (c *cutover) run(ctx context.Context) (err error) {
 			return err
 		}
 	}
+	if err := f.prepareForPolicy(ctx); err != nil {
+		return err
+	}
 	if err := c.Pace.Commit(ctx); err != nil {
 		return err
 	}

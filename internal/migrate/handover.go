@@ -24,6 +24,28 @@ func (f *forward) withdrawPolicy(ctx context.Context) error {
 	return f.grant.Change(ctx, nil, journal.Step{Indices: []string{target.Name}, Setting: setting})
 }
 
+// prepareForPolicy gives the target the settings that go with its policy, and do nothing without one. The steps
+// after the swap must not fail, so this is where a setting that the cluster does not know is refused.
+func (f *forward) prepareForPolicy(ctx context.Context) error {
+	intent, err := f.ends.intended()
+	if err != nil {
+		return err
+	}
+	target := f.ends.target()
+	l := intent.Lifecycle(f.ends.around, target.Name)
+	settings := stored.Settings{}
+	for name, value := range l.Preparation(target) {
+		settings[name] = stored.SettingValue(value)
+	}
+	if l.Policy != "" && l.Setting == behaviour.ILMPolicy {
+		settings[l.Setting] = nil
+	}
+	if len(settings) == 0 {
+		return nil
+	}
+	return f.grant.PutSettings(ctx, settings, target.Name)
+}
+
 // handOver has the policy follow the aliases to the target, and return with them.
 func (c *cutover) handOver(l behaviour.Lifecycle) {
 	s, target := c.swap, c.forward.ends.target()

@@ -29,8 +29,8 @@ func (t *target) createFromMould(ctx context.Context, d behaviour.Definition) er
 		}
 	}
 	if err := t.Cluster.CloneIndex(ctx, t.mould(), name, restated); cluster.IsForbidden(err) {
-		return fmt.Errorf("an index template matches %s, so it is cloned from an empty index, which takes indices:admin/resize on %s*; "+
-			"grant that, or choose a name that no template matches: %w", name, stored.HelperPrefix, err)
+		return fmt.Errorf("an index template matches %s, so it is cloned from an empty index, which takes indices:admin/resize and indices:monitor/stats on %s*; "+
+			"grant those, or choose a name that no template matches: %w", name, stored.HelperPrefix, err)
 	} else if err != nil {
 		return err
 	}

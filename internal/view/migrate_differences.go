@@ -2,6 +2,7 @@ package view
 
 import (
 	"fmt"
+	"strings"
 
 	"esctl/internal/migrate/behaviour"
 	"esctl/internal/render"
@@ -22,7 +23,11 @@ func differences(page *render.Page, all behaviour.Differences) {
 		if d.Fate == behaviour.Stops {
 			page.Heading("Stops the swap: %s", d.Name)
 			page.Text("%s", d.What)
-			page.Code(d.Advice())
+			way, details, _ := strings.Cut(d.Advice(), "\n") // what follows the first line may be for pasting
+			page.Text("%s", way)
+			if details != "" {
+				page.Code(details)
+			}
 		}
 	}
 }

@@ -1,12 +1,14 @@
 package view
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
 	"esctl/internal/jsontree"
+	"esctl/internal/migrate/behaviour"
 	"esctl/internal/migrate/plan"
 	"esctl/internal/render"
 	"esctl/internal/reshape"
@@ -17,9 +19,13 @@ import (
 // Proposal shows what a plan will do, with one document before and after.
 func Proposal(page *render.Page, p *plan.Proposal) {
 	target := p.Plan.Target
-	page.Verdict(render.Good, "Planned: %s of %s in %s become %s, with %s and %s. Nothing has changed yet.",
+	tone, caveat := render.Good, ""
+	if stopped, stops := errors.AsType[behaviour.Stopped](p.Differences.Err(behaviour.BeforeBlock)); stops {
+		tone, caveat = render.Caution, fmt.Sprintf(" %s in behaviour must be mended or accepted.", words.Count(len(stopped), "difference"))
+	}
+	page.Verdict(tone, "Planned: %s of %s in %s become %s, with %s and %s. Nothing has changed yet.%s",
 		words.Count(p.Docs, "document"), p.Plan.Source, words.Count(p.Before.Indices, "index"), target.Index,
-		words.Count(target.Shards, "shard"), words.Count(target.Replicas, "replica"))
+		words.Count(target.Shards, "shard"), words.Count(target.Replicas, "replica"), caveat)
 	row := func(name string, layout plan.Layout, size string) []string {
 		return []string{name, words.Number(layout.Indices), words.Number(layout.Shards), words.Number(layout.Fields), size}
 	}

@@ -127,7 +127,7 @@ func TestTheWriteIndexDecides(t *testing.T) {
 	if toClose, _ := intent.Compare(intent.Loading, Serving); names(toClose) != "mapping:dynamic, setting:index.final_pipeline" || intent.loading["mapping:dynamic"].text != "false" {
 		t.Errorf("set at the swap: %s", names(toClose))
 	}
-	wantFates(t, sourceOf(t, false, `{"mappings":{"date_detection":false}}`, newer).Differences, "setting:index.final_pipeline stops, mapping:date_detection stops")
+	wantFates(t, sourceOf(t, false, `{"mappings":{"date_detection":false}}`, newer).Differences, "setting:index.final_pipeline stops, mapping:date_detection stops, mapping:dynamic asked")
 	wantFates(t, sourceOf(t, true, `{"settings":{"query.default_field":"a","mapping.ignore_malformed":true}}`, `{"mappings":{"_routing":{"required":true}}}`).Differences,
 		"setting:index.mapping.ignore_malformed stops, setting:index.query.default_field stops, mapping:_routing stops")
 }

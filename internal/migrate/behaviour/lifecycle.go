@@ -94,6 +94,9 @@ func (i *Intent) Lifecycle(around Surroundings, target string) Lifecycle {
 	}
 	if !l.takeEdits(i.Serving.Settings) {
 		l.describe(i.Source)
+	} else if around.ISM && l.Policy != "" && around.Policies[l.Policy] == nil {
+		l.Differences = Differences{{Name: "lifecycle:policy", Fate: Stops, Firm: true, Way: "Create the policy, or change the plan.",
+			What: "The plan names the policy " + l.Policy + ", which ISM does not have or does not show to this user."}}
 	}
 	return l
 }
@@ -221,7 +224,7 @@ func (s Surroundings) policyFor(index string) (chosen string) {
 	return chosen
 }
 
-// Preparation lists the settings that a target needs before its policy. "" takes away one that it had from an earlier life.
+// Preparation lists the settings that a target still needs before its policy. "" takes away one that it had from an earlier life.
 func (l Lifecycle) Preparation(target stored.Index) map[string]string {
 	settings := maps.Clone(l.With)
 	for name, value := range target.Settings {
@@ -229,6 +232,7 @@ func (l Lifecycle) Preparation(target stored.Index) map[string]string {
 			settings[name] = l.With[name]
 		}
 	}
+	maps.DeleteFunc(settings, func(name, value string) bool { return target.Settings.Text(name) == value })
 	return settings
 }
 

@@ -72,7 +72,7 @@ func Combine(indices map[string]stored.Index, alias string, convert func(map[str
 	s.Serving.Mappings = s.Admitting.Clone()
 	s.Serving.Settings, s.Differences = MergeSettings(indices, s.Leader)
 	s.Differences = append(s.Differences, s.disputes()...)
-	if len(indices) == 1 || !s.Leader.Writes {
+	if len(indices) == 1 {
 		return s, nil
 	}
 	led, err := convert(map[string]*jsontree.Node{s.Leader.Index: mappings[s.Leader.Index]})
@@ -80,10 +80,15 @@ func Combine(indices map[string]stored.Index, alias string, convert func(map[str
 		return s, err
 	}
 	for _, g := range gaps(factsOf(Definition{Mappings: s.Admitting}), factsOf(Definition{Mappings: mapping.Expand(led)})) {
-		if g.kind == parameter && slices.Contains(ofFutureWrites, g.key) {
+		switch d := (Difference{Name: g.name, Fate: Asked}); {
+		case g.kind != parameter || g.key == "_meta" || g.key == "meta":
+		case s.Leader.Writes && slices.Contains(ofFutureWrites, g.key):
 			s.Serving.close(g)
-			s.Differences = append(s.Differences, Difference{Name: g.name, Fate: Carried,
-				What: fmt.Sprintf("The sources disagree on %s. From the swap on it is %s, as on %s.", g.subject(), g.want.shown(), s.Leader)})
+			d.Fate, d.What = Carried, fmt.Sprintf("The sources disagree on %s. From the swap on it is %s, as on %s.", g.subject(), g.want.shown(), s.Leader)
+			s.Differences = append(s.Differences, d)
+		default:
+			d.What = fmt.Sprintf("%s is %s on %s. On the target it is %s, to suit the other sources.", capital(g.subject()), g.want.shown(), s.Leader, g.have.shown())
+			s.Differences = append(s.Differences, d)
 		}
 	}
 	return s, nil

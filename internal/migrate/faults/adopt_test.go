@@ -64,7 +64,7 @@ func TestAnIndexThatIsInUseIsNeverAdopted(t *testing.T) {
 		return o.esctl("migrate", "plan", o.indices[0], "--no-nest", "--alias", o.alias+"_other", "--to", target, "--adopt", "--out", other.plan)
 	}
 	adopt(o.indices[1]).expect(2, `serving|in use`)
-	adopt(o.target).expect(0, ``)
+	adopt(o.target).expect(1, `field:attrs.entries`)
 	other.start("run").expect(2, `target of another plan`)
 
 	// This one starts to serve only after it was planned for.

@@ -61,6 +61,11 @@ func (b *builder) compare(ctx context.Context) error {
 	}
 	found, err := scene.Find(ctx, b.request.Finders)
 	b.Differences = slices.Concat(found, inAdoptee.Early(), p.Differences(intent, around)).Settle(p.Accept)
+	for _, name := range p.Accept {
+		if !slices.ContainsFunc(b.Differences, func(d behaviour.Difference) bool { return d.Name == name }) {
+			b.note("No difference is named %s at present. It is accepted if one appears.", name)
+		}
+	}
 	if err == nil && slices.ContainsFunc(b.Differences, func(d behaviour.Difference) bool { return d.Firm && !d.Late }) {
 		return b.Differences.Err(behaviour.Planning)
 	}

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"esctl/internal/cluster"
 	"esctl/internal/engine"
@@ -66,8 +65,8 @@ func (s *surveyor) readTemplates(ctx context.Context) error {
 
 func (s *surveyor) findPipelines(ctx context.Context) error {
 	for setting, name := range s.intent.NewPipelines() {
-		switch err := s.client.FindPipeline(ctx, name, !strings.HasPrefix(setting, "index.search.")); {
-		case cluster.IsNotFound(err):
+		switch definition, err := s.client.Pipeline(ctx, name, setting != searchPipeline); {
+		case cluster.IsNotFound(err) || err == nil && definition == nil:
 			s.around.Absent[setting] = "there is no such pipeline"
 		case cluster.IsForbidden(err):
 			s.around.Absent[setting] = "this user may not read pipelines to see that it exists"
