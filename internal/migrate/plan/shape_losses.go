@@ -40,7 +40,8 @@ func ignoredRemovals(p *Plan, _ map[string]stored.Index) (found behaviour.Differ
 		if len(nest.From) > 0 && !strings.HasPrefix(reshape.Dynamic(p.Target.Mappings, nest.Home()), "strict") {
 			found = append(found, behaviour.Difference{
 				Name: "writes:" + nest.From[0], Fate: behaviour.Asked,
-				What: fmt.Sprintf("A write that gives %s a value is refused. An update that sets one to null or [] is accepted, and does not remove the attribute.",
+				What: fmt.Sprintf("A write that gives %s a value is refused. An update that sets one to null or [] is accepted, and does not remove the attribute. "+
+					"To refuse that too, and every new field, set dynamic: strict in the plan's mapping.",
 					words.List(nest.From, 3)),
 			})
 		}

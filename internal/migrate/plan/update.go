@@ -27,8 +27,28 @@ func (p *Plan) UpdateFields(ctx context.Context, client *cluster.Client) (change
 	p.Fields.eachUnrecorded(p.Shape, live, func(nest reshape.Nest, name, _ string, _ []string) {
 		changed = append(changed, nest.OldPath(name))
 	})
+	live.keepForeseen(p.Fields)
 	p.Fields = live
 	return changed, nil
+}
+
+// keepForeseen takes over the attributes that a user has listed in earlier, and that no source has yet.
+func (f Fields) keepForeseen(earlier Fields) {
+	for field, slots := range f.Attributes {
+		mapped := map[string]bool{}
+		for _, names := range slots {
+			for _, name := range names {
+				mapped[name] = true
+			}
+		}
+		for slot, names := range earlier.Attributes[field] {
+			for _, name := range names {
+				if !mapped[name] {
+					slots[slot] = append(slots[slot], name)
+				}
+			}
+		}
+	}
 }
 
 func (p *Plan) liveFields(sources map[string]stored.Index) Fields {
