@@ -13,6 +13,9 @@ import (
 // DefaultMinOverlap is the percentage of a first page that must survive unless the user says otherwise.
 const DefaultMinOverlap = 80
 
+// resultWindow is the most hits that an index returns by default.
+const resultWindow = 10_000
+
 // Overlap is how much of the source's first page of hits is on the target's.
 type Overlap struct {
 	Hits int `json:"hits"` // on the source's page
@@ -84,11 +87,16 @@ func (t *trial) overlap(ctx context.Context) (o Overlap, err error) {
 	o = Overlap{Hits: len(before), Kept: len(before) - len(lost)}
 	if len(lost) > 0 && len(gained) > 0 {
 		// Only the source can say what ties: a target that gave every hit the same score would excuse anything.
-		ranked, err := t.askSource(ctx, only(firstPage(t.search.Body), gained))
+		// It ranks both sets in one answer, as the next may come from a replica with other statistics.
+		both := slices.Concat(lost, gained)
+		body := only(firstPage(t.search.Body), both).Set("size", jsontree.NewInt(int64(min(len(both), resultWindow))))
+		body.Delete("collapse")
+		answer, err := t.askSource(ctx, body)
 		if err != nil {
 			return o, err
 		}
-		o.Tied = countTies(lost, atFaceValue.hits(ranked.Node))
+		ranked := atFaceValue.hits(answer.Node)
+		o.Tied = countTies(strangers(ranked, gained), strangers(ranked, lost))
 	}
 	o.Percent = 100
 	if o.Hits > 0 {

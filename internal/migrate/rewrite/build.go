@@ -1,6 +1,8 @@
 package rewrite
 
 import (
+	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -73,6 +75,9 @@ func rename(holder *jsontree.Node, from, to string) {
 func matchAll() *jsontree.Node { return object("match_all", jsontree.NewObject()) }
 
 func number(x float64) *jsontree.Node {
+	if math.IsNaN(x) || math.IsInf(x, 0) {
+		return text(fmt.Sprint(x)) // for the server to refuse
+	}
 	return &jsontree.Node{Kind: jsontree.Number, Literal: strconv.FormatFloat(x, 'f', -1, 64)}
 }
 

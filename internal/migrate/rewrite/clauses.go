@@ -257,6 +257,9 @@ func (j *job) constant(filter, boost *jsontree.Node) *jsontree.Node {
 
 // liftElement moves a constant_score inside the nested query that is its filter.
 func (j *job) liftElement(c *query.Clause) {
+	if c.Parent != nil && c.Parent.Type == "function_score" {
+		return // nothing is joined there, and the constant must stay in sight
+	}
 	filter := c.Body.Get("filter")
 	if _, isElement := j.elements[filter]; isElement && filter.Get("nested", "_name") == nil {
 		j.replace(c, j.constant(filter, c.Body.Get("boost")), takeName(c.Body))

@@ -63,9 +63,10 @@ func (j *job) rewriteFunctionScore(c *query.Clause) {
 		return
 	}
 	rewritten := object("bool", object("filter", matches).Set("must", factor))
-	if boostMode == "sum" {
+	switch boostMode {
+	case "sum":
 		rewritten = boolQuery("must", matches, factor)
-	} else if boostMode == "multiply" {
+	case "multiply":
 		rewritten = j.boosted(rewritten, matches.Members[0].Value.Get("boost"))
 	}
 	rewritten = j.boosted(rewritten, c.Body.Get("boost"))

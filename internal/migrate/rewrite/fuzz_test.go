@@ -18,6 +18,12 @@ func FuzzSearch(f *testing.F) {
 		`{"query":{"multi_match":{"query":"x","fields":["title^2","attrs.*"]}},"_source":["title"],"highlight":{"fields":{"title":{}}},
 "post_filter":{"nested":{"path":"reviews","query":{"term":{"reviews.tags.tone":"warm"}}}}}`,
 		`{"query":{"query_string":{"query":"title:(a OR b)","fields":["title"]}},"sort":["attrs.color",{"_geo_distance":{"attrs.at":[1,2]}}]}`,
+		`{"query":{"query_string":{"query":"a AND (attrs.note:b~ OR -& attrs.size:>1)","fields":["title","attrs.note^2"],"tie_breaker":0.5}},
+"post_filter":{"simple_query_string":{"query":"a + -b*","fields":["attrs.*"]}},"highlight":{"fields":{"attrs.n*":{},"title":{}},"require_field_match":false}}`,
+		`{"query":{"function_score":{"query":{"multi_match":{"query":"a b","type":"cross_fields","operator":"and","fields":["title","attrs.note"]}},
+"boost_mode":"sum","functions":[{"filter":{"term":{"title":"a"}},"gauss":{"attrs.size":{"origin":1,"scale":1}}}]}}}`,
+		`{"aggs":{"m":{"terms":{"field":"attrs.color","missing":"x"},"aggs":{"a":{"avg":{"field":"attrs.size","missing":1}}}},
+"z":{"terms":{"field":"attrs.color","min_doc_count":0}},"c":{"composite":{"sources":[{"k":{"terms":{"field":"attrs.color"}}}]}}}}`,
 	}
 	r := newRewriter(f, nil)
 	graft.Fuzz(f, seeds, func(t *testing.T, text string) {

@@ -74,12 +74,20 @@ func (j *job) rewriteHighlight() {
 	at, q := site{"highlight", highlight.Pos}, cmp.Or(j.Body.Get("query"), matchAll())
 	j.checkHighlightQueries(highlight, at)
 	leaves := j.soughtIn(q, place{})
+	entersBag := slices.ContainsFunc(leaves, func(leaf sought) bool { return leaf.bag != "" })
 	var clauses []*jsontree.Node
 	var staying []jsontree.Member
 	changed := false
 	for _, fields := range highlight.Get("fields").List() {
 		for _, field := range fields.Members {
 			option := func(name string) *jsontree.Node { return cmp.Or(field.Value.Get(name), highlight.Get(name)) }
+			marksAny := option("require_field_match").Text() == "false"
+			marksAttributes := entersBag || marksAny || option("no_match_size") != nil || j.hasFlatCopies()
+			if isPattern(field.Key) && liesWithin(field.Key, j.moved) == "" && !marksAttributes {
+				j.checkShown(field.Key, at)
+				staying = append(staying, field)
+				continue
+			}
 			places, names := j.highlightedPlaces(field.Key, at)
 			for _, h := range j.groupByTerms(places, leaves, option) {
 				if cmp.Or(option("highlight_query"), option("matched_fields"), j.Body.Get("retriever"), j.Body.Get("knn")) != nil {
@@ -88,8 +96,7 @@ func (j *job) rewriteHighlight() {
 				h.options = without(highlight, "fields")
 				clauses = append(clauses, j.innerHighlight(h, field.Value.Clone(), at))
 			}
-			entersBag := slices.ContainsFunc(leaves, func(leaf sought) bool { return leaf.bag != "" })
-			if entersBag && option("require_field_match").Text() == "false" && option("highlight_query") == nil {
+			if entersBag && marksAny && option("highlight_query") == nil {
 				field.Value.Set("highlight_query", anySought(leaves)) // or the attributes' names would be marked too
 			}
 			for _, name := range names {
@@ -117,9 +124,12 @@ func (j *job) highlightedPlaces(key string, at site) (places []place, staying []
 		j.checkShown(key, at)
 		return nil, []string{key}
 	}
-	if isPattern(key) && j.mayMatchDropped(key) {
-		j.checkShown(key, at)
-	} else if places, _ = j.placesOf(key, "", at); slices.ContainsFunc(places, place.repeats) {
+	if isPattern(key) {
+		places, _ = j.expandKept(key, "", at)
+	} else {
+		places, _ = j.placesOf(key, "", at)
+	}
+	if slices.ContainsFunc(places, place.repeats) || isPattern(key) && j.mayMatchDropped(key) {
 		j.checkShown(key, at)
 	}
 	if isPattern(key) { // left as it is, it would mark the slots and the attributes' names from the document's source

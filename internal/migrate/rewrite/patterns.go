@@ -57,6 +57,11 @@ func (j *job) expand(pattern, scope string, at site) (places []place, others boo
 		return nil, true
 	}
 	j.checkFed(pattern, at)
+	return j.expandKept(pattern, scope, at)
+}
+
+// expandKept is expand for a part that can do without the fields that are left out.
+func (j *job) expandKept(pattern, scope string, at site) (places []place, others bool) {
 	root := liesWithin(pattern, j.moved)
 	others = root == "" || scope != "" && within(scope, []string{root}) != ""
 	add := func(p place) {

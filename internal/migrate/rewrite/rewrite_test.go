@@ -259,6 +259,7 @@ func TestAnyJSON(t *testing.T) {
 	r := newRewriter(t, func(m *Migration) { m.Shape.Drop = nil })
 	vocabulary := rapid.SampledFrom(strings.Fields(`query query bool must filter should must_not term terms range exists field fields multi_match
 		constant_score nested path sort order aggs aggs missing top_hits _source buckets_path bucket_sort _name highlight script _geo_distance
+		query_string simple_query_string default_field function_score functions gauss composite sources min_doc_count type cross_fields
 		attrs attrs.color attrs.grade attrs.size attrs.* attrs. offers offers.price offers.ship.to reviews reviews.tags.tone * . search_after`))
 	var value func(t *rapid.T, depth int) *jsontree.Node
 	value = func(t *rapid.T, depth int) *jsontree.Node {
@@ -276,7 +277,7 @@ func TestAnyJSON(t *testing.T) {
 	}
 	rapid.Check(t, func(t *rapid.T) {
 		for range 50 {
-			body := object(rapid.SampledFrom([]string{"query", "sort", "aggs", "_source"}).Draw(t, "section"), value(t, 5))
+			body := object(rapid.SampledFrom([]string{"query", "sort", "aggs", "_source", "highlight"}).Draw(t, "section"), value(t, 5))
 			before := body.String()
 			result, err := r.Search(body)
 			if _, isRefusal := errors.AsType[Refusals](err); body.String() != before || err != nil && !isRefusal {
