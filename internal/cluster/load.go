@@ -43,6 +43,11 @@ func (c *Client) SearchLoad(ctx context.Context) (load stored.SearchLoad, err er
 			Indices struct {
 				Search groupedCounters `json:"search"`
 			} `json:"indices"`
+			OS struct {
+				CPU struct {
+					Percent int64 `json:"percent"`
+				} `json:"cpu"`
+			} `json:"os"`
 			Pools struct {
 				Search struct {
 					Queue    int64 `json:"queue"`
@@ -51,8 +56,8 @@ func (c *Client) SearchLoad(ctx context.Context) (load stored.SearchLoad, err er
 			} `json:"thread_pool"`
 		} `json:"nodes"`
 	}](ctx, c.WithRetry(Retry{}), withParameter{esapi.NodesStatsRequest{
-		Metric: []string{"indices", "thread_pool"}, IndexMetric: []string{"search"},
-		FilterPath: []string{"_nodes.failed", "nodes.*.indices.search", "nodes.*.thread_pool.search"},
+		Metric: []string{"indices", "thread_pool", "os"}, IndexMetric: []string{"search"},
+		FilterPath: []string{"_nodes.failed", "nodes.*.indices.search", "nodes.*.thread_pool.search", "nodes.*.os.cpu.percent"},
 	}, "groups", ownGroup})
 	switch {
 	case err == nil && len(stats.Nodes) == 0:
@@ -63,6 +68,7 @@ func (c *Client) SearchLoad(ctx context.Context) (load stored.SearchLoad, err er
 	for _, node := range stats.Nodes {
 		searches, spent := node.Indices.Search.ofOthers()
 		load.Searches, load.Time = load.Searches+searches, load.Time+spent
+		load.CPU = max(load.CPU, node.OS.CPU.Percent)
 		load.Rejected, load.Queued = load.Rejected+node.Pools.Search.Rejected, max(load.Queued, node.Pools.Search.Queue)
 	}
 	return load, err

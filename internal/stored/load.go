@@ -8,6 +8,7 @@ type SearchLoad struct {
 	Time     time.Duration // that the shards spent on them
 	Rejected int64
 	Queued   int64 // now, on the node with the most, and whoever sent them
+	CPU      int64 // lately, on the busiest node, in percent
 }
 
 // ShardCopy is a shard on one node.

@@ -12,6 +12,8 @@ const (
 	growth     = 1.25
 	// tolerance is how many times their usual time searches may take.
 	tolerance = 1.25
+	// On a node whose CPU is this busy, in percent, searches wait for it before their time begins to count.
+	fullCPU = 90
 
 	// A window of samples is judged once it shows a steady mean, or has lasted too long to wait for one.
 	shortestWindow = 900 * time.Millisecond
@@ -22,6 +24,7 @@ const (
 	// A cluster is idle below both rates, as when only a dashboard or a health check searches it.
 	busySearches = 10   // a second
 	busyShare    = 0.05 // of one thread
+	burstsWithin = 5 * time.Second
 
 	usualLasts = time.Minute      // before the usual time is measured again
 	setBackFor = 20 * time.Second // before a level that did harm is tried again
@@ -55,10 +58,11 @@ type governor struct {
 	// reason says why the level was last lowered.
 	reason string
 
-	clock    time.Duration
-	lastBusy time.Duration
-	window   sample
-	queued   int // samples in a row
+	clock  time.Duration
+	window sample
+	queued int // samples in a row
+
+	busyUntil, burstUntil time.Duration
 
 	resting    bool
 	usual      float64
@@ -76,15 +80,12 @@ func (g *governor) observe(s sample) float64 {
 	if g.queued++; s.Queued == 0 {
 		g.queued = 0
 	}
-	switch {
-	case s.busy() || s.Rejected > 0 || s.Queued > int64(g.most): // more than the migration's own requests
-		if g.lastBusy == 0 {
-			g.level = 1
-		}
-		g.lastBusy = g.clock
-	case g.lastBusy == 0 || g.clock-g.lastBusy >= longestWindow:
-		g.level, g.lastBusy, g.window, g.resting = unlimited, 0, sample{}, false
+	if g.idleAfter(s) {
+		g.level, g.window, g.resting = unlimited, sample{}, false
 		return g.level
+	}
+	if g.level == unlimited {
+		g.level = 1
 	}
 	if !g.resting && g.clock >= g.usualUntil {
 		g.resting, g.window = true, sample{}
@@ -94,6 +95,7 @@ func (g *governor) observe(s sample) float64 {
 	}
 	g.window.length, g.window.Rejected = g.window.length+s.length, g.window.Rejected+s.Rejected
 	g.window.Searches, g.window.Time = g.window.Searches+s.Searches, g.window.Time+s.Time
+	g.window.CPU = max(g.window.CPU, s.CPU)
 	if g.window.telling() {
 		g.judge(g.window)
 		g.window = sample{}
@@ -102,6 +104,19 @@ func (g *governor) observe(s sample) float64 {
 		return 0
 	}
 	return g.level
+}
+
+// idleAfter reports whether nobody searches. A lone burst, such as the cluster's own searches when an index is
+// made, ends with its sample. Bursts that repeat are a load.
+func (g *governor) idleAfter(s sample) bool {
+	if s.busy() || s.Rejected > 0 || s.Queued > int64(g.most) { // more than the migration's own requests
+		if g.busyUntil = g.clock; g.clock < g.burstUntil {
+			g.busyUntil += longestWindow
+		}
+		g.burstUntil = g.clock + burstsWithin
+		return false
+	}
+	return g.clock >= g.busyUntil
 }
 
 func (g *governor) judge(window sample) {
@@ -114,8 +129,10 @@ func (g *governor) judge(window sample) {
 		g.lower("are queueing")
 	case window.Searches > 0 && window.mean() > tolerance*g.usual:
 		g.lower("take longer")
+	case window.CPU >= fullCPU && g.level >= 2: // which may be others' doing, so it never calls for rests
+		g.lower("are short of CPU")
 	default:
-		if next := min(g.level*growth, g.most); next < g.harmful || g.clock >= g.harmfulUntil {
+		if next := min(g.level*growth, g.most); (next < g.harmful || g.clock >= g.harmfulUntil) && (next < 2 || window.CPU < fullCPU) {
 			g.level = next
 		}
 	}

@@ -47,7 +47,7 @@ func (m *model) tick() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	spent := time.Duration(float64(m.rate) * float64(2*time.Millisecond) * (0.8 + 0.4*m.random.Float64()))
-	m.ticks, m.load.Queued = m.ticks+1, 0
+	m.ticks, m.load.Queued, m.load.CPU = m.ticks+1, 0, 50
 	if m.running.Load() > m.room && m.harm != nil {
 		m.hurt++
 		m.harm(&m.load, &spent)
@@ -105,6 +105,7 @@ func seeded(t *testing.T, test func(random *rand.Rand)) {
 
 var harms = map[string]func(*stored.SearchLoad, *time.Duration){
 	"take longer":        func(_ *stored.SearchLoad, spent *time.Duration) { *spent *= 2 },
+	"are short of CPU":   func(load *stored.SearchLoad, _ *time.Duration) { load.CPU = 100 },
 	"are queueing":       func(load *stored.SearchLoad, _ *time.Duration) { load.Queued = 3 },
 	"are being rejected": func(load *stored.SearchLoad, _ *time.Duration) { load.Rejected++ },
 }
@@ -113,6 +114,16 @@ func TestAnIdleClusterCostsNothing(t *testing.T) {
 	m := &model{random: rand.New(rand.NewPCG(1, 1)), harm: harms["are queueing"]} // with the migration's own reads
 	if speed := m.migrate(t, time.Minute); speed != 1 || m.notes != nil {
 		t.Errorf("%.3f of the full speed, with the notes %q", speed, m.notes)
+	}
+}
+
+func TestALoneBurstOfSearchesCostsOneSample(t *testing.T) {
+	g, burst := newGovernor(2*workers), sample{SearchLoad: stored.SearchLoad{Searches: 80}, length: sampleInterval}
+	if during, after := g.observe(burst), g.observe(sample{length: sampleInterval}); during != 0 || after != unlimited {
+		t.Errorf("level %v, then %v", during, after)
+	}
+	if g.observe(burst); g.observe(sample{length: sampleInterval}) == unlimited {
+		t.Error("bursts that repeat are taken for no load")
 	}
 }
 

@@ -88,6 +88,7 @@ func (p *Pace) noteSlowed(reason string) {
 
 func since(now, before stored.SearchLoad) stored.SearchLoad {
 	return stored.SearchLoad{
-		Searches: max(0, now.Searches-before.Searches), Time: now.Time - before.Time, Rejected: max(0, now.Rejected-before.Rejected), Queued: now.Queued,
+		Searches: max(0, now.Searches-before.Searches), Time: now.Time - before.Time, Rejected: max(0, now.Rejected-before.Rejected),
+		Queued: now.Queued, CPU: now.CPU,
 	}
 }

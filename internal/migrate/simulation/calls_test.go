@@ -217,11 +217,15 @@ func (p *process) DeleteIndex(ctx context.Context, name string) error {
 
 func (p *process) ChangeAliases(ctx context.Context, change stored.AliasChange) error {
 	what := "aliases"
-	if slices.ContainsFunc(change.Add, func(link stored.AliasLink) bool { return link.Name == alias }) {
+	adds := func(name string) bool {
+		return slices.ContainsFunc(change.Add, func(link stored.AliasLink) bool { return link.Name == name })
+	}
+	switch {
+	case adds(alias):
 		what = "swap"
-	} else if slices.ContainsFunc(change.Add, func(link stored.AliasLink) bool { return link.Name == readAlias }) {
+	case adds(readAlias):
 		what = "readers"
-	} else if change.DeleteIndices != nil {
+	case change.DeleteIndices != nil:
 		what = fmt.Sprint("delete ", change.DeleteIndices)
 	}
 	return p.change(ctx, what, func(w *world) error { return w.changeAliases(change) })

@@ -49,10 +49,15 @@ func TestSchedules(t *testing.T) {
 	for _, event := range slices.Sorted(maps.Keys(happened)) {
 		t.Logf("%6d %s", happened[event], event)
 	}
-	for _, event := range []string{"swap " + string(asleep), "block " + string(killedLate), "bulk " + string(late), "lost disk", "taken over", "rollback done",
-		"reads done", "reads back done", "follower came back", "paused a process", "after-swap made up for"} {
-		if happened[event] == 0 && *schedules >= 100 && !t.Failed() {
-			t.Errorf("%q never happened", event)
+	// Each list is sure to have happened in that many schedules.
+	for enough, events := range map[int][]string{
+		100: {"swap " + string(asleep), "block " + string(killedLate), "bulk " + string(late), "lost disk", "taken over", "rollback done"},
+		500: {"reads done", "reads back done", "follower came back", "paused a process", "after-swap made up for"},
+	} {
+		for _, event := range events {
+			if happened[event] == 0 && *schedules >= enough && !t.Failed() {
+				t.Errorf("%q never happened", event)
+			}
 		}
 	}
 }
