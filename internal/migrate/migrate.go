@@ -9,6 +9,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"esctl/internal/migrate/folder"
@@ -110,12 +111,13 @@ func (m *Migration) holdAs(ctx context.Context, lease journal.Lease, work func(c
 	} else if err := m.journal.Create(ctx); err != nil {
 		return err
 	}
+	announce := sync.OnceFunc(func() { m.Pace.Note("Taking over from esctl migrate run --follow.") })
 	displaces := func(holder journal.Lease) bool {
 		if holder.Folder != "" && holder.Folder == lease.Folder || folder.Abandoned(holder.Folder) {
 			return true
 		}
 		if holder.Following && lease.Command != "run" {
-			m.Pace.Note("Taking over from esctl migrate run --follow.")
+			announce()
 			return true
 		}
 		return false

@@ -113,7 +113,10 @@ func TestTheCopyWatchesTheSearchesUnlessItCannotOrMustNot(t *testing.T) {
 	p.expect(0, `has caught up`)
 
 	o.weather = onReading(forbid)
-	o.start("verify").expect(0, `cannot watch the cluster's searches.*matches`)
+	p = o.holdAt(trigger{request: `/_search$`, body: `"sort":"_seq_no"`}, "verify")
+	await(t, "it says that it cannot watch", func() bool { return strings.Contains(p.output(), "cannot watch the cluster's searches") })
+	p.release(pass)
+	p.expect(0, `matches`)
 	o.weather = onReading(pass)
 	if o.must("cutover", "--full-speed"); readings.Load() > 0 {
 		t.Error("the searches were watched at --full-speed")

@@ -5,6 +5,8 @@ package faults
 import (
 	"fmt"
 	"net/http"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -64,9 +66,10 @@ func TestReadersOnTheTargetAreKeptInStepAndProtected(t *testing.T) {
 	// A cut-over takes over from the follower, and keeps the target in step while it verifies.
 	p := o.holdAt(trigger{request: o.target + `/_search$`, body: `"sort":"_seq_no"`}, "cutover", shortLease...)
 	o.expectReadersToSee("during-the-verification")
+	await(t, "the follower stands by", func() bool { return strings.Contains(follower.output(), "Standing by while cutover,") })
 	p.killWithItsGuard()
+	await(t, "it follows again", func() bool { return strings.HasSuffix(follower.output(), "stop with Ctrl-C.") })
 	o.expectReadersToSee("after-a-killed-cutover")
-	await(t, "it follows for the third time", func() bool { return strings.Count(follower.output(), "is in step") == 3 })
 	follower.signal(syscall.SIGINT)
 	if follower.expect(0, `readers of \S+ see no new writes`); strings.Contains(follower.output(), "no cache") {
 		t.Error("the follower had to read both sides again")
@@ -118,6 +121,28 @@ func TestReadersMoveOnlyToAVerifiedTargetThatIsFollowed(t *testing.T) {
 	}
 	o.must("cleanup")
 	o.expectReadersOn(o.target)
+}
+
+func TestReadersGetNoLossOrDifferenceThatIsNotAccepted(t *testing.T) {
+	t.Parallel()
+	search := filepath.Join(t.TempDir(), "search.json")
+	if err := os.WriteFile(search, []byte(`{"size": 0, "query": {"term": {"attrs.k0": "v\n1"}}}`), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	o, _ := followed(stockShop(t, testserver.Shared(t), layout{sources: 1}), "-q", search)
+	o.server.Must(t, "PUT", "/"+o.target+"/_settings", `{"mapping.nested_objects.limit": 8}`)
+	o.start("cutover", "--reads").expect(2, `setting:index.mapping.nested_objects.limit`)
+	attrs := map[string]any{}
+	for n := range 9 {
+		attrs[fmt.Sprint("k", n)] = "v"
+	}
+	o.put("refused", product{index: o.indices[0], attrs: attrs})
+	flags := []string{"--reads", "--accept", "setting:index.mapping.nested_objects.limit"}
+	o.start("cutover", flags...).expect(2, `refuses 1 document.*--accept-losses`)
+	o.expectReadersOn()
+	flags = append(flags, "--accept-losses", o.status().Get("losses_token").Str)
+	o.start("cutover", flags...).expect(0, `Compared 1 search.*now leads to.*lacks 1 document`)
+	o.start("cutover", flags[1:]...).expect(0, `Compared 1 search.*now serves`)
 }
 
 func TestAKilledCutoverOfReadsIsRepeatedOrUndone(t *testing.T) {

@@ -64,7 +64,7 @@ type Target struct {
 }
 
 var comments = map[string]string{
-	"version":       "An esctl migration plan. Edit it freely before the first `esctl migrate run`.\nAfter that only replicas, queries, leave_aliases, accept and fields may change.",
+	"version":       "An esctl migration plan. Edit it freely before the first `esctl migrate run`.\nAfter that only replicas, queries, read_alias, leave_aliases, accept and fields may change.",
 	"cluster":       "The plan is refused on any other cluster.",
 	"source":        "What is copied.",
 	"alias":         "The name that serves the target after the cut-over.",
