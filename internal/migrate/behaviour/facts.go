@@ -156,6 +156,10 @@ func gaps(have, want facts) (found []Gap) {
 		if f.kind == field && f.owner != "" {
 			comparable = a.text != "" && b.text != "" && holdsFields(a) == holdsFields(b)
 		}
+		// An object that states the same on both sides only seems to differ, because what it would inherit does.
+		if stated := a.value.Get("dynamic"); f.kind == parameter && f.key == "dynamic" && stated != nil {
+			comparable = comparable && stated.Text() != b.value.Get("dynamic").Text()
+		}
 		if comparable {
 			found = append(found, Gap{f, have[f.name], want[f.name]})
 		}

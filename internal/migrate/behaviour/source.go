@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"esctl/internal/engine"
 	"esctl/internal/jsontree"
 	"esctl/internal/mapping"
 	"esctl/internal/stored"
@@ -75,6 +76,7 @@ func Combine(indices map[string]stored.Index, alias string, convert func(map[str
 	if len(indices) == 1 {
 		return s, nil
 	}
+	s.limitDepth()
 	led, err := convert(map[string]*jsontree.Node{s.Leader.Index: mappings[s.Leader.Index]})
 	if err != nil {
 		return s, err
@@ -92,6 +94,17 @@ func Combine(indices map[string]stored.Index, alias string, convert func(map[str
 		}
 	}
 	return s, nil
+}
+
+// limitDepth keeps the write index's limit on depth, and not the highest, if the fields of all sources fit in it.
+func (s *Source) limitDepth() {
+	const name = "index.mapping.depth.limit"
+	led := s.Indices[s.Leader.Index].Settings[name]
+	at := slices.IndexFunc(s.Differences, func(d Difference) bool { return d.Name == "setting:"+name })
+	if at >= 0 && led != nil && mapping.Count(s.Admitting, engine.Engine{}).Depth <= limitOf(name, led) {
+		s.Serving.Settings[name] = led
+		s.Differences[at].Fate, s.Differences[at].What = Carried, fmt.Sprintf("The sources disagree on %s. It is %s, as on %s.", name, led.Text(), s.Leader)
+	}
 }
 
 // disputes are the rules for writes that one mapping cannot have as each source has them.

@@ -51,6 +51,9 @@ func (u *updater) state(at []string) *jsontree.Node {
 				node.Set(key, value.Clone())
 			}
 		}
+		if node.Get("type") == nil { // without its properties, the server would not know it for an object
+			node.Set("type", jsontree.NewString("object"))
+		}
 	}
 	if len(at) > 0 {
 		parent, key := u.state(at[:len(at)-1]), at[len(at)-1]
