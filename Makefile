@@ -5,7 +5,7 @@ GO_TEST = go run gotest.tools/gotestsum@v1.13.0 --format standard-quiet $(if $(R
 # Property tests are seeded, so a failure repeats. Set RAPID_SEED to try other cases.
 export RAPID_SEED ?= 1
 
-.PHONY: build test test-migration test-all lint demo bench fuzz soak
+.PHONY: build test test-migration test-all lint demo bench fuzz soak twins
 
 build:
 	go build -o bin/esctl ./cmd/esctl
@@ -41,6 +41,11 @@ demo: build
 	ESCTL_TEST_URL= $(WITH_SERVER) -heap 2g sh -ec ' \
 		echo "Loading 200,000 products into 40 indices"; go run ./internal/dev/loadcatalogue; \
 		ESCTL_URL=$$ESCTL_TEST_URL PATH="$(CURDIR)/bin:$$PATH" examples/marketplace/walkthrough.sh'
+
+twins:
+	for version in 8.19 2.19; do \
+		ESCTL_TEST_URL= ESCTL_TEST_VERSION=$$version $(WITH_SERVER) -heap 2g go test -count=1 -timeout 1h -v ./internal/migrate/twins -cases $(or $(CASES),300) || exit; \
+	done
 
 soak:
 	go test -count=1 -timeout 1h ./internal/migrate/simulation -schedules 20000
