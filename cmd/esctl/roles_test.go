@@ -3,14 +3,18 @@ package main
 import (
 	"cmp"
 	"fmt"
+	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/tidwall/gjson"
+	"gopkg.in/yaml.v3"
 
 	"esctl/internal/dev/testserver"
+	"esctl/internal/jsontree"
 )
 
 // fate is what esctl must say of a role.
@@ -261,6 +265,26 @@ func TestARollbackStopsForARoleThatSuitsOnlyTheTarget(t *testing.T) {
 	s.want(t, s.admin, rollBack+" --accept "+holders[0].difference, 0)
 	if sees := s.sees(holders[1].Server, "", "-1"); sees != saw || saw == "" {
 		t.Errorf("the mended role saw %q, and sees %q", saw, sees)
+	}
+}
+
+func TestAMendedRoleHoldsAfterARollover(t *testing.T) {
+	s := newGuardedShop(t, "-000001")
+	holder := s.holders(t, []reader{filtered(`"shop-0*"`, `{"bool": {"must_not": {"term": {"attrs.team": "red"}}}}`, mended)})[1:]
+	before := s.sees(holder[0].Server, "-0*")
+	s.settle(t, "migrate plan shop --to shop_v2-000001 --nest attrs --replicas 0", holder)
+	plan, err := os.ReadFile(filepath.Join(s.dir, "plan.yaml"))
+	var planned struct{ Target struct{ Mappings *jsontree.Node } }
+	if err := cmp.Or(err, yaml.Unmarshal(plan, &planned)); err != nil {
+		t.Fatal(err)
+	}
+	next := "/" + s.name + "_v2-000002"
+	s.admin.Must(t, "PUT", next, `{"settings": {"number_of_replicas": 0}, "mappings": `+planned.Target.Mappings.String()+`}`)
+	for id, team := range []string{"red", "blue"} {
+		s.admin.Must(t, "PUT", fmt.Sprintf("%s/_doc/%d?refresh", next, id), fmt.Sprintf(`{"title": "v%s1", "attrs": {"entries": [{"name": "team", "value_keyword": %[1]q}]}}`, team))
+	}
+	if old, sees := s.sees(holder[0].Server, "-0*"), s.sees(holder[0].Server, "_v2-000002"); old != before || before == "" || sees != "vblue1" {
+		t.Errorf("it saw %q; it sees %q of the old index, and %q of the next", before, old, sees)
 	}
 }
 

@@ -1,6 +1,7 @@
 package roles
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -10,11 +11,14 @@ import (
 	"esctl/internal/migrate/rewrite"
 )
 
-// byIndex is a filter that is onTarget for one index and elsewhere for all others. A shard settles a
-// condition on _index before it reads the rest, so neither part need make sense in the other's mapping.
+// byIndex is a filter that is onTarget for an index, or for a pattern that ends in *, and elsewhere for all others.
+// A shard settles a condition on _index before it reads the rest, so neither part need make sense in the other's mapping.
 func byIndex(target string, onTarget, elsewhere *jsontree.Node) *jsontree.Node {
 	object := func(key string, value *jsontree.Node) *jsontree.Node { return jsontree.NewObject().Set(key, value) }
 	isTarget := object("term", object("_index", jsontree.NewString(target)))
+	if prefix, isPattern := strings.CutSuffix(target, "*"); isPattern {
+		isTarget = object("prefix", object("_index", jsontree.NewString(prefix)))
+	}
 	return object("bool", object("should", jsontree.NewArray(
 		object("bool", object("filter", jsontree.NewArray(isTarget, onTarget))),
 		object("bool", object("filter", jsontree.NewArray(object("bool", object("must_not", isTarget)), elsewhere))),
@@ -26,7 +30,8 @@ func split(filter *jsontree.Node) (target string, onTarget, elsewhere *jsontree.
 	if branches := filter.Get("bool", "should").List(); len(branches) == 2 {
 		first, second := branches[0].Get("bool", "filter").List(), branches[1].Get("bool", "filter").List()
 		if len(first) == 2 && len(second) == 2 {
-			if target = first[0].Get("term", "_index").Text(); byIndex(target, first[1], second[1]).Canonical() == filter.Canonical() {
+			target = cmp.Or(first[0].Get("term", "_index").Text(), first[0].Get("prefix", "_index").Text()+"*")
+			if byIndex(target, first[1], second[1]).Canonical() == filter.Canonical() {
 				return target, first[1], second[1]
 			}
 		}
@@ -36,10 +41,10 @@ func split(filter *jsontree.Node) (target string, onTarget, elsewhere *jsontree.
 
 // on is the part of a filter that applies to an index. An earlier migration may have mended it too.
 func on(filter *jsontree.Node, index string) *jsontree.Node {
-	switch target, onTarget, elsewhere := split(filter); target {
-	case "":
+	switch target, onTarget, elsewhere := split(filter); {
+	case target == "":
 		return filter
-	case index:
+	case mapping.Match(target, index):
 		return on(onTarget, index)
 	default:
 		return on(elsewhere, index)
@@ -138,10 +143,10 @@ func (c *checker) mendFilter(e entry) (text string, caveats []string, err error)
 		return "", nil, err
 	}
 	elsewhere := t.query
-	if target, _, rest := split(elsewhere); target == c.Target {
+	if target, _, rest := split(elsewhere); target == c.family() {
 		elsewhere = rest
 	}
-	text, ok := t.spell(byIndex(c.Target, moved, elsewhere))
+	text, ok := t.spell(byIndex(c.family(), moved, elsewhere))
 	if !ok {
 		err = errors.New("the user's attributes have no place in the rewritten filter")
 	}

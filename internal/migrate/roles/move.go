@@ -2,6 +2,7 @@ package roles
 
 import (
 	"maps"
+	"regexp"
 	"slices"
 
 	"esctl/internal/engine"
@@ -27,6 +28,18 @@ type Move struct {
 
 func (m Move) movesFields() bool {
 	return m.Shape.Reshapes() || len(m.Shape.Types) > 0 || m.Shape.Edits()
+}
+
+// rolledOver is how a rollover numbers indices, up to the zero that all its numbers start with in practice.
+var rolledOver = regexp.MustCompile(`^(.*-0)\d{5}$`)
+
+// family is a pattern for the target and the indices that rollovers make after it, or its name if there is no such pattern.
+func (c *checker) family() string {
+	stem := rolledOver.FindStringSubmatch(c.Target)
+	if stem == nil || c.target.hidden || slices.ContainsFunc(c.old, func(p place) bool { return c.matches([]string{stem[1] + "*"}, p.names()...) }) {
+		return c.Target
+	}
+	return stem[1] + "*"
 }
 
 // place is an index, and the names by which a role can reach it.

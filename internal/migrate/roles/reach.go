@@ -7,6 +7,7 @@ import (
 
 	"esctl/internal/engine"
 	"esctl/internal/jsontree"
+	"esctl/internal/migrate/behaviour"
 	"esctl/internal/namepattern"
 	"esctl/internal/words"
 )
@@ -82,7 +83,7 @@ func (r review) entry(e, mend entry) {
 			way: "Plan with a name that the role does not cover, or narrow the role's pattern.",
 		})
 	case loses:
-		r.losesTarget(mend, had)
+		r.losesTarget(e, mend, had)
 	}
 	if (len(had) > 0 && (has || loses && !r.Back)) || inPart {
 		r.restrictions(e, mend)
@@ -110,12 +111,16 @@ func (r review) includes(a, b, old, moved entry) bool {
 	return r.sameFilter(old, moved) && len(r.fieldChanges(old, moved)) == 0
 }
 
-func (r review) losesTarget(mend entry, had []string) {
+func (r review) losesTarget(e, mend entry, had []string) {
 	p := problem{what: fmt.Sprintf("have %s, but would not have %s", words.List(had, 3), r.Target)}
 	if r.user != "" {
 		p.way = "Plan with a name for the target that the role's pattern covers."
 	}
-	mend.addNames(r.Target)
+	if next := behaviour.NextName(had[len(had)-1]); next != "" && r.matches(e.patterns, next) {
+		mend.addNames(r.family())
+	} else {
+		mend.addNames(r.Target)
+	}
 	r.report(p)
 }
 
