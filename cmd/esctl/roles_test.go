@@ -288,6 +288,15 @@ func TestAMendedRoleHoldsAfterARollover(t *testing.T) {
 	}
 }
 
+func TestAFilterOnAFieldOfAnotherTypeHasNoMend(t *testing.T) {
+	s := newGuardedShop(t, "-1")
+	s.settle(t, "migrate plan shop --to shop_v2 --no-nest --rename title=name --type name=text --type margin=text", s.holders(t, []reader{
+		filtered(`"shop"`, `{"term": {"title": "Hat"}}`, unmendable),
+		filtered(`"shop"`, `{"term": {"margin": "Low"}}`, unmendable),
+		filtered(`"shop"`, `{"term": {"note": "Any"}}`, unaffected),
+	}))
+}
+
 func TestRolesThatCannotBeReadStopOnlyAChangeOfFields(t *testing.T) {
 	s := newGuardedShop(t, "-1")
 	user := s.user(t, s.role(t, "esctl_migrate"))

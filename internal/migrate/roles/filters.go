@@ -71,7 +71,8 @@ func (c *checker) moved(t *template) (filter *jsontree.Node, caveats []string, e
 			caveats = append(caveats, note.Message)
 		}
 	}
-	if err == nil && len(caveats) > 0 && (!result.Changed || len(t.holes) > 0) { // which slots can read a value depends on the value
+	// A caveat is harmless only if it is about which slots can read a value, and the values are known.
+	if err == nil && len(caveats) > 0 && (!result.Changed || len(t.holes) > 0 || c.Redefines) {
 		err = errors.New(caveats[0])
 	}
 	return result.Body, caveats, err

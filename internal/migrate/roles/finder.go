@@ -34,7 +34,7 @@ func moveIn(scene plan.Scene) (m Move, err error) {
 	p := scene.Plan
 	m = Move{
 		Old: map[string]stored.Index{}, Target: p.Target.Index, Aliases: map[string]stored.Alias{}, Back: scene.Back,
-		Shape: p.Shape, Mapping: p.Target.Mappings, Rewriter: p.LiveRewriter(scene.Sources),
+		Shape: p.Shape, Redefines: len(p.Fields.Redefined)+len(p.Shape.Types) > 0, Mapping: p.Target.Mappings, Rewriter: p.LiveRewriter(scene.Sources),
 	}
 	if scene.Target != nil { // the aliases that have moved already were the old indices', and may be again
 		m.Mapping = scene.Target.Mappings

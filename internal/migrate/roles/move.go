@@ -15,19 +15,20 @@ import (
 
 // Move is what a swap does to the names and fields that roles refer to.
 type Move struct {
-	Engine   engine.Engine
-	Old      map[string]stored.Index // with their mappings, and the aliases that they have while they serve
-	Target   string
-	Aliases  map[string]stored.Alias // that the target has while it serves
-	Backup   string                  // the hidden clone that a plain index is about to get
-	Back     bool                    // in a rollback
-	Shape    reshape.Spec
-	Mapping  *jsontree.Node // the target's
-	Rewriter *rewrite.Rewriter
+	Engine    engine.Engine
+	Old       map[string]stored.Index // with their mappings, and the aliases that they have while they serve
+	Target    string
+	Aliases   map[string]stored.Alias // that the target has while it serves
+	Backup    string                  // the hidden clone that a plain index is about to get
+	Back      bool                    // in a rollback
+	Shape     reshape.Spec
+	Redefines bool           // some field gets another type or analyzer
+	Mapping   *jsontree.Node // the target's
+	Rewriter  *rewrite.Rewriter
 }
 
 func (m Move) movesFields() bool {
-	return m.Shape.Reshapes() || len(m.Shape.Types) > 0 || m.Shape.Edits()
+	return m.Shape.Reshapes() || m.Redefines || m.Shape.Edits()
 }
 
 // rolledOver is how a rollover numbers indices, up to the zero that all its numbers start with in practice.
