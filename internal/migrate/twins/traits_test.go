@@ -202,6 +202,10 @@ var traits = []trait{
 	{"newest strict", 6, func(s *subject) bool { return several(s) && s.lacks("unmapped") }, newest(mappings(`"dynamic": "strict"`)...)},
 	{"newest pipeline", 4, func(s *subject) bool { return several(s) && ingests(s) }, withPipeline(newest(pipelines...))},
 
+	{"subobjects", 4, func(s *subject) bool {
+		return s.Is(testserver.Elasticsearch, "8.14") && s.lacks(`"dynamic":`) && !slices.Contains(s.flags, "--nested")
+	}, all(mappings(`"subobjects": false`, `"properties": {"attrs": {"subobjects": false}}`)...)},
+
 	{"template for the target", 4, nil, template(func(s *subject) string { return s.target }, templateBodies...)},
 	{"template for all", 5, func(s *subject) bool { return !s.rolls || !s.reshapes() }, template(func(*subject) string { return own + "*" }, templateBodies...)},
 	{"template for the old names", 10, func(s *subject) bool { return s.rolls }, template(func(*subject) string { return own + "-0*" }, templateBodies...)},
@@ -213,7 +217,7 @@ var traits = []trait{
 	{"mid-run field", 4, without("late"), midRun(false, field("late", `"type": "keyword"`, `"type": "text", "analyzer": "whitespace"`)...)},
 	{"mid-run parameter", 4, without(`"code"`), midRun(false, field("code", `"type": "keyword", "ignore_above": 20`)...)},
 	{"mid-run multi-field", 4, without(`"title"`), midRun(false, field("title", `"type": "text", "fields": {"late": {"type": "keyword"}}`)...)},
-	{"mid-run attribute", 8, without(`"attrs`, "strings"), midRun(false, field("attrs", `"properties": {"color": {"type": "text", "fields": {"late": {"type": "keyword"}}}}`)...)},
+	{"mid-run attribute", 8, without(`"attrs`, "strings", "subobjects"), midRun(false, field("attrs", `"properties": {"color": {"type": "text", "fields": {"late": {"type": "keyword"}}}}`)...)},
 	{"mid-run pipeline", 6, ingests, withPipeline(midRun(true, pipelines...))},
 	{"mid-run alias", 8, nil, midRun(false, `{"aliases": {"OWN-later": {"is_write_index": false, "filter": {"term": {"tenant": "t0"}}}}}`)},
 	{"mid-run writes", 2, nil, func(s *subject) {

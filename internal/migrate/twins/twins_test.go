@@ -65,7 +65,10 @@ func (m *migration) run() bool {
 	if m.both(m.midRun); m.follows && !m.step("run", "plan.yaml") {
 		return false
 	}
-	m.both(m.writes)
+	// Searches are rewritten from the plan, which must learn of a new multi-field.
+	if m.both(m.writes); m.nests && !m.lacks("mid-run attribute") && !m.step("update-fields", "plan.yaml") {
+		return false
+	}
 	if !m.step("cutover", "plan.yaml", "--yes", "--max-block", "2m") {
 		return false
 	}
