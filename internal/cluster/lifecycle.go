@@ -109,12 +109,6 @@ func (c *Client) LifecycleDates(ctx context.Context, indices ...string) (map[str
 	})
 }
 
-// FindPipeline returns nil if the ingest pipeline, or else the search pipeline, of this name exists.
-func (c *Client) FindPipeline(ctx context.Context, name string, ingest bool) error {
-	_, err := c.Pipeline(ctx, name, ingest)
-	return err
-}
-
 // Pipeline reads the definition of the ingest pipeline, or else the search pipeline, of this name.
 func (c *Client) Pipeline(ctx context.Context, name string, ingest bool) (*jsontree.Node, error) {
 	path := "/_search/pipeline/"

@@ -187,6 +187,17 @@ func TestNoDifferenceEscapes(t *testing.T) {
 	}
 }
 
+func TestTheIndexAfterTheTargetNeedsItsShape(t *testing.T) {
+	const old = `{"settings":{"lifecycle.name":"p"},"mappings":{"properties":{"a":{"type":"text"}}}}`
+	edited := strings.Replace(old, "text", "keyword", 1)
+	source := sourceOf(t, true, `{"mappings":{"properties":{"a":{"type":"text"}}}}`)
+	intent := Resolve(Record(source), Definition{Mappings: define(edited).Mappings}, source)
+	for template, fates := range map[string]string{edited: "", old: "rollover:template stops", strings.Replace(edited, `"p"`, `"q"`, 1): "rollover:template stops"} {
+		around := Surroundings{Templates: map[string][]Template{"logs-000002": {{Definition: define(old)}}, "new-000002": {{Definition: define(template)}}}}
+		wantFates(t, intent.Among(around, "new-000001"), fates)
+	}
+}
+
 func TestATargetThatIsNotAsPlannedStops(t *testing.T) {
 	intent := unedited(sourceOf(t, true, `{"mappings":{"properties":{"a":{"type":"text"},"b":{"type":"long"}}}}`))
 	target := define(`{"settings":{"next_years":1,"mapping.depth.limit":99,"final_pipeline":"_none"},

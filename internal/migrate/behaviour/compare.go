@@ -43,6 +43,8 @@ func (i *Intent) Compare(target Definition, duty Duty) (toClose []Gap, found Dif
 			}
 		case duty == Taking:
 			toClose = append(toClose, g)
+		case duty == Serving && i.loading[g.name].text != g.want.text:
+			toClose = append(toClose, g)
 		case asPlanned && (i.respelt(g) || isLimit(g.key) && g.tightens()): // a limit may be raised by hand, to let documents in
 		case g.tightens() && duty == Loading:
 		case !asPlanned, g.kind == field, g.isGate(), g.key == finalPipeline:
@@ -64,8 +66,6 @@ func (i *Intent) respelt(g Gap) bool {
 		return false
 	case g.owner == "":
 		return g.key != "_meta" && !i.Source.defines(g.fact, func(own *jsontree.Node) bool { return spell(own) == g.want.text }) && g.want.text != ""
-	case g.isGate() && g.have.text != "" && i.loading[g.name].text != i.serving[g.name].text:
-		return false
 	}
 	owner := i.serving[g.owner]
 	wanted := parametersOf(owner.value)
@@ -146,8 +146,6 @@ func (g Gap) tightens() bool {
 		return isLimit(g.key) && limitOf(g.key, g.want.value) < limitOf(g.key, g.have.value)
 	case g.key == "dynamic":
 		return g.isGate() && g.want.text == "strict"
-	case g.key == "coerce":
-		return g.isGate() && (g.want.text == "false" || g.have.text == "true")
 	}
 	return g.isGate() && (g.want.text == "false" || g.have.text == "true")
 }

@@ -112,6 +112,12 @@ func (i *Intent) deriveLoading() {
 		}
 	}
 	if len(i.Source.Indices) > 1 {
+		for _, index := range i.Source.Indices {
+			own := index.Settings[nestedObjects]
+			if !i.edited["setting:"+nestedObjects] && limitOf(nestedObjects, own) > limitOf(nestedObjects, i.Loading.Settings[nestedObjects]) {
+				i.Loading.Settings[nestedObjects] = jsontree.NewInt(int64(limitOf(nestedObjects, own)))
+			}
+		}
 		for _, g := range gaps(i.serving, factsOf(Definition{Mappings: i.Source.Admitting})) {
 			if g.isGate() && !i.edited[g.name] {
 				i.Loading.close(g)

@@ -15,6 +15,8 @@ import (
 const (
 	finalPipeline = "index.final_pipeline"
 	noPipeline    = "_none"
+	// nestedObjects limits each document and not the mapping, so it can be lowered once the documents are in.
+	nestedObjects = "index.mapping.nested_objects.limit"
 )
 
 // ownSettings are the prefixes of the only settings that are not carried: they tell of one index's
@@ -70,7 +72,7 @@ func limitOf(name string, value *jsontree.Node) int {
 var admitting = map[string]string{"index.mapping.ignore_malformed": "true", "index.mapping.coerce": "", "index.knn": "true", "index.routing_partition_size": ""}
 
 // MergeSettings gives one index the settings of all sources. Where they disagree the leader decides, except
-// that limits take the highest value, and that nothing may refuse another source's documents.
+// that most limits take the highest value, and that nothing may refuse another source's documents.
 func MergeSettings(sources map[string]stored.Index, leader Leader) (merged stored.Settings, found Differences) {
 	merged = stored.Settings{}
 	indices, names := slices.Sorted(maps.Keys(sources)), map[string]bool{}
@@ -113,6 +115,7 @@ func settle(name string, sources map[string]stored.Index, leader Leader, other s
 		switch value := sources[index].Settings[name]; {
 		case isAnalysis(name): // CheckAnalysis sees to it that those who define it agree
 			chosen = cmp.Or(chosen, value)
+		case name == nestedObjects && leader.Writes:
 		case isLimit(name) && limitOf(name, value) > limitOf(name, chosen), admission && admits != "" && value.Text() == admits:
 			chosen = value
 		case admission && admits == "":

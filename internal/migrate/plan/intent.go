@@ -54,6 +54,9 @@ func (b *builder) compare(ctx context.Context) error {
 		}
 		scene.Target = &adoptee
 		_, inAdoptee = intent.Compare(behaviour.Of(adoptee), behaviour.Taking)
+		for i := range inAdoptee {
+			inAdoptee[i].Way = "No index can lose a field or change its type. Adopt another, or plan without --adopt."
+		}
 	}
 	around, err := ReadSurroundings(ctx, b.client, scene, intent)
 	if err != nil {
