@@ -30,6 +30,11 @@ func HasStatus(err error, statuses ...int) bool {
 	return ok && slices.Contains(statuses, reply.Status)
 }
 
+// IsRefused reports whether the cluster has understood a change and will not make it. Some versions say that with a 500.
+func IsRefused(err error) bool {
+	return HasStatus(err, http.StatusBadRequest, http.StatusInternalServerError) && !IsTransient(err)
+}
+
 // Reason is the engine's own words in a failure, without the call that failed.
 func Reason(err error) string {
 	if _, reason, found := strings.Cut(err.Error(), "): "); found {

@@ -65,7 +65,7 @@ func (e *ends) close(ctx context.Context, g *swap.Grant, index stored.Index, oth
 		err = g.PutMapping(ctx, index.Name, update.Mappings)
 	}
 	switch {
-	case cluster.IsTransient(err) || !cluster.HasStatus(err, http.StatusBadRequest, http.StatusInternalServerError):
+	case !cluster.IsRefused(err):
 		return err
 	case len(gaps) == 1:
 		e.refused[index.Name+" "+gaps[0].String()] = cluster.Reason(err)

@@ -18,7 +18,7 @@ type Alias struct {
 	IsWriteIndex  *bool          `json:"is_write_index,omitzero"`
 	IsHidden      *bool          `json:"is_hidden,omitzero"`
 	// Other are the properties that a later engine may add. They move with the alias.
-	Other map[string]*jsontree.Node `json:",embed"`
+	Other map[string]*jsontree.Node `json:",embed"` //nolint:staticcheck // it does not know this library's options
 }
 
 // Equal reports whether two indices take part in an alias alike.
