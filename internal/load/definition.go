@@ -32,7 +32,7 @@ func Describe(ctx context.Context, client *cluster.Client, target string) (Defin
 	if len(indices) == 0 {
 		return Definition{}, fmt.Errorf("no index matches %q", target)
 	}
-	if err := behaviour.CheckAnalysis(indices); err != nil {
+	if err := reshape.CheckAnalysis(indices); err != nil {
 		return Definition{}, err
 	}
 	source, err := behaviour.Combine(indices, target, reshape.Spec{}.Mapping)

@@ -15,6 +15,7 @@ import (
 	"esctl/internal/migrate/swap"
 	"esctl/internal/migrate/verify"
 	"esctl/internal/parallel"
+	"esctl/internal/reshape"
 	"esctl/internal/scan"
 	"esctl/internal/stored"
 )
@@ -33,7 +34,7 @@ func (t *target) checkAdoptable(ctx context.Context, e *ends) (bytes int64, err 
 	e.Target.Define(map[string]stored.Index{adoptee.Name: adoptee}, t.Pace)
 	both := maps.Clone(e.Source.Indices)
 	maps.Copy(both, e.Target.Indices)
-	if err := behaviour.CheckAnalysis(both); err != nil {
+	if err := reshape.CheckAnalysis(both); err != nil {
 		return 0, err
 	}
 	before, err := t.Cluster.SizedCheckpoints(ctx, e.Target.Shards())

@@ -3,7 +3,6 @@ package migrate
 import (
 	"cmp"
 	"context"
-	"net/http"
 	"slices"
 
 	"esctl/internal/cluster"

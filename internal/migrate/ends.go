@@ -7,7 +7,6 @@ import (
 	"maps"
 	"slices"
 
-	"esctl/internal/migrate/behaviour"
 	"esctl/internal/migrate/journal"
 	"esctl/internal/migrate/plan"
 	"esctl/internal/migrate/verify"
@@ -98,7 +97,7 @@ func (e *ends) readSources(ctx context.Context) error {
 		}
 	}
 	e.Source.Define(indices, e.Pace)
-	return behaviour.CheckAnalysis(indices)
+	return reshape.CheckAnalysis(indices)
 }
 
 func (e *ends) convert(index *stored.Index) error {

@@ -151,7 +151,7 @@ func (r *rollback) chooseInto() (string, error) {
 	if len(old) == 1 {
 		return old[0], nil
 	}
-	if leader := behaviour.Lead(r.ends.asServing(), r.Plan.Alias); leader.Writes {
+	if leader := reshape.Lead(r.ends.asServing(), r.Plan.Alias); leader.Writes {
 		into = cmp.Or(into, leader.Index)
 	}
 	return into, nil

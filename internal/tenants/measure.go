@@ -12,7 +12,6 @@ import (
 	"esctl/internal/capture"
 	"esctl/internal/cluster"
 	"esctl/internal/jsontree"
-	"esctl/internal/migrate/behaviour"
 	"esctl/internal/reshape"
 	"esctl/internal/words"
 )
@@ -77,10 +76,10 @@ func ReadDefinition(ctx context.Context, client *cluster.Client, target string) 
 	if len(indices) == 0 {
 		return nil, nil, fmt.Errorf("no index matches %q", target)
 	}
-	if err := behaviour.CheckAnalysis(indices); err != nil {
+	if err := reshape.CheckAnalysis(indices); err != nil {
 		return nil, nil, err
 	}
-	merged, _ := behaviour.MergeSettings(indices, behaviour.Lead(indices, target))
+	merged := reshape.MergeSettings(indices, reshape.Lead(indices, target))
 	sources, settings := map[string]*jsontree.Node{}, jsontree.NewObject()
 	for _, key := range slices.Sorted(maps.Keys(merged)) {
 		if !slices.Contains(ofTheOldLayout, key) {

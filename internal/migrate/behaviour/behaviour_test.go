@@ -137,7 +137,7 @@ func TestAnalyzersOfOneNameMustAgree(t *testing.T) {
 		"analyzer.x":       `{"settings":{"analysis.analyzer.x":{"tokenizer":"standard","filter":"lowercase"}}}`,
 		"analyzer.default": `{"settings":{"analysis.analyzer.default.type":"english"}}`,
 	} {
-		err := CheckAnalysis(sourceOf(t, true, `{"settings":{"analysis.analyzer.x.tokenizer":"standard"}}`, other).Indices)
+		err := reshape.CheckAnalysis(sourceOf(t, true, `{"settings":{"analysis.analyzer.x.tokenizer":"standard"}}`, other).Indices)
 		if err == nil || !strings.Contains(err.Error(), want+" differently") {
 			t.Errorf("%s: got %v", want, err)
 		}

@@ -7,6 +7,7 @@ import (
 
 	"esctl/internal/jsontree"
 	"esctl/internal/mapping"
+	"esctl/internal/reshape"
 )
 
 // Duty is what an index must be ready for.
@@ -45,7 +46,7 @@ func (i *Intent) Compare(target Definition, duty Duty) (toClose []Gap, found Dif
 			toClose = append(toClose, g)
 		case duty == Serving && i.loading[g.name].text != g.want.text:
 			toClose = append(toClose, g)
-		case asPlanned && (i.respelt(g) || isLimit(g.key) && g.tightens()): // a limit may be raised by hand, to let documents in
+		case asPlanned && (i.respelt(g) || reshape.IsLimit(g.key) && g.tightens()): // a limit may be raised by hand, to let documents in
 		case g.tightens() && duty == Loading:
 		case !asPlanned, g.kind == field, g.isGate(), g.key == finalPipeline:
 			toClose = append(toClose, g)
@@ -100,7 +101,7 @@ func (i *Intent) Back(target Definition) (toClose []Gap, found Differences) {
 			return mapping.Field{Definition: own}.IsObject() == mapping.Field{Definition: owner.value}.IsObject()
 		}
 		switch {
-		case g.kind == field && g.have.text != "", isLimit(g.key) && g.tightens() && i.edited[g.name]: // as it was at the cut-over
+		case g.kind == field && g.have.text != "", reshape.IsLimit(g.key) && g.tightens() && i.edited[g.name]: // as it was at the cut-over
 		case g.kind != setting && i.respelt(Gap{g.fact, g.want, g.have}):
 		case g.owner == "" || i.Source.defines(owner, sameKind):
 			toClose = append(toClose, g)
@@ -143,7 +144,7 @@ func (g Gap) Waits() bool { return g.tightens() || g.key == finalPipeline && g.w
 func (g Gap) tightens() bool {
 	switch {
 	case g.kind == setting:
-		return isLimit(g.key) && limitOf(g.key, g.want.value) < limitOf(g.key, g.have.value)
+		return reshape.IsLimit(g.key) && reshape.Limit(g.key, g.want.value) < reshape.Limit(g.key, g.have.value)
 	case g.key == "dynamic":
 		return g.isGate() && g.want.text == "strict"
 	}

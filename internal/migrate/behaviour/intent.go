@@ -7,6 +7,7 @@ import (
 
 	"esctl/internal/jsontree"
 	"esctl/internal/mapping"
+	"esctl/internal/reshape"
 	"esctl/internal/words"
 )
 
@@ -41,10 +42,10 @@ func Resolve(origin Origin, planned Definition, source Source) *Intent {
 			if edited {
 				added = append(added, g.have)
 			}
-		case !edited, changed && isLimit(g.key) && g.have.text != "" && limitOf(g.key, g.want.value) > limitOf(g.key, g.have.value):
+		case !edited, changed && reshape.IsLimit(g.key) && g.have.text != "" && reshape.Limit(g.key, g.want.value) > reshape.Limit(g.key, g.have.value):
 			i.Serving.close(g)
 		default:
-			i.keepEdit(g, changed && !isLimit(g.key))
+			i.keepEdit(g, changed && !reshape.IsLimit(g.key))
 		}
 	}
 	i.noteAdded(added, removed)
@@ -107,15 +108,15 @@ func (i *Intent) fills(f fact) bool {
 func (i *Intent) deriveLoading() {
 	i.Loading = i.Serving.clone()
 	for name := range i.Loading.Settings {
-		if name == finalPipeline || isLifecycle(name) { // the first is the one pipeline that a write cannot skip
+		if name == finalPipeline || reshape.IsLifecycleSetting(name) { // the first is the one pipeline that a write cannot skip
 			delete(i.Loading.Settings, name)
 		}
 	}
 	if len(i.Source.Indices) > 1 {
 		for _, index := range i.Source.Indices {
-			own := index.Settings[nestedObjects]
-			if !i.edited["setting:"+nestedObjects] && limitOf(nestedObjects, own) > limitOf(nestedObjects, i.Loading.Settings[nestedObjects]) {
-				i.Loading.Settings[nestedObjects] = jsontree.NewInt(int64(limitOf(nestedObjects, own)))
+			own := index.Settings[reshape.NestedObjectsLimit]
+			if !i.edited["setting:"+reshape.NestedObjectsLimit] && reshape.Limit(reshape.NestedObjectsLimit, own) > reshape.Limit(reshape.NestedObjectsLimit, i.Loading.Settings[reshape.NestedObjectsLimit]) {
+				i.Loading.Settings[reshape.NestedObjectsLimit] = jsontree.NewInt(int64(reshape.Limit(reshape.NestedObjectsLimit, own)))
 			}
 		}
 		for _, g := range gaps(i.serving, factsOf(Definition{Mappings: i.Source.Admitting})) {

@@ -10,6 +10,7 @@ import (
 
 	"esctl/internal/jsontree"
 	"esctl/internal/mapping"
+	"esctl/internal/reshape"
 	"esctl/internal/stored"
 )
 
@@ -39,10 +40,6 @@ func (s Surroundings) Unmanaged() stored.Settings {
 		return nil
 	}
 	return stored.Settings{s.ismSetting(autoManage): jsontree.NewBool(false)}
-}
-
-func isLifecycle(name string) bool {
-	return hasPrefix(name, "index.lifecycle.", ismPrefix, ismLegacyPrefix)
 }
 
 // Lifecycle is how a policy passes from the sources to the target. That happens after the swap, so no
@@ -75,7 +72,7 @@ func (i *Intent) Lifecycle(around Surroundings, target string) Lifecycle {
 		}
 	}
 	for name, value := range leader.Settings {
-		if isLifecycle(name) && spell(value) != "" {
+		if reshape.IsLifecycleSetting(name) && spell(value) != "" {
 			l.With[name] = value.Text()
 		}
 	}
@@ -110,7 +107,7 @@ func (l *Lifecycle) takeEdits(planned stored.Settings) (named bool) {
 	for name, value := range planned {
 		if name == l.Setting {
 			l.Policy, named = value.Text(), true
-		} else if isLifecycle(name) {
+		} else if reshape.IsLifecycleSetting(name) {
 			l.With[name] = value.Text()
 		}
 	}
@@ -157,7 +154,7 @@ func (l *Lifecycle) followILM(sources map[string]stored.Index, leader stored.Ind
 		switch {
 		case since >= 0:
 		case !RolledOver(index):
-			since = createdAt(index)
+			since = reshape.CreatedAt(index)
 		case around.Managed[name].Since > 0:
 			since = around.Managed[name].Since
 		default:
@@ -228,7 +225,7 @@ func (s Surroundings) policyFor(index string) (chosen string) {
 func (l Lifecycle) Preparation(target stored.Index) map[string]string {
 	settings := maps.Clone(l.With)
 	for name, value := range target.Settings {
-		if isLifecycle(name) && name != l.Setting && !strings.HasSuffix(name, autoManage) && spell(value) != "" {
+		if reshape.IsLifecycleSetting(name) && name != l.Setting && !strings.HasSuffix(name, autoManage) && spell(value) != "" {
 			settings[name] = l.With[name]
 		}
 	}

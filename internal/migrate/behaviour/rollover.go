@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"esctl/internal/reshape"
 	"esctl/internal/stored"
 	"esctl/internal/words"
 )
@@ -96,7 +97,7 @@ func (i *Intent) nextTemplate(before, after []Template) string {
 	}
 	var unlike []string
 	for _, g := range gaps(will, was) {
-		if followsTarget := g.have.text == i.serving[g.name].text && !isLifecycle(g.key) && !strings.HasPrefix(g.name, "alias:"); !followsTarget {
+		if followsTarget := g.have.text == i.serving[g.name].text && !reshape.IsLifecycleSetting(g.key) && !strings.HasPrefix(g.name, "alias:"); !followsTarget {
 			unlike = append(unlike, g.subject())
 		}
 	}
@@ -114,7 +115,7 @@ func combined(templates []Template) facts {
 			all.add(f)
 		}
 		for name, value := range template.Settings {
-			if isLifecycle(name) {
+			if reshape.IsLifecycleSetting(name) {
 				all.add(fact{name: "setting:" + name, key: name, value: value})
 			}
 		}

@@ -9,46 +9,14 @@ import (
 	"esctl/internal/engine"
 	"esctl/internal/jsontree"
 	"esctl/internal/mapping"
+	"esctl/internal/reshape"
 	"esctl/internal/stored"
 )
-
-// Leader is the source that decides where the sources disagree.
-type Leader struct {
-	Index  string
-	Writes bool // it is the write index, and not just the newest
-}
-
-func (l Leader) String() string {
-	if l.Writes {
-		return "the write index " + l.Index
-	}
-	return "the newest source " + l.Index
-}
-
-// Lead finds the write index of alias or, failing that, of another alias.
-func Lead(sources map[string]stored.Index, alias string) Leader {
-	rank := func(name string) (points int) {
-		for other, link := range sources[name].Aliases {
-			if link.Writes() && other == alias {
-				return 2
-			} else if link.Writes() {
-				points = 1
-			}
-		}
-		return points
-	}
-	leader := slices.MaxFunc(slices.Collect(maps.Keys(sources)), func(a, b string) int {
-		return cmp.Or(rank(a)-rank(b), cmp.Compare(createdAt(sources[a]), createdAt(sources[b])), cmp.Compare(a, b))
-	})
-	return Leader{leader, rank(leader) > 0 || len(sources) == 1}
-}
-
-func createdAt(index stored.Index) int { return index.Settings.Int("index.creation_date", 0) }
 
 // Source is how the source indices behave, as one definition in the new shape.
 type Source struct {
 	Indices map[string]stored.Index
-	Leader  Leader
+	Leader  reshape.Leader
 	// Serving treats future writes as the write index does. Admitting is a mapping that takes the documents of all.
 	Serving     Definition
 	Admitting   *jsontree.Node
@@ -60,7 +28,7 @@ var ofFutureWrites = []string{"dynamic", "dynamic_templates", "date_detection", 
 
 // Combine reads the sources as one. convert merges mappings, given by index name, into one of the new shape.
 func Combine(indices map[string]stored.Index, alias string, convert func(map[string]*jsontree.Node) (*jsontree.Node, error)) (s Source, err error) {
-	s = Source{Indices: indices, Leader: Lead(indices, alias)}
+	s = Source{Indices: indices, Leader: reshape.Lead(indices, alias)}
 	mappings := map[string]*jsontree.Node{}
 	for name, index := range indices {
 		mappings[name] = index.Mappings
@@ -71,8 +39,8 @@ func Combine(indices map[string]stored.Index, alias string, convert func(map[str
 	s.Admitting = mapping.Expand(s.Admitting)
 	s.Admitting.Get("_meta").Delete(OwnerKey)
 	s.Serving.Mappings = s.Admitting.Clone()
-	s.Serving.Settings, s.Differences = MergeSettings(indices, s.Leader)
-	s.Differences = append(s.Differences, s.disputes()...)
+	s.Serving.Settings = reshape.MergeSettings(indices, s.Leader)
+	s.Differences = slices.Concat(s.disputedSettings(), s.disputes())
 	if len(indices) == 1 {
 		return s, nil
 	}
@@ -101,7 +69,7 @@ func (s *Source) limitDepth() {
 	const name = "index.mapping.depth.limit"
 	led := s.Indices[s.Leader.Index].Settings[name]
 	at := slices.IndexFunc(s.Differences, func(d Difference) bool { return d.Name == "setting:"+name })
-	if at >= 0 && led != nil && mapping.Count(s.Admitting, engine.Engine{}).Depth <= limitOf(name, led) {
+	if at >= 0 && led != nil && mapping.Count(s.Admitting, engine.Engine{}).Depth <= reshape.Limit(name, led) {
 		s.Serving.Settings[name] = led
 		s.Differences[at].Fate, s.Differences[at].What = Carried, fmt.Sprintf("The sources disagree on %s. It is %s, as on %s.", name, led.Text(), s.Leader)
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"esctl/internal/jsontree"
+	"esctl/internal/reshape"
 	"esctl/internal/words"
 )
 
@@ -45,7 +46,7 @@ func (i *Intent) Meddling(templates []Template) (items []string) {
 			items = append(items, "the alias "+alias)
 		}
 		for name := range template.Settings {
-			if isLifecycle(name) || strings.HasPrefix(name, "index.blocks.") {
+			if reshape.IsLifecycleSetting(name) || strings.HasPrefix(name, "index.blocks.") {
 				items = append(items, name)
 			}
 		}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"esctl/internal/reshape"
 	"esctl/internal/stored"
 
 	"esctl/internal/cluster"
@@ -131,7 +132,7 @@ func (b *builder) checkSources(context.Context) error {
 			return err
 		}
 	}
-	return behaviour.CheckAnalysis(b.sources)
+	return reshape.CheckAnalysis(b.sources)
 }
 
 // chooseAlias finds the name that readers use, which the target takes over.
