@@ -39,7 +39,8 @@ func (c *Client) ISMPolicies(ctx context.Context) (map[string]*jsontree.Node, er
 			Policy *jsontree.Node `json:"policy"`
 		} `json:"policies"`
 	}](ctx, c, plainRequest{method: http.MethodGet, path: c.ismPath() + "policies?size=10000"})
-	if HasStatus(err, http.StatusBadRequest, http.StatusNotFound, http.StatusMethodNotAllowed) {
+	takenForDocument := IsForbidden(err) && strings.Contains(err.Error(), "indices:data/read/get") // by an engine that still has types
+	if takenForDocument || HasStatus(err, http.StatusBadRequest, http.StatusNotFound, http.StatusMethodNotAllowed) {
 		return nil, ErrNoISM
 	}
 	policies := map[string]*jsontree.Node{}

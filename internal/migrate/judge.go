@@ -12,6 +12,7 @@ import (
 	"esctl/internal/migrate/journal"
 	"esctl/internal/migrate/plan"
 	"esctl/internal/stored"
+	"esctl/internal/words"
 )
 
 // judgement is what is known of how the two ends differ in behaviour.
@@ -50,14 +51,24 @@ func (e *ends) intended() (*behaviour.Intent, error) {
 		return nil, fmt.Errorf("the sources no longer fit one index; abort the migration and plan it again:\n%w", err)
 	}
 	origin := p.Origin
-	if origin == nil { // a plan of version 1, whose differences from the source count as edits when they are first seen
-		if origin = e.m.record().Origin; origin == nil {
-			origin = behaviour.Record(source)
-			e.m.journal.Note(func(r *journal.Record) { r.Origin = origin })
-		}
+	if origin == nil {
+		origin = e.standInOrigin(source)
 	}
 	e.intent = p.Intent(origin, source)
 	return e.intent, nil
+}
+
+// standInOrigin is for a plan of version 1. Where that differs from the source when this release first sees both, it counts as edited.
+func (e *ends) standInOrigin(source behaviour.Source) behaviour.Origin {
+	if recorded := e.m.record().Origin; recorded != nil {
+		return recorded
+	}
+	origin := behaviour.Record(source)
+	e.m.journal.Note(func(r *journal.Record) { r.Origin = origin })
+	if edits := e.m.Plan.Intent(origin, source).Edits(); len(edits) > 0 {
+		e.Pace.Note("The plan differs from the source in %s. It is too old to say which of them was changed, so the target follows the plan.", words.List(edits, 10))
+	}
+	return origin
 }
 
 // asServing are the sources as they are when they serve. A cut-over has changed that, and a rollback will put it back.

@@ -14,8 +14,8 @@ type Search struct {
 	Routing      string
 	Preference   string
 	Type         string // search_type
-	RequestCache *bool // nil leaves it to the index
-	Own          bool  // it is esctl's, and not to be counted among the application's
+	RequestCache *bool  // nil leaves it to the index
+	Own          bool   // it is esctl's, and not to be counted among the application's
 }
 
 // ShardSummary is the _shards object of a reply.

@@ -2,6 +2,7 @@ package behaviour
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -55,6 +56,9 @@ func Resolve(origin Origin, planned Definition, source Source) *Intent {
 	i.Loose = i.Loose || i.Serving.Settings.Text("index.mapping.total_fields.ignore_dynamic_beyond_limit") == "true"
 	return i
 }
+
+// Edits names the facts in which the target follows the plan, and not the source.
+func (i *Intent) Edits() []string { return slices.Sorted(maps.Keys(i.edited)) }
 
 func (i *Intent) note(g Gap, fate Fate, format string, args ...any) *Difference {
 	i.Differences = append(i.Differences, Difference{Name: g.name, Fate: fate, What: fmt.Sprintf(format, args...)})
