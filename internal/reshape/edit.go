@@ -125,11 +125,14 @@ func (e Edit) checkRenames() error {
 	return nil
 }
 
+// metadataFields stand beside a document, and the engines refuse one that holds them.
+var metadataFields = []string{"_id", "_index", "_routing", "_source", "_version", "_seq_no", "_ignored", "_field_names"}
+
 func checkPath(path string) error {
 	switch first, _, _ := strings.Cut(path, "."); {
 	case slices.ContainsFunc(strings.Split(path, "."), func(name string) bool { return strings.TrimSpace(name) == "" }) || strings.Contains(path, "*"):
 		return fmt.Errorf("%q is not the path of one field", path)
-	case slices.Contains([]string{"_id", "_index", "_routing", "_source", "_version", "_seq_no", "_ignored", "_field_names"}, first):
+	case slices.Contains(metadataFields, first):
 		return fmt.Errorf("%s is the engine's own field", first)
 	}
 	return nil

@@ -1,6 +1,7 @@
 package reshape
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -251,6 +252,7 @@ func TestJQ(t *testing.T) {
 		{`repeat(.)`, `{}`, `! several results`},
 		{`.a`, `{"a":[1]}`, `! gives [1], not a document`},
 		{`.a |= tonumber`, `{"a":"abc"}`, `! the jq program fails`},
+		{`._id = .sku`, `{"sku":"a"}`, `! the jq program sets _id`},
 		{`.a = nan`, `{}`, `! JSON cannot hold`},
 		{`.a = infinite`, `{}`, `! JSON cannot hold`},
 		{`until(false; .)`, `{}`, `! limit of steps`},
@@ -259,6 +261,19 @@ func TestJQ(t *testing.T) {
 		{`.a = reduce range(2000) as $i (1; [.])`, `{}`, `! levels of nesting`},
 	} {
 		expectOutcome(t, Edit{JQ: c[0]}, c[1], c[2])
+	}
+}
+
+func TestAJQProgramCannotTakeAllMemory(t *testing.T) {
+	program, err := compileJQ(`("x" * 1000000) as $s | {n: [range(1000) | $s + "y"] | length}`)
+	if err != nil {
+		t.Fatal(err)
+	}
+	budget := newJQBudget(0)
+	budget.memory = 16 << 20
+	program.code.RunWithContext(budget, nil).Next()
+	if err := context.Cause(budget); !errors.Is(err, ErrJQLimit) || !strings.Contains(err.Error(), "memory") {
+		t.Errorf("got %v", err)
 	}
 }
 

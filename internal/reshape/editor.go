@@ -108,7 +108,7 @@ func applySteps(steps []func(string) (string, error), document string) (_ string
 }
 
 // CheckPartial refuses the partial document of an update if, once edited, it would not do what it did.
-func (e Edit) CheckPartial(partial string) (err error) {
+func (e Edit) CheckPartial(partial string) error {
 	if e.JQ != "" {
 		return errors.New("the plan's jq program needs a whole document, and this is a part of one; send the whole")
 	}
@@ -116,15 +116,21 @@ func (e Edit) CheckPartial(partial string) (err error) {
 	for _, from := range e.OldNames() {
 		to := e.Rename[from]
 		for _, path := range []string{from, to} {
-			for above := mapping.Parent(path); above != "" && (!isWithin(from, above) || !isWithin(to, above)) && err == nil; above = mapping.Parent(above) {
-				_, err = editField(partial, above, func(value string, below bool) (string, error) {
-					if below || isRawObject(value) {
-						return value, nil
-					}
-					return "", fmt.Errorf("it replaces all of %s, which holds other fields once %s is renamed to %s; name the fields one by one", above, from, to)
-				})
+			for above := mapping.Parent(path); above != "" && (!isWithin(from, above) || !isWithin(to, above)); above = mapping.Parent(above) {
+				if replaces(partial, above) {
+					return fmt.Errorf("it replaces all of %s, which holds other fields once %s is renamed to %s; name the fields one by one", above, from, to)
+				}
 			}
 		}
 	}
-	return err
+	return nil
+}
+
+// replaces reports whether a partial document has anything but an object at path.
+func replaces(partial, path string) (found bool) {
+	_, _ = editField(partial, path, func(value string, below bool) (string, error) { // this edit cannot fail
+		found = found || !below && !isRawObject(value)
+		return value, nil
+	})
+	return found
 }

@@ -9,23 +9,12 @@ import (
 	"math"
 	"reflect"
 	"slices"
-	"time"
 
 	"github.com/itchyny/gojq"
 	"github.com/tidwall/gjson"
 
 	"esctl/internal/jsontree"
 	"esctl/internal/words"
-)
-
-// What a program may take for one document. Steps are counted, so that the same documents are refused on a
-// busy machine as on a quiet one. The clock is only for programs whose single steps are slow.
-const (
-	jqSteps        = 2_000_000
-	jqStepsPerByte = 200
-	jqTime         = 10 * time.Second
-	jqOutputBytes  = 1 << 20
-	jqGrowth       = 10
 )
 
 // unrepeatable are the functions whose result depends on more than the document, or that reach outside it.
@@ -87,39 +76,21 @@ func firstCall(node reflect.Value, names []string) string {
 	return ""
 }
 
-// ErrJQLimit is why a document is refused when the program takes too long over it, or makes too much of it.
-var ErrJQLimit = errors.New("the jq program exceeds its limit")
-
-// stepBudget ends a run after so many steps. gojq asks its context whether it is done before each one.
-type stepBudget struct {
-	context.Context
-	cancel context.CancelCauseFunc
-	left   int
-}
-
-func (b *stepBudget) Done() <-chan struct{} {
-	if b.left--; b.left == 0 {
-		b.cancel(fmt.Errorf("%w of steps, and may never end", ErrJQLimit))
-	}
-	return b.Context.Done()
-}
-
 // run requires exactly one result, and that is an object.
 func (p *jqProgram) run(document string) (string, error) {
-	ctx, cancel := context.WithCancelCause(context.Background())
-	defer cancel(nil)
-	defer time.AfterFunc(jqTime, func() { cancel(fmt.Errorf("%w of %s for a document", ErrJQLimit, jqTime)) }).Stop()
+	budget := newJQBudget(len(document))
+	defer budget.cancel(nil)
 
 	source := gjson.Parse(document)
-	outputs := p.code.RunWithContext(&stepBudget{ctx, cancel, jqSteps + jqStepsPerByte*len(document)}, jqValue(source))
+	outputs := p.code.RunWithContext(budget, jqValue(source))
 	var results []any
 	for len(results) < 2 {
 		result, more := outputs.Next()
 		if !more {
 			break
 		}
-		if err, failed := result.(error); ctx.Err() != nil {
-			return "", context.Cause(ctx)
+		if err, failed := result.(error); budget.Err() != nil {
+			return "", context.Cause(budget)
 		} else if failed {
 			return "", fmt.Errorf("the jq program fails: %.200s", err.Error())
 		}
@@ -133,9 +104,22 @@ func (p *jqProgram) run(document string) (string, error) {
 	case gojq.TypeOf(results[0]) != "object":
 		return "", fmt.Errorf("the jq program gives %s, not a document", gojq.Preview(results[0]))
 	}
+	if err := checkNoMetadata(results[0], source); err != nil {
+		return "", err
+	}
 	w := jqWriter{limit: jqOutputBytes + jqGrowth*len(document)}
 	err := w.write(results[0], source, 0)
 	return string(w.out), err
+}
+
+func checkNoMetadata(result any, source gjson.Result) error {
+	fields, _ := result.(map[string]any)
+	for _, name := range metadataFields {
+		if _, set := fields[name]; set && !source.Get(name).Exists() {
+			return fmt.Errorf("the jq program sets %s; it sees only the document's own fields, and cannot change its id, routing or index", name)
+		}
+	}
+	return nil
 }
 
 // jqValue keeps numbers as they are spelled, which gojq does too until it computes with one.

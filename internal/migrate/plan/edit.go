@@ -93,7 +93,10 @@ func (b *builder) chooseRenames(context.Context) (err error) {
 	if err := edit.CheckEdit(); err != nil {
 		return err
 	}
-	afterJQ := b.samplesAfter(reshape.Edit{JQ: edit.JQ})
+	afterJQ, _, err := b.editSamples(reshape.Edit{JQ: edit.JQ})
+	if err != nil {
+		return err
+	}
 	for _, from := range edit.OldNames() {
 		if err := b.checkRename(from, edit.Rename[from], afterJQ); err != nil {
 			return fmt.Errorf("--rename %s=%s: %w", from, edit.Rename[from], err)
@@ -170,7 +173,10 @@ func (b *builder) chooseTypes(context.Context) error {
 			convert[path] = definition
 		}
 	}
-	samples := b.samplesAfter(*edit)
+	samples, _, err := b.editSamples(*edit) // trySamples reports the others
+	if err != nil {
+		return err
+	}
 	for _, path := range slices.Sorted(maps.Keys(types)) {
 		stated := mapping.Find(edit.Mappings, path)
 		switch {
