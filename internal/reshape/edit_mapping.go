@@ -142,10 +142,10 @@ func layFieldsOver(properties, over *jsontree.Node) {
 
 // reserveOldNames makes the target refuse a write to a renamed field, which it would otherwise map anew. A leaf's
 // old name becomes a field alias, which also keeps plain searches working. Any other becomes a strict object
-// with no fields. It needs no name that the attribute entries refuse already.
+// with no fields. A name inside an attribute object, or inside a gathered attribute, is refused with that.
 func (s Spec) reserveOldNames(target *jsontree.Node) error {
 	for _, from := range s.OldNames() {
-		if _, _, inEntries := s.Attribute(from); inEntries {
+		if nest, name, inEntries := s.Attribute(from); inEntries && (!nest.gathers() || name != firstKey(name)) {
 			continue
 		}
 		// An object that is left out takes its old names with it.

@@ -34,17 +34,22 @@ func movedSlots(p *Plan, sources map[string]stored.Index) (found behaviour.Diffe
 	return found
 }
 
-// ignoredRemovals tells of the one write in the old shape that no mapping can refuse.
-func ignoredRemovals(p *Plan, _ map[string]stored.Index) (found behaviour.Differences) {
+// ignoredWrites tells of the writes in the old shape that only a strict object can refuse.
+func ignoredWrites(p *Plan, _ map[string]stored.Index) (found behaviour.Differences) {
 	for _, nest := range p.Shape.Nest {
-		if len(nest.From) > 0 && !strings.HasPrefix(reshape.Dynamic(p.Target.Mappings, nest.Home()), "strict") {
-			found = append(found, behaviour.Difference{
-				Name: "writes:" + nest.From[0], Fate: behaviour.Asked,
-				What: fmt.Sprintf("A write that gives %s a value is refused. An update that sets one to null or [] is accepted, and does not remove the attribute. "+
-					"To refuse that too, and every new field, set dynamic: strict in the plan's mapping.",
-					words.List(nest.From, 3)),
-			})
+		dynamic := reshape.Dynamic(p.Target.Mappings, nest.Home())
+		if len(nest.From) == 0 || strings.HasPrefix(dynamic, "strict") {
+			continue
 		}
+		ignored := "sets one to null or []"
+		if dynamic == "false" {
+			ignored += ", or names one that the source does not map,"
+		}
+		found = append(found, behaviour.Difference{
+			Name: "writes:" + nest.From[0], Fate: behaviour.Asked,
+			What: fmt.Sprintf("Writes to %s in the old shape are refused. But an update that only %s is accepted, and leaves its entry as it was. "+
+				"To refuse that too, and every new field, set dynamic: strict in the plan's mapping.", words.List(nest.From, 3), ignored),
+		})
 	}
 	return found
 }
