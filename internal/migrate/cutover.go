@@ -207,7 +207,7 @@ func (c *cutover) aliasChange(ctx context.Context) (stored.AliasChange, error) {
 	if err := c.checkLosses(sumUp(c.forward.Rejections()), c.options.AcceptLosses); err != nil {
 		return stored.AliasChange{}, err
 	}
-	change, err := c.Plan.CheckAliases(ctx, c.Cluster, c.forward.Source.Indices)
+	change, err := c.Plan.RecheckAliases(ctx, c.Cluster, c.forward.Source.Indices, c.forward.ends.filters)
 	if err != nil {
 		return change, err
 	}

@@ -22,13 +22,14 @@ type ends struct {
 	names []string // of the sources: the plan's expression, or the old indices once the aliases have left them
 
 	merge   *reshape.Merge
+	filters plan.Filters
 	stateID string
 }
 
 func (m *Migration) newEnds() *ends {
 	e := &ends{
 		m: m, names: []string{m.Plan.Source}, judgement: judgement{refused: map[string]string{}, told: map[string]bool{}},
-		merge: &reshape.Merge{Target: [1]string{m.Plan.Target.Index}, Converters: map[string]*reshape.Converter{}},
+		merge: &reshape.Merge{Target: [1]string{m.Plan.Target.Index}, Converters: map[string]*reshape.Converter{}}, filters: plan.Filters{},
 	}
 	if m.record().Phase.HasCutOver() {
 		e.names = m.oldIndices()
@@ -108,5 +109,6 @@ func (e *ends) convert(index *stored.Index) error {
 		return err
 	}
 	e.merge.Converters[index.Name] = e.m.Plan.Shape.Converter(index.Mappings)
+	clear(e.filters)
 	return nil
 }

@@ -17,6 +17,26 @@ import (
 // AliasChange moves the sources' aliases to the target. It refuses an alias that means different
 // things on different sources.
 func (p *Plan) AliasChange(sources map[string]stored.Index) (stored.AliasChange, error) {
+	return p.aliasChange(sources, Filters{})
+}
+
+// Filters remembers aliases' filters in the new shape, by their old text. It holds until a source's mapping changes.
+// Rewriting one reads every source's mapping, which is too slow for the write block.
+type Filters map[string]*jsontree.Node
+
+func (known Filters) rewrite(filter *jsontree.Node, rewriter func() *rewrite.Rewriter) (*jsontree.Node, error) {
+	text := filter.String()
+	if known[text] == nil {
+		rewritten, err := aliasFilter(filter, rewriter())
+		if err != nil {
+			return nil, err
+		}
+		known[text] = rewritten
+	}
+	return known[text], nil
+}
+
+func (p *Plan) aliasChange(sources map[string]stored.Index, filters Filters) (stored.AliasChange, error) {
 	var change stored.AliasChange
 	links := linksByAlias(sources)
 	maps.DeleteFunc(links, func(name string, _ []stored.AliasLink) bool { return p.leaves(name) })
@@ -24,7 +44,7 @@ func (p *Plan) AliasChange(sources map[string]stored.Index) (stored.AliasChange,
 	for _, name := range slices.Sorted(maps.Keys(links)) {
 		moved, err := p.moveAlias(links[name])
 		if err == nil && moved.Filter != nil {
-			moved.Filter, err = aliasFilter(moved.Filter, rewriter())
+			moved.Filter, err = filters.rewrite(moved.Filter, rewriter)
 		}
 		if err != nil {
 			return change, fmt.Errorf("the alias %s cannot move to the target: %w; remove it, or let it stay on the old, frozen "+

@@ -67,11 +67,16 @@ func (p *Plan) Adoptee(ctx context.Context, client Catalog) (stored.Index, error
 
 // CheckAliases is AliasChange, and also refuses an alias that has come to mean something else.
 func (p *Plan) CheckAliases(ctx context.Context, client Catalog, sources map[string]stored.Index) (stored.AliasChange, error) {
+	return p.RecheckAliases(ctx, client, sources, Filters{})
+}
+
+// RecheckAliases is CheckAliases for one who asks again and again.
+func (p *Plan) RecheckAliases(ctx context.Context, client Catalog, sources map[string]stored.Index, filters Filters) (stored.AliasChange, error) {
 	_, plain := sources[p.Alias]
 	if _, rolledBack := sources[p.Backup]; p.Backup != "" && !plain && !rolledBack {
 		return stored.AliasChange{}, fmt.Errorf("%s is no longer the plain index that was planned for; make a new plan", p.Alias)
 	}
-	change, err := p.AliasChange(sources)
+	change, err := p.aliasChange(sources, filters)
 	if err != nil || plain || slices.ContainsFunc(change.Remove, func(link stored.AliasLink) bool { return link.Name == p.Alias }) {
 		return change, err
 	}
