@@ -22,7 +22,7 @@ func newMigrateStatus(a *app) *cobra.Command {
 		Use:   "status PLAN",
 		Short: "Show a migration's phase, progress and lag",
 		Long: `Show a migration's phase, progress and lag, and how many searches a second others send to the source.
-It exits 1 if the read alias leads to a target that nothing keeps in step.`,
+It exits 1 if the read alias leads to a target that nothing keeps in step, or if a writer has left out flat copies.`,
 		Example: `  watch esctl migrate status plan.yaml
   esctl migrate status plan.yaml --sample 5m`,
 	}
@@ -42,7 +42,7 @@ func runMigrateStatus(ctx context.Context, a *app, options migrateStatusOptions,
 	if err != nil {
 		return err
 	}
-	if err := render.Print(a.stdout, options.format, status, view.MigrationStatus(options.planPath)); err != nil || !status.ReadersStale {
+	if err := render.Print(a.stdout, options.format, status, view.MigrationStatus(options.planPath)); err != nil || !status.ReadersStale && status.MissingCopies == nil {
 		return err
 	}
 	return errFailed

@@ -62,7 +62,7 @@ func noteTransformed(a *app, p *plan.Plan, tally transform.Tally) {
 	switch {
 	case len(p.Shape.Nest) == 0:
 	case tally.Changed == 0:
-		a.stderr.Line("No document changed: none has %s.", p.Shape.Nest[0].Roots()[0])
+		a.stderr.Line("No document changed: none has a value in %s.", p.Shape.Nest[0].Roots()[0])
 	case tally.Bare > 0:
 		a.stderr.Line("These are whole documents. As the doc of an _update, one would erase every attribute that it lacks: " +
 			"convert those with --as partial. With --as documents, this note is left out.")

@@ -47,7 +47,7 @@ func TestAWholeMigrationGivesNoWrongAnswerAndLosesNoWrite(t *testing.T) {
 	defer s.repeat(s.write)()
 	stopFirst, stopSecond := s.reader(false), s.reader(false)
 
-	migrate("plan", s.alias, "--nest", "attrs", "--to", s.alias+"_new", "--read-alias", s.readAlias, "--replicas", "0", "--out", plan)
+	migrate("plan", s.alias, "--nest", "attrs", "--keep-flat", "attrs.color", "--to", s.alias+"_new", "--read-alias", s.readAlias, "--replicas", "0", "--out", plan)
 	follower := exec.CommandContext(t.Context(), esctl, "migrate", "run", plan, "--follow", "--url", s.server.URL)
 	follower.Stderr = t.Output()
 	if err := follower.Start(); err != nil {
@@ -74,6 +74,7 @@ func TestAWholeMigrationGivesNoWrongAnswerAndLosesNoWrite(t *testing.T) {
 	}
 	s.expectFresh(true)
 	s.audit(true)
+	migrate("status", plan, "--sample", "0") // which fails if a flat copy is missing
 
 	stopFirst()
 	stopSecond()
@@ -102,7 +103,7 @@ func TestAWholeMigrationGivesNoWrongAnswerAndLosesNoWrite(t *testing.T) {
 func TestAProductThatNeitherShapeFitsIsAnError(t *testing.T) {
 	s := openShop(t)
 	err := s.writer.Put(t.Context(), Product{ID: "1", Attrs: map[string]string{"color.inside": "a keyword"}})
-	if err == nil || !strings.Contains(err.Error(), "1 is refused (400)") || s.writer.nested.Load() {
+	if err == nil || !strings.Contains(err.Error(), "1 is refused (400)") || s.writer.shape.Load().nested {
 		t.Errorf("got %v", err)
 	}
 }

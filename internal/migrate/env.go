@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"esctl/internal/cluster"
+	"esctl/internal/jsontree"
 	"esctl/internal/migrate/access"
 	"esctl/internal/migrate/behaviour"
 	"esctl/internal/migrate/journal"
@@ -71,6 +72,7 @@ type Env struct {
 	// Meter, unless nil, shows how the cluster's searches fare.
 	Meter        pace.Meter
 	SearchCounts func(ctx context.Context, indices ...string) (stored.SearchCounts, error)
+	FirstMatch   func(ctx context.Context, index string, query *jsontree.Node) (stored.Hits, error)
 }
 
 // On is the environment of a real cluster.
@@ -82,7 +84,7 @@ func On(client *cluster.Client, options Options) Env {
 		meter = client.SearchLoad
 	}
 	return Env{
-		Meter: meter, SearchCounts: client.SearchCounts,
+		Meter: meter, SearchCounts: client.SearchCounts, FirstMatch: client.FirstMatch,
 		Cluster: client, Info: client.Info, Pace: p, Lease: cmp.Or(options.Lease, DefaultLease), Guard: options.Guard,
 		Permit:  func(ctx context.Context, needs []access.Need) error { return access.Check(ctx, client, needs) },
 		Finders: Finders(client), Probe: probe.Finder(client),

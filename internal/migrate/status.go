@@ -34,6 +34,8 @@ type Status struct {
 	Total    int64    `json:"total"`
 	// Lag counts the source's creates, updates and deletes that have not been applied.
 	Lag int64 `json:"lag"`
+	// MissingCopies is set after the cut-over, if a writer leaves out flat copies.
+	MissingCopies *MissingCopies `json:"missing_copies,omitzero"`
 	Losses
 	Searched
 }
@@ -79,6 +81,11 @@ func (m *Migration) Status(ctx context.Context) (Status, error) {
 		return s, err
 	}
 	s.Source, s.Alias, s.Losses = m.Plan.Source, m.Plan.Alias, m.losses(record.Losses)
+	if !s.Swapping && s.Phase.HasCutOver() {
+		if s.MissingCopies, err = m.missingCopies(ctx); err != nil {
+			return s, err
+		}
+	}
 	if s.Swapping || s.Phase != journal.Copying && s.Phase != journal.Copied {
 		return s, m.checkNotStranded(ctx)
 	}

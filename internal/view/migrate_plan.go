@@ -86,6 +86,17 @@ func editChanges(edit reshape.Edit) (changes []string) {
 	return changes
 }
 
+func flatChange(spec reshape.Spec) string {
+	var homes []string
+	for _, nest := range spec.Nest {
+		if nest.Flat != "" {
+			homes = append(homes, nest.Field+"."+nest.Flat)
+		}
+	}
+	return fmt.Sprintf("Writers must send %s twice: in the entries, and as an ordinary field under %s. Searches read only that copy, "+
+		"and miss a document that lacks it. After the cut-over, esctl migrate status looks for such documents.", words.List(spec.KeepFlat, 10), words.List(homes, 3))
+}
+
 func shapeChanges(spec reshape.Spec) (changes []string) {
 	for _, nest := range spec.Nest {
 		changes = append(changes, nestChange(nest))
@@ -93,8 +104,11 @@ func shapeChanges(spec reshape.Spec) (changes []string) {
 	for _, field := range spec.Nested {
 		changes = append(changes, field+" becomes nested.")
 	}
+	if len(spec.Nest) > 0 {
+		changes = append(changes, "An _update must not have entries in its doc, as they replace all the others. esctl migrate transform converts updates.")
+	}
 	if len(spec.KeepFlat) > 0 {
-		changes = append(changes, "These attributes also get an ordinary field: "+words.List(spec.KeepFlat, 10)+".")
+		changes = append(changes, flatChange(spec))
 	}
 	if len(spec.Keep) > 0 {
 		changes = append(changes, "Only these fields are copied: "+words.List(spec.Keep, 10)+".")

@@ -74,6 +74,10 @@ func MigrationStatus(planPath string) func(*render.Page, migrate.Status) {
 				losses(page, s.Losses, planPath)
 			}
 		}
+		if s.MissingCopies != nil {
+			page.Text("Make each writer send the copies, as esctl migrate transform shows, and store those documents again. "+
+				"One of them is %q. With -o json, missing_copies.query finds them all.", s.MissingCopies.Example)
+		}
 		statusOfReaders(page, s)
 		if verb, flags, _ := strings.Cut(next, " "); verb != "" {
 			page.Heading("Next")
@@ -114,6 +118,9 @@ func statusVerdict(s migrate.Status) (tone render.Tone, verdict, next string) {
 			next = "resume"
 		}
 		return render.Bad, "The readers of " + s.ReadAlias + " see no new writes: nothing keeps " + s.Target + " in step, and it is " + words.Count(s.Lag, "write") + " behind.", next
+	case s.MissingCopies != nil:
+		return render.Bad, "Cut over, but searches miss " + words.Count(s.MissingCopies.Documents, "document") + " of " + s.Target +
+			": a writer has sent an attribute's entry without its flat copy.", ""
 	case s.Paused != nil:
 		return render.Caution, pausedBy(s), "resume"
 	case s.Swapping:

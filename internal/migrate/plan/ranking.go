@@ -33,7 +33,7 @@ func (b *builder) keepRanking(ctx context.Context) error {
 	}
 	draft := *b.Plan
 	draft.Fields, draft.Target.Settings = RecordFields(draft.Shape, b.mappings()), jsontree.NewObject()
-	wanted, why := b.proseAttributes(draft.Fields), "hold prose, which is usually searched for relevance"
+	wanted, why := b.proseAttributes(draft.Fields), "they hold prose, which would rank differently as an entry"
 	if len(b.request.SearchFiles) > 0 {
 		var err error
 		if draft.Target.Mappings, err = draft.Shape.Mapping(b.mappings()); err != nil {
@@ -42,7 +42,7 @@ func (b *builder) keepRanking(ctx context.Context) error {
 		for name, value := range b.sources[b.Indices[0]].Settings {
 			draft.Target.Settings.Set(name, value)
 		}
-		wanted, why = b.searchedAttributes(ctx, draft.Rewriter(), wanted), "the searches rank by, or cannot read from entries"
+		wanted, why = b.searchedAttributes(ctx, draft.Rewriter(), wanted), "the searches rank by them, or cannot read them from entries"
 	}
 	var paths []string
 	for _, a := range wanted {
@@ -54,7 +54,7 @@ func (b *builder) keepRanking(ctx context.Context) error {
 		}
 	}
 	if len(paths) > 0 {
-		b.note("Attributes that %s are kept flat as well: %s. Writers must send their copies too. To do without, pass --no-auto-flat.", why, words.List(paths, 10))
+		b.note("esctl chose to keep these flat as well, because %s: %s. To do without, pass --no-auto-flat.", why, words.List(paths, 10))
 	}
 	return b.keepFlat(paths...)
 }
