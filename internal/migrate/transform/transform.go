@@ -156,6 +156,8 @@ func (s *stream) appendObject(out []byte, object string) ([]byte, error) {
 			s.reach = s.plan.Rewriter().Reach
 		}
 		return s.appendLine(out, object, s.Index)
+	case s.Kind == Partial && s.isUpdate(object):
+		return nil, errors.New("this is the whole body of an _update, not its doc; pass --as updates")
 	case s.Kind == Partial:
 		return s.appendUpdate(out, `{"doc":`+object+`}`, s.Index)
 	case s.Kind == Updates, s.Kind == Auto && s.isUpdate(object):

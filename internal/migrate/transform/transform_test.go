@@ -30,7 +30,7 @@ func TestAnUpdateHasItsValuesOnlyInParams(t *testing.T) {
 
 func TestWhatNeedsNoScriptGetsNone(t *testing.T) {
 	for _, line := range []string{
-		`{"doc":{"views":1},"doc_as_upsert":true}`, `{"doc":{"attrs":null}}`, `{"script":{"source":"ctx._source.views++"},"_source":["views"]}`,
+		`{"doc":{"views":1},"doc_as_upsert":true}`, `{"doc":{"attrs":null}}`, `{"doc":{"text":"a field"},"views":1}`, `{"script":{"source":"ctx._source.views++"},"_source":["views"]}`,
 		"{\"update\":{\"_index\":\"users\",\"_id\":\"1\"}}\n" + `{"doc":{"attrs":{"x":1}}}`, "{\"delete\":{\"_id\":\"1\"}}\n{\"index\":{}}\n" + `{"index":{}}`,
 	} {
 		if got, _, err := convert(t, Auto, line); err != nil || got != line+"\n" {
@@ -57,6 +57,7 @@ func TestWhatCannotBeConvertedIsRefused(t *testing.T) {
 	for input, want := range map[string]string{
 		`{"script":"ctx._source.attrs.a_size++"}`:                 "document 1: its script uses attrs.a_size, which becomes a name/value entry",
 		`{"script":{"id":"mine"}}`:                                "its script is stored",
+		`{"doc":{"attrs":{"a_size":1}},"retry_on_conflict":3}`:    `"retry_on_conflict" is not a key of an _update body`,
 		`{"doc":{},"script":"1"}`:                                 "either a doc or a script",
 		`{"doc":{"attrs":{"colour":"red"}}}`:                      "records no slot for attrs.colour",
 		`{"doc":{},"upsert":{"attrs":{"colour":"red"}}}`:          "its upsert: the plan records no slot",
@@ -72,5 +73,11 @@ func TestWhatCannotBeConvertedIsRefused(t *testing.T) {
 		if _, _, err := convert(t, Auto, input); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s:\n got %v\nwant %s", input, err, want)
 		}
+	}
+}
+
+func TestAWholeUpdateIsNotTakenForItsDoc(t *testing.T) {
+	if got, _, err := convert(t, Partial, `{"doc":{"attrs":{"a_size":1}}}`); err == nil || !strings.Contains(err.Error(), "--as updates") {
+		t.Errorf("got %s (%v)", got, err)
 	}
 }

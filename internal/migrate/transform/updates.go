@@ -14,17 +14,19 @@ import (
 
 var updateKeys = []string{"doc", "script", "upsert", "doc_as_upsert", "scripted_upsert", "detect_noop", "_source", "if_seq_no", "if_primary_term"}
 
-// isUpdate reports whether an object is the body of an _update, which no document of this index looks like.
+// isUpdate reports whether an object is meant as the body of an _update: it has a doc or a script, and no field of this index.
 func (c *converters) isUpdate(object string) bool {
-	key, is := "", true
-	gjson.Parse(object).ForEach(func(name, value gjson.Result) bool {
-		if name.Str == "doc" && value.IsObject() || name.Str == "script" {
-			key = name.Str
+	parsed := gjson.Parse(object)
+	if !parsed.Get("doc").IsObject() && !parsed.Get("script").Exists() {
+		return false
+	}
+	for key := range parsed.ForEach {
+		name := c.plan.Shape.Renamed(key.Str)
+		if _, _, isAttribute := c.plan.Shape.Attribute(name); isAttribute || mapping.Find(c.plan.Target.Mappings, name) != nil {
+			return false
 		}
-		is = slices.Contains(updateKeys, name.Str)
-		return is
-	})
-	return is && key != "" && mapping.Find(c.plan.Target.Mappings, key) == nil
+	}
+	return true
 }
 
 // appendUpdate converts the body of an _update.
@@ -55,7 +57,7 @@ func (c *converters) checkUpdate(body *jsontree.Node) error {
 	for key, value := range body.All() {
 		switch {
 		case !slices.Contains(updateKeys, key):
-			return fmt.Errorf("%q is not a key of an _update body; for a bare partial document, pass --as partial", key)
+			return fmt.Errorf("%q is not a key of an _update body; take it out, or say what the input is with --as partial or --as documents", key)
 		case (key == "doc" || key == "upsert") && !value.Is(jsontree.Object):
 			return fmt.Errorf("its %s is %s, not an object", key, value.Kind)
 		case (key == "doc_as_upsert" || key == "detect_noop") && value.Text() != "true" && value.Text() != "false":
