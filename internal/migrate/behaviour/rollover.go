@@ -97,7 +97,9 @@ func (i *Intent) nextTemplate(before, after []Template) string {
 	}
 	var unlike []string
 	for _, g := range gaps(will, was) {
-		if followsTarget := g.have.text == i.serving[g.name].text && !reshape.IsLifecycleSetting(g.key) && !strings.HasPrefix(g.name, "alias:"); !followsTarget {
+		// The target says nothing on what only the old templates have, which was meant for the indices to come.
+		onlyToCome := g.have.text == "" && old[g.name].text == ""
+		if followsTarget := g.have.text == i.serving[g.name].text && !onlyToCome && !reshape.IsLifecycleSetting(g.key) && !strings.HasPrefix(g.name, "alias:"); !followsTarget {
 			unlike = append(unlike, g.subject())
 		}
 	}
