@@ -23,7 +23,7 @@ func (t *target) createFromMould(ctx context.Context, d behaviour.Definition) er
 		return err
 	}
 	restated := stored.Settings{hidden: d.Settings[hidden], stored.WriteBlockSetting: nil}
-	for _, setting := range []string{replicasSetting, "index.auto_expand_replicas", tiers} { // which a clone does not inherit
+	for _, setting := range []string{replicasSetting, "index.auto_expand_replicas", "index.replication.type", tiers} { // which a clone does not inherit
 		if value := d.Settings[setting]; value != nil {
 			restated[setting] = value
 		}

@@ -32,7 +32,7 @@ func (s *Swap) MakeBackup(ctx context.Context, name string, docs int64, unmanage
 	c, source, mark := s.grant.cluster, s.leaving[name], s.backupMark()
 	settings := stored.Settings{hiddenSetting: jsontree.NewBool(true)}
 	maps.Copy(settings, unmanaged)
-	for _, kept := range []string{"index.number_of_replicas", "index.auto_expand_replicas"} {
+	for _, kept := range []string{"index.number_of_replicas", "index.auto_expand_replicas", "index.replication.type"} {
 		if value := source.Settings[kept]; value != nil {
 			settings[kept] = value
 		}
