@@ -65,7 +65,7 @@ func generate(seed int, h host) *subject {
 		s.target = own + "-v2-000001"
 	}
 	s.flags = []string{"--no-nest"}
-	if !s.rolls || s.oneIn(10) { // a new shape needs a new template for the indices to come, so that is mostly refused
+	if !s.rolls || s.oneIn(15) { // a new shape needs a new template for the indices to come, so that is mostly refused
 		s.chooseShape()
 	}
 	for _, t := range traits {

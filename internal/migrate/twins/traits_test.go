@@ -208,8 +208,8 @@ var traits = []trait{
 
 	{"template for the target", 4, nil, template(func(s *subject) string { return s.target }, templateBodies...)},
 	{"template for all", 5, func(s *subject) bool { return !s.rolls || !s.reshapes() }, template(func(*subject) string { return own + "*" }, templateBodies...)},
-	{"template for the old names", 10, func(s *subject) bool { return s.rolls }, template(func(*subject) string { return own + "-0*" }, templateBodies...)},
-	{"no number", 20, func(s *subject) bool { return s.rolls }, func(s *subject) { s.target, s.causes = own+"-next", append(s.causes, "rollover") }},
+	{"template for the old names", 25, func(s *subject) bool { return s.rolls }, template(func(*subject) string { return own + "-0*" }, templateBodies...)},
+	{"no number", 40, func(s *subject) bool { return s.rolls }, func(s *subject) { s.target, s.causes = own+"-next", append(s.causes, "rollover") }},
 
 	{"mid-run setting", 4, nil, midRun(false, setting(`"index.max_result_window": 55`, `"index.refresh_interval": "9s"`, `"index.max_terms_count": 3`, `"index.mapping.depth.limit": 5`)...)},
 	{"mid-run root", 4, nil, midRun(true, mappings(`"dynamic": "strict"`, `"dynamic": false`, `"_meta": {"owner": "later"}`,
