@@ -274,7 +274,9 @@ func TestAMendedRoleHoldsAfterARollover(t *testing.T) {
 	before := s.sees(holder[0].Server, "-0*")
 	s.settle(t, "migrate plan shop --to shop_v2-000001 --nest attrs --replicas 0", holder)
 	plan, err := os.ReadFile(filepath.Join(s.dir, "plan.yaml"))
-	var planned struct{ Target struct{ Mappings *jsontree.Node } }
+	var planned struct {
+		Target struct{ Mappings *jsontree.Node }
+	}
 	if err := cmp.Or(err, yaml.Unmarshal(plan, &planned)); err != nil {
 		t.Fatal(err)
 	}
