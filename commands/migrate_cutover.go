@@ -103,7 +103,7 @@ func runMigrateCutover(ctx context.Context, a *app, options migrateCutoverOption
 	options.cutover.Hooks = options.hooks.in(a, "cutover", options.planPath, m)
 	result, err := m.Cutover(ctx, options.cutover)
 	m.progress.Clear()
-	if hasMoved(err) {
+	if hasMoved(err) && result.To != nil {
 		return cmp.Or(err, render.Print(a.stdout, options.format, result, view.Cutover(options.planPath)))
 	}
 	if outlook.ReadAlias != "" && !outlook.Following {
