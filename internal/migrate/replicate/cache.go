@@ -52,6 +52,12 @@ func Open(config Config, token string, positions journal.Sources) (*Replicator, 
 }
 
 func (r *Replicator) resume(saved cache, positions journal.Sources) bool {
+	// The journal may never have heard of a source that has gone since, but the target has its documents.
+	for name, source := range saved.Sources {
+		if r.Source.Indices[name].UUID() != source.UUID {
+			return false
+		}
+	}
 	if _, err := r.track(saved.Sources); err != nil {
 		return false
 	}
