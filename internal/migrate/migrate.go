@@ -28,7 +28,8 @@ type Migration struct {
 	folder  *folder.Folder
 	old     *version1 // state that is not in a journal yet
 
-	heedsPause bool // so it waits, where it would otherwise do without a follower that is paused
+	// needsFollower makes a verification wait for a follower that is paused, and fail without one.
+	needsFollower bool
 }
 
 // Open reads where a migration stands. It changes nothing.

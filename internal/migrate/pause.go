@@ -111,14 +111,12 @@ func (m *Migration) heedingPause(ctx context.Context, holder bool, work func(con
 			}
 		}
 	})
-	m.heedsPause = true
 	err := m.Pace.AwaitResume(ctx)
 	if err == nil {
 		err = work(ctx)
 	}
 	stop(nil)
 	looker.Wait()
-	m.heedsPause = false
 	m.Pace.SetPaused(false)
 	return cmp.Or(blind, err)
 }

@@ -97,6 +97,7 @@ func (m *Migration) CutoverReads(ctx context.Context, options CutoverOptions) (R
 	if err := m.permit(ctx, access.Cutover); err != nil {
 		return result, err
 	}
+	m.needsFollower = true
 	r := &reads{verifier: verifier{m, m.newEnds()}, options: options, result: &result, journalID: m.journal.ID()}
 	if err := m.heedingPause(ctx, false, r.check); err != nil {
 		if ctx.Err() == nil && m.journal.Reload(ctx) == nil && r.overtaken() {
@@ -135,7 +136,7 @@ func (r *reads) check(ctx context.Context) error {
 		return err
 	}
 	if found.Differing > 0 && !r.onlyAcceptedLosses(found) {
-		return cmp.Or(r.catchUp(ctx), error(found)) // a follower that has stopped explains them
+		return found
 	}
 	r.result.Docs, r.result.Lost = found.Docs, found.Differing
 	for _, check := range r.options.Checks {
@@ -216,8 +217,8 @@ func (r *reads) catchUp(ctx context.Context) error {
 	if err := r.ends.reload(ctx); err != nil {
 		return err
 	}
-	if following, err := r.awaitFollower(ctx); !following {
-		return cmp.Or(err, errNoFollower)
+	if _, err := r.awaitFollower(ctx); err != nil {
+		return err
 	}
 	return r.Cluster.Refresh(ctx, slices.Concat(r.ends.Source.Names(), r.ends.Target.Names())...)
 }

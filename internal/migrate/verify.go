@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"esctl/internal/migrate/access"
 	"esctl/internal/migrate/folder"
@@ -190,10 +189,13 @@ func (v verifier) awaitFollower(ctx context.Context) (following bool, err error)
 		if lag(points, v.record().Sources) == 0 {
 			return true, nil
 		}
-		if v.record().Lease.Waiting && !v.heedsPause {
+		if v.record().Lease.Waiting && !v.needsFollower {
 			break
 		}
-		err = parallel.Sleep(ctx, 200*time.Millisecond)
+		err = parallel.Sleep(ctx, pollInterval)
+	}
+	if err == nil && v.needsFollower {
+		err = errNoFollower
 	}
 	return false, err
 }
