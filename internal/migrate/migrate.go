@@ -109,7 +109,9 @@ func (m *Migration) holdAs(ctx context.Context, lease journal.Lease, work func(c
 		if err := m.upgrade(ctx); err != nil {
 			return err
 		}
-	} else if err := m.journal.Create(ctx); err != nil {
+	} else if err := m.journal.Create(ctx); err != nil && ctx.Err() != nil {
+		return errInterrupted
+	} else if err != nil {
 		return err
 	}
 	announce := sync.OnceFunc(func() { m.Pace.Note("Taking over from esctl migrate run --follow.") })
