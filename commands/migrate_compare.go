@@ -82,7 +82,7 @@ func (o migrateCompareOptions) run(ctx context.Context, a *app, path string) err
 		return err
 	}
 	report.Remarks = slices.Concat(leftOut, behind)
-	if report.Count(func(o compare.Outcome) bool { return o == compare.Different }) > 0 {
+	if lost, _ := report.FirstPagesLost(); report.Count(func(o compare.Outcome) bool { return o == compare.Different }) > lost {
 		report.Remarks = append(report.Remarks, "if the source has taken writes since the copy, catch up first: "+words.Command("esctl", "migrate", "run", path))
 	}
 	return printComparison(a, o.format, report)

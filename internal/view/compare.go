@@ -16,7 +16,10 @@ func Comparison(page *render.Page, r compare.Report) {
 	total, agree, differ := len(r.Searches), r.Count(compare.Outcome.Agrees), r.Count(compare.Outcome.Differs)
 	reranked := r.Count(func(o compare.Outcome) bool { return o == compare.Reranked })
 	approximate := r.Count(func(o compare.Outcome) bool { return o == compare.Approximate })
+	lost, least := r.FirstPagesLost()
 	switch {
+	case differ > 0 && differ == lost:
+		page.Verdict(render.Bad, "%s changes too much of the first page for %s of %s.", r.Target, words.Number(lost), words.Count(total, "search"))
 	case differ > 0:
 		page.Verdict(render.Bad, "%s gives other answers for %s of %s.", r.Target, words.Number(differ), words.Count(total, "search"))
 	case agree < total:
@@ -30,8 +33,15 @@ func Comparison(page *render.Page, r compare.Report) {
 	default:
 		page.Verdict(render.Good, "%s gives the same answers for %s.", r.Target, words.Count(total, "search"))
 	}
+	if lost > 0 {
+		page.Text("If the new order of relevance will do, accept it with --min-overlap %d%%.", least)
+	}
 	names := shortNames(r.Searches)
 	comparisonTable(page, r, names)
+	if slices.ContainsFunc(r.Searches, func(c compare.Comparison) bool { return c.Overlap != nil && c.Overlap.Tied > 0 }) {
+		page.Note("Hits that tie come in another order, so users will see others on some first pages. The overlap counts those as kept. " +
+			"To fix their order, end the sort with a unique field.")
+	}
 	for i, c := range r.Searches {
 		comparisonDetails(page, c, names[i])
 	}

@@ -49,6 +49,8 @@ type Comparison struct {
 	Target      Side           `json:"target"`
 	Overlap     *Overlap       `json:"overlap,omitzero"` // nil if the search has no hits to rank
 	Speedup     float64        `json:"speedup,omitzero"`
+
+	onlyFirstPage bool // the answers differ in nothing but how much of the first page stays
 }
 
 // Side is how the source or the target answered.
@@ -62,7 +64,6 @@ type Side struct {
 type Comparer struct {
 	Client         *cluster.Client
 	Source, Target string
-	OneSource      bool // Source is a single index
 	Rewriter       *rewrite.Rewriter
 	MinOverlap     int // the percentage of a first page that must survive
 }

@@ -39,7 +39,6 @@ func Open(ctx context.Context, client *cluster.Client, p *plan.Plan) (c Comparer
 	if len(sources) == 0 {
 		return c, nil, fmt.Errorf("%s names no index", p.Source)
 	}
-	c.OneSource = len(sources) == 1
 	mappings := map[string]*jsontree.Node{}
 	for name, index := range sources {
 		mappings[name] = index.Mappings

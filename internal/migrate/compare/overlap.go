@@ -46,19 +46,16 @@ func (t *trial) judgeFirstPage(ctx context.Context, result *Comparison) error {
 	if err != nil {
 		return err
 	}
-	lost := fmt.Sprintf("only %d of the %d hits on the first page stay on it, or %d%%", seen.Kept+seen.Tied, seen.Hits, seen.Percent)
-	whole := fmt.Sprintf("with term statistics pooled over all shards on both sides, %d%% stay", fair.Percent)
 	switch {
-	case fair.Percent >= t.MinOverlap && t.OneSource:
-		// The shards of one index are samples of the same documents, so what they disagree on is chance.
-		result.Remarks = append(result.Remarks, lost+", but only because each shard weighs terms by its own documents: "+whole)
-		return nil
 	case fair.Percent >= t.MinOverlap:
-		result.Remarks = append(result.Remarks, "the old shards each weigh terms by their own documents, which one index cannot repeat: "+whole)
+		result.Remarks = append(result.Remarks, fmt.Sprintf("the cause is the change of shards, as each weighs terms by its own documents: "+
+			"with term statistics pooled over all shards on both sides, %d%% stay", fair.Percent))
 	case len(t.rewritten.Reweighed) > 0:
 		result.Remarks = append(result.Remarks, "attributes share their term statistics in the new shape; to rank as before, "+t.rewritten.Reweighed.Advice())
 	}
-	result.Differences = append(result.Differences, fmt.Sprintf("%s, and --min-overlap is %d%%; to accept the new ranking, lower it", lost, t.MinOverlap))
+	result.onlyFirstPage = true
+	result.Differences = []string{fmt.Sprintf("only %d of the %d hits on the first page stay on it, or %d%%, and --min-overlap is %d%%",
+		seen.Kept+seen.Tied, seen.Hits, seen.Percent, t.MinOverlap)}
 	return nil
 }
 

@@ -146,14 +146,9 @@ func TestOverlap(t *testing.T) {
 	if tied := expect(s, `{"size":20,"query":{"range":{"attrs.width":{"gt":50}}}}`, Same, ""); tied.Percent != 100 || tied.Tied == 0 {
 		t.Errorf("equal scores: %+v", tied)
 	}
-	if resharded := expect(s, byTitle, Reranked, "only because each shard weighs terms"); resharded.Percent >= DefaultMinOverlap {
-		t.Errorf("the overlap is not the one that clients see: %+v", resharded)
-	}
+	expect(s, byTitle, Different, "the cause is the change of shards")
 	s.MinOverlap = seen.Percent
 	expect(s, byAttributes, Reranked, "")
-
-	merged := catalogueLayout{products: 400, indices: 4, shards: 1}.create(t).migrate(t, plan.Request{}, nil)
-	expect(merged, byTitle, Different, "which one index cannot repeat")
 }
 
 func TestATargetThatScoresNothingIsNoTie(t *testing.T) {

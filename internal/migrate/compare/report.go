@@ -34,6 +34,17 @@ func (r Report) Count(test func(Outcome) bool) (n int) {
 	return n
 }
 
+// FirstPagesLost counts the searches that differ only in keeping too little of their first page, and gives the least that one keeps.
+func (r Report) FirstPagesLost() (n, leastPercent int) {
+	leastPercent = 100
+	for _, c := range r.Searches {
+		if c.Outcome == Different && c.onlyFirstPage {
+			n, leastPercent = n+1, min(leastPercent, c.Overlap.Percent)
+		}
+	}
+	return n, leastPercent
+}
+
 // Timing says how searches are timed.
 type Timing struct {
 	Runs int // 0 compares only the answers

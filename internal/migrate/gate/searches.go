@@ -37,7 +37,9 @@ func Searches(ctx context.Context, client *cluster.Client, p *plan.Plan, planPat
 	gate := &compare.Gate{Searches: all}
 	judge := func(compared compare.Report, err error) error {
 		if err == nil && compared.Count(compare.Outcome.Agrees) < len(compared.Searches) {
-			compared.Remarks = []string{"if a difference is intended, take that search out of the plan's queries"}
+			if lost, _ := compared.FirstPagesLost(); compared.Count(compare.Outcome.Agrees)+lost < len(compared.Searches) {
+				compared.Remarks = []string{"if a difference is intended, take that search out of the plan's queries"}
+			}
 			return Disagreement{compared}
 		}
 		if err == nil && len(compared.Searches) > 0 {
