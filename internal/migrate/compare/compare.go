@@ -48,6 +48,7 @@ type Comparison struct {
 	Source      Side           `json:"source"`
 	Target      Side           `json:"target"`
 	Overlap     *Overlap       `json:"overlap,omitzero"` // nil if the search has no hits to rank
+	Merged      bool           `json:"merged,omitzero"`  // the target's answer was put together from two aggregations
 	Speedup     float64        `json:"speedup,omitzero"`
 
 	onlyFirstPage bool // the answers differ in nothing but how much of the first page stays
@@ -115,6 +116,9 @@ func (c Comparer) judge(ctx context.Context, s searchfile.Search, rewritten rewr
 		}
 	}
 	result.Differences, result.Remarks = t.differences, t.remarks
+	if result.Merged = rewritten.NeedsMerging(); result.Merged {
+		result.Remarks = append(result.Remarks, "esctl merged an added aggregation into the target's answer first, and the client must too; migrate rewrite says how")
+	}
 	if err := asWritten.judgeFirstPage(ctx, result); err != nil {
 		return err
 	}

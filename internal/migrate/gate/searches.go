@@ -48,6 +48,9 @@ func Searches(ctx context.Context, client *cluster.Client, p *plan.Plan, planPat
 				if c.Overlap != nil && c.Overlap.Percent < 100 {
 					report.Note("%s is ranked differently: %d%% of its first page stays.", c.Name, c.Overlap.Percent)
 				}
+				if c.Merged {
+					report.Note("%s agrees only if its client merges the aggregation that migrate rewrite adds.", c.Name)
+				}
 			}
 		}
 		return err

@@ -2,6 +2,7 @@ package rewrite
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -45,12 +46,23 @@ func (j *job) addCompanions() {
 		switch {
 		case !moved || p.guessed:
 		case withMissing && len(p.columns) == 1 && mergesMissing(a, p.columns[0]):
-			j.addMissing(a, p.columns[0])
+			j.noteMerge(a, p, j.addMissing(a, p.columns[0]))
 		case withZeros && p.bag != "" && mergesZeros(a):
-			j.addValues(a)
+			j.noteMerge(a, p, j.addValues(a))
 		}
 	}
 	slices.Reverse(j.companions)
+}
+
+// NeedsMerging reports whether some results are whole only once the client has merged an added aggregation into them.
+func (r Result) NeedsMerging() bool { return len(r.companions) > 0 }
+
+func (j *job) noteMerge(a *query.Aggregation, p place, how string) {
+	if attributes := j.attributesAt(p); len(attributes) > 0 {
+		j.merged = j.merged.with(attributes...)
+		how += ". To avoid that, " + attributes.Advice()
+	}
+	j.note(Answer, siteOf(&a.Part), "its result is incomplete until the client merges another into it: %s", how)
 }
 
 // referredNames are those of the aggregations that an order or a pipeline may read, and so must be whole on the server.
@@ -120,7 +132,8 @@ func (j *job) addCompanion(a *query.Aggregation, holder *jsontree.Node, suffix s
 }
 
 // addMissing runs the aggregation once more on the documents without a value. They have none in the column either.
-func (j *job) addMissing(a *query.Aggregation, c column) {
+// It returns what the client must do.
+func (j *job) addMissing(a *query.Aggregation, c column) string {
 	field, missing, holder := a.Fields[0].Name, a.Body.Get("missing"), j.Body
 	if a.Parent != nil {
 		holder = a.Parent.Node
@@ -149,11 +162,11 @@ func (j *job) addMissing(a *query.Aggregation, c column) {
 		rename(standIn, "avg", "stats")
 		how = "both are now stats, so divide the total of their sums by that of their counts"
 	}
-	j.note(Response, siteOf(&a.Part), "the documents without %s are now counted beside it, in %s.%s; %s", field, name, a.Name, how)
+	return fmt.Sprintf("the documents without %s are now counted beside it, in %s.%s; %s", field, name, a.Name, how)
 }
 
-// addValues lists the attribute's first values in the whole index.
-func (j *job) addValues(a *query.Aggregation) {
+// addValues lists the attribute's first values in the whole index. It returns what the client must do.
+func (j *job) addValues(a *query.Aggregation) string {
 	order := bucketOrder(a.Body)
 	byKey := order[slices.IndexFunc(order, func(by criterion) bool { return by.key == "key" })]
 	options := without(a.Body, "min_doc_count", "shard_min_doc_count")
@@ -163,7 +176,7 @@ func (j *job) addValues(a *query.Aggregation) {
 	}
 	name := j.addCompanion(a, j.Body, valuesSuffix, object("global", jsontree.NewObject()).Set("aggs", object(a.Name, values)))
 	a.Body.Delete("min_doc_count")
-	j.note(Response, siteOf(&a.Part), "the values of %s that no match has are now listed in %s; show those that the buckets lack, with a count of 0",
+	return fmt.Sprintf("the values of %s that no match has are now listed in %s; show those that the buckets lack, with a count of 0",
 		a.Fields[0].Name, name)
 }
 

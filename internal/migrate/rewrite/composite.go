@@ -39,7 +39,7 @@ func (j *job) locateComposite(a *query.Aggregation) (place, bool) {
 		}
 	}
 	if slices.ContainsFunc(places, func(p place) bool { return p.columns[0].family() != keywords }) {
-		j.note(Answer, at, "a document with several values of %s in one bucket may have counted there several times, and now may count once", name)
+		j.note(Answer, at, "if a document has several values of %s in one bucket, the counts may change: some engines count it once for each, but not in every search", name)
 	}
 	if problem != "" {
 		j.refuse(at, "%s becomes nested, where %s", name, problem)

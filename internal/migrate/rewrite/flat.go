@@ -41,12 +41,12 @@ func (attributes FlatAttributes) with(more ...Attribute) FlatAttributes {
 	return attributes
 }
 
-// WantsFlat lists the attributes that must be kept flat for a search to be rewritten, and to rank its hits as before.
+// WantsFlat lists the attributes that must be kept flat for a search to be rewritten, to rank its hits as before, and to need no merging.
 // It also reports whether the search ranks by more attributes than it can list.
 func (r *Rewriter) WantsFlat(body *jsontree.Node) (wanted FlatAttributes, more bool) {
 	cure, _ := r.run(body).cure(body)
 	cured := r.supposing(cure).run(body)
-	return cure.with(cured.Reweighed...), cured.ReweighsAll
+	return cure.with(cured.Reweighed...).with(cured.merged...), cured.ReweighsAll
 }
 
 // supposedHome stands for the object of the flat copies that a plan does not have yet.

@@ -70,3 +70,20 @@ func TestAttributesAtTheRoot(t *testing.T) {
 		}
 	}
 }
+
+func TestAResultThatNeedsMergingWantsAFlatCopy(t *testing.T) {
+	r := newRewriter(t, nil)
+	for _, options := range []string{`"missing":"none"`, `"min_doc_count":0`} {
+		search := parse(t, `{"size":0,"aggs":{"a":{"terms":{"field":"attrs.color",`+options+`}}}}`)
+		result, err := r.Search(search)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if note := result.Notes[0]; !result.NeedsMerging() || note.Effect != Answer || !strings.HasSuffix(note.Message, "--keep-flat attrs.color") {
+			t.Errorf("%s: %+v", options, result.Notes)
+		}
+		if wanted, _ := r.WantsFlat(search); len(wanted) != 1 || wanted[0].Path != "attrs.color" {
+			t.Errorf("%s wants %v", options, wanted)
+		}
+	}
+}

@@ -170,6 +170,7 @@ type job struct {
 	elements map[*jsontree.Node]element // the nested queries made so far for object arrays
 	entered  map[*jsontree.Node]sought  // what the nested queries for attributes ask, by their bodies
 	touched  map[string]FlatAttributes  // what each part reads, by its path
+	merged   FlatAttributes             // those that the aggregations with a companion read
 	standIns [][2]string                // the names of a companion and of its aggregation that reads the new shape already
 	said     map[[2]string]bool         // the path and text of each note and refusal
 
