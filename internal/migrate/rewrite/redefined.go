@@ -7,6 +7,7 @@ import (
 
 	"esctl/internal/mapping"
 	"esctl/internal/query"
+	"esctl/internal/querystring"
 	"esctl/internal/reshape"
 )
 
@@ -17,7 +18,9 @@ func (j *job) checkRedefined(outline query.Outline) {
 		if path := j.Shape.Renamed(c.Body.Get("path").Text()); c.Type == "nested" && j.Redefined[path].Was == "nested" {
 			j.refuse(siteOf(&c.Part), "%s is no longer nested; search its fields without a nested query", path)
 		}
-		j.checkUses(&c.Part, clauseNeeds)
+		for _, use := range j.usesOf(c) {
+			j.checkUses(&use, clauseNeeds)
+		}
 	}
 	for _, a := range outline.Aggregations {
 		if path := j.Shape.Renamed(a.Body.Get("path").Text()); a.Type == "nested" && j.Redefined[path].Was == "nested" {
@@ -28,6 +31,38 @@ func (j *job) checkRedefined(outline query.Outline) {
 	for _, s := range outline.Sorts {
 		j.checkUses(&s.Part, func(_, typeName string) bool { return hasDocValues(typeName) })
 	}
+}
+
+// termClauses are the clauses that the terms of a query string amount to, where not every type can serve them.
+var termClauses = map[querystring.Kind]string{
+	querystring.Prefix: "prefix", querystring.Wildcard: "wildcard", querystring.Regexp: "regexp", querystring.Fuzzy: "fuzzy",
+}
+
+// usesOf takes in the fields that a clause does not list: the default ones, and those in the text of a query string.
+func (j *job) usesOf(c *query.Clause) (uses []query.Part) {
+	add := func(clause string, names ...string) {
+		use := query.Part{Type: clause, Path: c.Path, Pos: c.Pos}
+		for _, spelled := range names {
+			name, _, _ := strings.Cut(spelled, "^")
+			use.Fields = append(use.Fields, query.Field{Name: name})
+		}
+		uses = append(uses, use)
+	}
+	switch c.Type {
+	case "multi_match", "simple_query_string":
+		add(c.Type, j.searchedFields(c.Body)...)
+	case "query_string":
+		q := queryString{job: j, clause: c, defaults: j.searchedFields(c.Body)}
+		root, _ := q.parse() // the server refuses one that cannot be read
+		for n := range root.Terms() {
+			if !n.TestsExistence() && n.Source != "*" {
+				add(termClauses[n.Kind], q.fieldsOf(n)...)
+			}
+		}
+	default:
+		uses = append(uses, c.Part)
+	}
+	return uses
 }
 
 func (j *job) checkUses(part *query.Part, works func(use, typeName string) bool) {

@@ -73,6 +73,7 @@ func TestWhatCannotFollowAnEditIsRefusedByName(t *testing.T) {
 		`{"sort":["note"]}`:                                                      "note was keyword and is now text",
 		`{"aggs":{"a":{"avg":{"field":"zip"}}}}`:                                 "zip was long and is now keyword",
 		`{"query":{"prefix":{"stock":"1"}}}`:                                     "stock was keyword and is now long",
+		`{"query":{"query_string":{"query":"oak AND stock:1*"}}}`:                "stock was keyword and is now long",
 		`{"query":{"script":{"script":"doc['zip'].value > 1"}}}`:                 "a script reads zip",
 		`{"script_fields":{"a":{"script":"params._source.title"}}}`:              "names title",
 		`{"script_fields":{"a":{"script":"params['_source']['title']"}}}`:        "names title",
@@ -90,6 +91,21 @@ func TestWhatAnEditMayChangeIsNoted(t *testing.T) {
 	for _, want := range []string{"zip was long and is now keyword", "jq program", "title is now called name"} {
 		if !strings.Contains(fmt.Sprint(result.Notes), want) {
 			t.Errorf("no note says %q: %v %v", want, result.Notes, err)
+		}
+	}
+}
+
+func TestANewTypeIsNotedWhereAClauseDoesNotListTheField(t *testing.T) {
+	r := editingRewriter(t, "")
+	for clause, noted := range map[string]bool{
+		`"query_string":{"query":"zip:[10 TO 20]","default_field":"title"}`: true,
+		`"query_string":{"query":"12*"}`:                                    true,
+		`"multi_match":{"query":"012"}`:                                     true,
+		`"query_string":{"query":"title:zip AND zip:*"}`:                    false,
+	} {
+		result, err := r.Search(parse(t, `{"query":{`+clause+`}}`))
+		if err != nil || strings.Contains(fmt.Sprint(result.Notes), "zip was long") != noted {
+			t.Errorf("%s: %v %v", clause, result.Notes, err)
 		}
 	}
 }
