@@ -23,6 +23,11 @@ func (j *job) followEdit() {
 	if j.Shape.Edits() {
 		j.checkRedefined(outline)
 		j.noteEdit(outline)
+		for _, name := range j.Shape.OldNames() {
+			if mapping.Find(j.Mapping, name).Get("type").Text() == "alias" {
+				j.aliased = append(j.aliased, name)
+			}
+		}
 	}
 	if len(j.oldNames()) > 0 || j.hasFlatCopies() {
 		j.renameInSearch(j.Body, outline)

@@ -109,3 +109,11 @@ func TestANewTypeIsNotedWhereAClauseDoesNotListTheField(t *testing.T) {
 		}
 	}
 }
+
+func TestAHighlightUnderTheOldNameIsNoDifference(t *testing.T) {
+	result, err := editingRewriter(t, "").Search(parse(t, `{"query":{"match":{"title":"oak"}},"highlight":{"fields":{"*":{}}}}`))
+	response := parse(t, `{"hits":{"hits":[{"highlight":{"name":["oak"],"title":["oak"]}},{}]}}`)
+	if result.Restore(response); err != nil || response.String() != `{"hits":{"hits":[{"highlight":{"name":["oak"]}},{}]}}` {
+		t.Errorf("%s, %v", response, err)
+	}
+}

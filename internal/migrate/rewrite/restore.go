@@ -13,6 +13,9 @@ func (r Result) Restore(response *jsontree.Node) {
 		for _, h := range r.highlights {
 			h.restore(hit)
 		}
+		for _, name := range r.aliased {
+			hit.Get("highlight").Delete(name)
+		}
 		values := hit.Get("sort").List()
 		for _, position := range r.negated {
 			if position < len(values) {

@@ -72,6 +72,7 @@ type Result struct {
 	negated    []int       // sort keys whose values change sign
 	companions []companion // parents first
 	highlights []*highlighted
+	aliased    []string // old names that live on as field aliases, which a pattern highlights a second time
 }
 
 // Effect is what a client will notice.
