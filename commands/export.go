@@ -147,7 +147,7 @@ func saveMapping(ctx context.Context, client *cluster.Client, o exportOptions) e
 	}
 	definition, err := load.Describe(ctx, client, o.job.Target)
 	if err != nil {
-		return fmt.Errorf("cannot save one mapping for %s: %w", o.job.Target, err)
+		return fmt.Errorf("cannot save a mapping for %s: %w", o.job.Target, err)
 	}
 	return input.Save(o.mapping, definition.Write)
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -16,6 +17,8 @@ import (
 	"esctl/internal/reshape"
 	"esctl/internal/stored"
 )
+
+const replicationType = "index.replication.type"
 
 // Definition is the body of the request that makes an index.
 type Definition struct {
@@ -32,6 +35,12 @@ func Describe(ctx context.Context, client *cluster.Client, target string) (Defin
 	if len(indices) == 0 {
 		return Definition{}, fmt.Errorf("no index matches %q", target)
 	}
+	for _, name := range slices.Sorted(maps.Keys(indices)) {
+		if stored.SourceModeOf(indices[name].Mappings) == stored.SourceFiltered {
+			return Definition{}, fmt.Errorf("%s keeps some fields out of _source, so an import would lose them; "+
+				"load the new index from where the data came from, or export what is stored without --mapping", name)
+		}
+	}
 	if err := reshape.CheckAnalysis(indices); err != nil {
 		return Definition{}, err
 	}
@@ -43,6 +52,9 @@ func Describe(ctx context.Context, client *cluster.Client, target string) (Defin
 	maps.DeleteFunc(settings, func(name string, _ *jsontree.Node) bool { // these name this cluster's nodes
 		return strings.HasPrefix(name, "index.routing.allocation.")
 	})
+	if strings.EqualFold(settings.Text(replicationType), "document") { // OpenSearch gives it to every index, and Elasticsearch refuses it
+		delete(settings, replicationType)
+	}
 	for _, name := range []string{"index.number_of_shards", "index.number_of_replicas"} {
 		settings[name] = indices[source.Leader.Index].Settings[name]
 	}
