@@ -50,6 +50,9 @@ func (t *trial) judgeFirstPage(ctx context.Context, result *Comparison) error {
 	case fair.Percent >= t.MinOverlap:
 		result.Remarks = append(result.Remarks, fmt.Sprintf("the cause is the change of shards, as each weighs terms by its own documents: "+
 			"with term statistics pooled over all shards on both sides, %d%% stay", fair.Percent))
+	case t.rewritten.ReweighsAll:
+		result.Remarks = append(result.Remarks, "it ranks by all attributes, which share their term statistics in the new shape; "+
+			"to rank as before, list the fields that matter in the search, and plan again with -q")
 	case len(t.rewritten.Reweighed) > 0:
 		result.Remarks = append(result.Remarks, "attributes share their term statistics in the new shape; to rank as before, "+t.rewritten.Reweighed.Advice())
 	}

@@ -146,7 +146,9 @@ func TestOverlap(t *testing.T) {
 	if tied := expect(s, `{"size":20,"query":{"range":{"attrs.width":{"gt":50}}}}`, Same, ""); tied.Percent != 100 || tied.Tied == 0 {
 		t.Errorf("equal scores: %+v", tied)
 	}
+	s.MinOverlap = 95
 	expect(s, byTitle, Different, "the cause is the change of shards")
+	expect(s, `{"size":20,"query":{"multi_match":{"query":"oak bed wipe"}}}`, Different, "list the fields that matter")
 	s.MinOverlap = seen.Percent
 	expect(s, byAttributes, Reranked, "")
 }
