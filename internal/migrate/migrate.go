@@ -109,10 +109,8 @@ func (m *Migration) holdAs(ctx context.Context, lease journal.Lease, work func(c
 		if err := m.upgrade(ctx); err != nil {
 			return err
 		}
-	} else if err := m.journal.Create(ctx); err != nil && ctx.Err() != nil {
-		return errInterrupted
-	} else if err != nil {
-		return err
+	} else if err := m.journal.Create(ctx); err != nil {
+		return orInterrupted(ctx, err)
 	}
 	announce := sync.OnceFunc(func() { m.Pace.Note("Taking over from esctl migrate run --follow.") })
 	displaces := func(holder journal.Lease) bool {
@@ -137,13 +135,18 @@ func (m *Migration) holdAs(ctx context.Context, lease journal.Lease, work func(c
 		}
 		return err
 	})
-	if err != nil && ctx.Err() != nil && errors.Is(err, context.Cause(ctx)) {
+	return orInterrupted(ctx, err)
+}
+
+var errInterrupted = errors.New("interrupted; run the same command to carry on")
+
+// orInterrupted keeps a request that an interrupt has cut short from being shown as a failure of the cluster.
+func orInterrupted(ctx context.Context, err error) error {
+	if ctx.Err() != nil && (errors.Is(err, context.Cause(ctx)) || errors.Is(err, ctx.Err())) {
 		return errInterrupted
 	}
 	return err
 }
-
-var errInterrupted = errors.New("interrupted; run the same command to carry on")
 
 // awaitFolder gives a process that has just lost the lease time to leave the folder. If it is asleep,
 // or the folder is read-only, another will do.

@@ -103,7 +103,7 @@ func (m *Migration) CutoverReads(ctx context.Context, options CutoverOptions) (R
 		if ctx.Err() == nil && m.journal.Reload(ctx) == nil && r.overtaken() {
 			return result, journal.ErrTakenOver // which explains whatever else went wrong
 		}
-		return result, err
+		return result, orInterrupted(ctx, err)
 	}
 	if err := m.holdBriefly(ctx, "cutover --reads", r.move); err != nil {
 		return result, err
@@ -263,7 +263,7 @@ func (m *Migration) holdBriefly(ctx context.Context, command string, work func(c
 	lease := m.newLease(command)
 	lease.Brief = true
 	displaces := func(holder journal.Lease) bool { return holder.Following || folder.Abandoned(holder.Folder) }
-	return swap.Hold(ctx, m.Cluster, m.journal, lease, displaces, work)
+	return orInterrupted(ctx, swap.Hold(ctx, m.Cluster, m.journal, lease, displaces, work))
 }
 
 // awaitFollowersReturn reports whether a follower, or a cut-over in its place, has the lease within the time that one lasts.

@@ -41,7 +41,7 @@ func (m *Migration) Run(ctx context.Context, follow bool) (Copy, error) {
 		return r.result, cmp.Or(m.checkPlan(), m.checkNotStranded(ctx))
 	}
 	if err := r.check(ctx); err != nil {
-		return Copy{}, err
+		return Copy{}, orInterrupted(ctx, err)
 	}
 	defer func() { m.folder.Close() }()
 	err := r.takeTurn(ctx, follow)

@@ -16,8 +16,11 @@ import (
 func Hold(ctx context.Context, c Cluster, j *journal.Journal, lease journal.Lease, displaces func(journal.Lease) bool,
 	work func(context.Context, *Grant) error,
 ) error {
-	ctx, err := j.Acquire(ctx, lease, displaces)
+	held, err := j.Acquire(ctx, lease, displaces)
 	if _, busy := errors.AsType[journal.BusyError](err); err != nil && !busy && len(j.Record().Blocked()) > 0 {
+		if ctx.Err() != nil { // whichever request that has cut short
+			err = errors.New("interrupted before it had the lease, which another esctl took to move the aliases")
+		}
 		return stillBlocked(j.Record(), err)
 	} else if err != nil {
 		return err
@@ -25,7 +28,7 @@ func Hold(ctx context.Context, c Cluster, j *journal.Journal, lease journal.Leas
 	g := newGrant(c, j, working)
 	failed := recoverFromOthers(context.WithoutCancel(ctx), c, j) // an interrupt must not keep a block in place
 	if failed == nil {
-		err = work(ctx, g)
+		err = work(held, g)
 		failed = g.conclude(context.WithoutCancel(ctx))
 	}
 	released := j.Release(context.WithoutCancel(ctx))
