@@ -54,26 +54,37 @@ func (m *Migration) withReadAlias(ctx context.Context, change stored.AliasChange
 	}
 	named := func(link stored.AliasLink) bool { return link.Name == name }
 	link := stored.AliasLink{Index: target.Name, Name: name}
-	switch at := slices.IndexFunc(change.Remove, named); {
+	switch {
 	case moved != "":
 		link.Alias = target.Aliases[name]
-	case at >= 0:
+	case slices.ContainsFunc(change.Remove, named):
 		if err := plan.CheckReadOnly(name, change.Remove); err != nil {
 			return change, nil, err
 		}
-		link, readers = change.Add[slices.IndexFunc(change.Add, named)], &journal.Readers{Alias: name, Back: &change.Remove[at].Alias}
+		link.Alias, readers = definitionOf(name, change.Add), &journal.Readers{Alias: name, Back: new(definitionOf(name, change.Remove))}
 	default:
 		if err := plan.CheckUnused(ctx, m.Cluster, "read alias", name); err != nil {
 			return change, nil, err
 		}
+		// Its readers come from the plan's alias, and must see no more than that one's filter and routing let them.
+		link.Alias = definitionOf(m.Plan.Alias, change.Add)
 		// Searches in the new shape would find nothing in the old indices, so then it is better that they fail.
 		if readers = (&journal.Readers{Alias: name}); !m.Plan.Shape.Reshapes() {
-			readers.Back = &stored.Alias{IsWriteIndex: new(false)}
+			readers.Back = new(definitionOf(m.Plan.Alias, change.Remove))
+			readers.Back.IsWriteIndex = new(false)
 		}
 	}
 	link.IsWriteIndex = new(false)
 	change.Add = append(slices.DeleteFunc(slices.Clone(change.Add), named), link)
 	return change, readers, nil
+}
+
+// definitionOf is that of the first link with the name, or a plain one.
+func definitionOf(name string, links []stored.AliasLink) (plain stored.Alias) {
+	if at := slices.IndexFunc(links, func(link stored.AliasLink) bool { return link.Name == name }); at >= 0 {
+		return links[at].Alias
+	}
+	return plain
 }
 
 // readersReturn takes the read alias off the target, or puts it back if it has gone with the target. It is empty if neither is needed.

@@ -198,6 +198,23 @@ func TestAReadAliasThatWasThereGoesBackAsItWas(t *testing.T) {
 	expect(o.backup(), original)
 }
 
+func TestANewReadAliasShowsNoMoreThanTheAliasThatItsReadersLeave(t *testing.T) {
+	t.Parallel()
+	s := stockShop(t, testserver.Shared(t), layout{sources: 1})
+	const narrowed = `{"filter":{"term":{"title":"anchor"}},"search_routing":"a"`
+	s.server.Must(t, "PUT", "/"+s.indices[0]+"/_alias/"+s.alias, narrowed+`}`)
+	o := &operator{shop: s, plan: filepath.Join(t.TempDir(), "plan.yaml"), weather: calm}
+	o.esctl("migrate", "plan", s.indices[0], "--alias", s.alias, "--read-alias", s.readAlias(), "--to", s.target, "--replicas", "0", "--out", o.plan).expect(0, ``)
+	o.must("run")
+	for _, step := range [][2]string{{"cutover", s.target}, {"rollback", s.indices[0]}} {
+		o.must(step[0])
+		s.expectReadersOn(step[1])
+		if got := s.server.Must(t, "GET", "/_alias/"+s.readAlias(), "").Get("*.aliases.*").Raw; got != narrowed+`,"is_write_index":false}` {
+			t.Errorf("after the %s, the read alias is %s", step[0], got)
+		}
+	}
+}
+
 func TestAReadAliasOutlivesARolloverAndTheLossOfTheTarget(t *testing.T) {
 	t.Parallel()
 	s := stockShop(t, testserver.Shared(t), layout{sources: 1, writeIndex: true})
