@@ -198,6 +198,15 @@ func TestTheIndexAfterTheTargetNeedsItsShape(t *testing.T) {
 	}
 }
 
+func TestTheIndexAfterTheTargetNeedsTheReadAlias(t *testing.T) {
+	intent := unedited(sourceOf(t, true, `{}`))
+	intent.ReadAlias = "read"
+	for index, fates := range map[string]string{"new-000002": "", "logs-000002": "rollover:read-alias stops", "neither": "rollover:read-alias stops"} {
+		around := Surroundings{Templates: map[string][]Template{index: {{Definition: define(`{}`), Aliases: []string{"read"}}}}}
+		wantFates(t, intent.Among(around, "new-000001"), fates)
+	}
+}
+
 func TestATargetThatIsNotAsPlannedStops(t *testing.T) {
 	intent := unedited(sourceOf(t, true, `{"mappings":{"properties":{"a":{"type":"text"},"b":{"type":"long"}}}}`))
 	target := define(`{"settings":{"next_years":1,"mapping.depth.limit":99,"final_pipeline":"_none"},

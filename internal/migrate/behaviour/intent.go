@@ -20,6 +20,8 @@ type Intent struct {
 	Differences      Differences // between Serving and the sources
 	// Loose says that documents may bring fields which no source maps, because the plan asks for that.
 	Loose bool
+	// ReadAlias, if the plan has one, must lead to the indices after the target too.
+	ReadAlias string
 
 	planned, serving, loading facts
 	edited                    map[string]bool

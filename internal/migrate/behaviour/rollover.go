@@ -74,6 +74,11 @@ func (i *Intent) rollover(around Surroundings, target string) Differences {
 			What: fmt.Sprintf("The next rollover of %s will make %s, and %s.", alias, next, what),
 			Way:  fmt.Sprintf("Give %s* an index template that suits the target.", strings.TrimRight(next, "0123456789"))})
 	}
+	if _, given := combined(around.Templates[next])["alias:"+i.ReadAlias]; i.ReadAlias != "" && !given {
+		found = append(found, Difference{Name: "rollover:read-alias", Fate: Stops, Late: true,
+			What: fmt.Sprintf("The next rollover of %s will make %s, which %s will not lead to. Its readers would see no write from then on.", alias, next, i.ReadAlias),
+			Way:  fmt.Sprintf("Add %s to the aliases in the index template for %s*.", i.ReadAlias, strings.TrimRight(next, "0123456789"))})
+	}
 	if was, will := around.policyFor(wouldBe), around.policyFor(next); was != will {
 		found = append(found, Difference{Name: "rollover:policy", Fate: Stops, Late: true, Way: "Change the patterns in the policies' ism_template.",
 			What: fmt.Sprintf("The next rollover of %s will make %s with %s, where %s would have had %s.", alias, next, policyText(will), wouldBe, policyText(was))})
@@ -84,6 +89,8 @@ func (i *Intent) rollover(around Surroundings, target string) Differences {
 // nextTemplate says what is wrong with the templates for the index after the target, or "".
 func (i *Intent) nextTemplate(before, after []Template) string {
 	was, will := combined(before), combined(after)
+	delete(was, "alias:"+i.ReadAlias) // which has a difference of its own
+	delete(will, "alias:"+i.ReadAlias)
 	for _, f := range i.newlyNested() {
 		if will[f.name].text != f.text {
 			return "no index template maps " + f.path + " as nested there"

@@ -34,6 +34,7 @@ func (p *Plan) Behaviour(sources map[string]stored.Index, e engine.Engine) (beha
 func (p *Plan) Intent(origin behaviour.Origin, source behaviour.Source) *behaviour.Intent {
 	intent := behaviour.Resolve(origin, behaviour.Definition{Settings: p.Target.FlatSettings(), Mappings: p.Target.Mappings}, source)
 	intent.Loose = intent.Loose || p.Shape.JQ != "" || p.Shape.Mappings != nil
+	intent.ReadAlias = p.ReadAlias
 	return intent
 }
 
