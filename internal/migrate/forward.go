@@ -123,6 +123,9 @@ func (f *forward) reconcile(ctx context.Context, target verify.Extent) error {
 	}
 	if name := readAliasOn(record, f.ends.target()); name != "" {
 		f.Pace.Note("Until that is done, the readers of %s see no new writes.", name)
+		if err := f.m.journal.UpdateLease(ctx, func(lease *journal.Lease) { lease.Reconciling = true }); err != nil {
+			return err
+		}
 	}
 	survey, err := f.Rebuild(ctx, record.Sources, target)
 	if err != nil {
@@ -136,7 +139,10 @@ func (f *forward) reconcile(ctx context.Context, target verify.Extent) error {
 	if mended > 0 {
 		f.Pace.Note("Brought %s up to date.", words.Count(mended, "document"))
 	}
-	return f.Own(f.cache)
+	if err := f.Own(f.cache); err != nil || !f.m.record().Lease.Reconciling {
+		return err
+	}
+	return f.m.journal.UpdateLease(ctx, func(lease *journal.Lease) { lease.Reconciling = false })
 }
 
 // checkUnused comes before anything that would overwrite what others have written to the target.

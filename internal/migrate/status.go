@@ -62,7 +62,7 @@ func (e Env) overview(ctx context.Context, j *journal.Journal) (s Status, err er
 	}
 	aliases, err := e.Cluster.Aliases(ctx, record.Target)
 	s.ReadAlias = readAliasOn(record, stored.Index{Aliases: aliases[record.Target]})
-	s.ReadersStale = s.ReadAlias != "" && (!s.Running || s.Paused != nil && !s.Swapping)
+	s.ReadersStale = s.ReadAlias != "" && (!s.Running || record.Lease.Reconciling || s.Paused != nil && !s.Swapping)
 	return s, err
 }
 

@@ -112,6 +112,9 @@ func statusVerdict(s migrate.Status) (tone render.Tone, verdict, next string) {
 		return render.Caution, "The aliases are about to move.", ""
 	case len(s.Blocked) > 0:
 		return render.Bad, "A " + swapCommand + " was killed in its last steps. Writes may be blocked.", swapCommand
+	case s.ReadersStale && s.Running && s.Paused == nil:
+		return render.Bad, "The readers of " + s.ReadAlias + " see no new writes until both sides have been read, as the process at work has no cache. " +
+			s.Target + " is " + words.Count(s.Lag, "write") + " behind.", ""
 	case s.ReadersStale:
 		next = "run --follow"
 		if s.Paused != nil {

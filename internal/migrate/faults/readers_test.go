@@ -77,7 +77,11 @@ func TestReadersOnTheTargetAreKeptInStepAndProtected(t *testing.T) {
 	o.start("status").expect(1, `readers of \S+ see no new writes`)
 
 	o = o.elsewhere() // so it must reconcile a target that has an alias
-	follower = o.follow()
+	follower = o.holdAt(trigger{request: o.target + `/_search$`, body: `"sort":"_seq_no"`}, "run", "--follow")
+	o.start("status", "--sample", "0").expect(1, `see no new writes until both sides have been read`)
+	follower.release(pass)
+	await(t, "it follows", func() bool { return o.status().Get("following").Bool() })
+	o.start("status", "--sample", "0").expect(0, `read alias \S+ leads to`)
 	o.expectReadersToSee("from-elsewhere")
 	o.must("cutover")
 	follower.expect(0, `taken over`)

@@ -145,12 +145,13 @@ type Lease struct {
 	Command string `json:"command"`
 	Process string `json:"process"` // for people: its id and host
 	// Folder is the host and path of the folder that the process has locked.
-	Folder    string    `json:"folder,omitzero"`
-	Following bool      `json:"following,omitzero"`
-	Waiting   bool      `json:"waiting,omitzero"` // it has heeded a pause, and has no costly request under way
-	Brief     bool      `json:"brief,omitzero"`   // it is worth waiting for
-	Seconds   float64   `json:"seconds"`          // how long it lasts unless renewed
-	Renewed   time.Time `json:"renewed"`
+	Folder      string    `json:"folder,omitzero"`
+	Following   bool      `json:"following,omitzero"`
+	Waiting     bool      `json:"waiting,omitzero"`     // it has heeded a pause, and has no costly request under way
+	Reconciling bool      `json:"reconciling,omitzero"` // it copies no new write until it has read both sides
+	Brief       bool      `json:"brief,omitzero"`       // it is worth waiting for
+	Seconds     float64   `json:"seconds"`              // how long it lasts unless renewed
+	Renewed     time.Time `json:"renewed"`
 }
 
 func (l Lease) duration() time.Duration { return time.Duration(l.Seconds * float64(time.Second)) }
