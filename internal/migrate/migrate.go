@@ -112,7 +112,12 @@ func (m *Migration) holdAs(ctx context.Context, lease journal.Lease, work func(c
 	} else if err := m.journal.Create(ctx); err != nil {
 		return orInterrupted(ctx, err)
 	}
-	announce := sync.OnceFunc(func() { m.Pace.Note("Taking over from esctl migrate run --follow.") })
+	patience := 3 * time.Second // for the folder
+	announce := sync.OnceFunc(func() {
+		m.Pace.Note("Taking over from esctl migrate run --follow.")
+		// It is awake, but needs several requests to leave. Without its cache, both sides would have to be read.
+		patience = max(patience, m.Lease)
+	})
 	displaces := func(holder journal.Lease) bool {
 		if holder.Folder != "" && holder.Folder == lease.Folder || folder.Abandoned(holder.Folder) {
 			return true
@@ -125,7 +130,7 @@ func (m *Migration) holdAs(ctx context.Context, lease journal.Lease, work func(c
 	}
 	err := swap.Hold(ctx, m.Cluster, m.journal, lease, displaces, func(ctx context.Context, g *swap.Grant) error {
 		if lease.Folder == "" {
-			if err := m.awaitFolder(ctx); err != nil {
+			if err := m.awaitFolder(ctx, patience); err != nil {
 				return err
 			}
 		}
@@ -150,8 +155,8 @@ func orInterrupted(ctx context.Context, err error) error {
 
 // awaitFolder gives a process that has just lost the lease time to leave the folder. If it is asleep,
 // or the folder is read-only, another will do.
-func (m *Migration) awaitFolder(ctx context.Context) (err error) {
-	if !m.folder.Lock(ctx, 3*time.Second) {
+func (m *Migration) awaitFolder(ctx context.Context, patience time.Duration) (err error) {
+	if !m.folder.Lock(ctx, patience) {
 		usual := m.folder.Dir
 		if m.folder, err = folder.Temporary(); err != nil {
 			return err
