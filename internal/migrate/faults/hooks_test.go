@@ -73,7 +73,7 @@ func TestAFirstHookThatFailsOrHangsStopsTheCutover(t *testing.T) {
 	o.start("cutover", "--before-block", "sleep 600", "--hook-timeout", "10ms").expect(2, `stopped after --hook-timeout`)
 
 	// The lease is kept and writes are copied while it runs, and Ctrl-C ends its children too.
-	p := o.start("cutover", append(shortLease, "--before-block", `sleep 600 & `+log.add("started")+`; wait`)...)
+	p := o.start("cutover", "--before-block", `sleep 600 & `+log.add("started")+`; wait`)
 	await(t, "the hook runs", func() bool { return log.text() != "" })
 	o.elsewhere().start("run").expect(2, `another esctl is working`)
 	o.put("meanwhile", product{index: o.indices[0]})

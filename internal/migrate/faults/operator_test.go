@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/tidwall/gjson"
@@ -181,7 +182,8 @@ func (o *operator) follow() *process {
 		if p.hasEnded() {
 			o.t.Fatalf("the follower exited with %d", p.wait())
 		}
-		return o.status().Get("following").Bool()
+		// Not by status, to which a killed follower's lease looks alive once this one has locked the folder.
+		return strings.Contains(p.output(), "is in step, and is kept so")
 	})
 	return p
 }

@@ -41,6 +41,7 @@ func TestAPauseHoldsAFollowerAndOutlastsIt(t *testing.T) {
 	o.start("cutover").expect(2, `is paused.*esctl migrate resume`)
 	follower.kill()
 	next := o.start("run")
+	await(t, "it has seen the pause", func() bool { return strings.Contains(next.output(), "Paused by") })
 	o.awaitWaiting()
 	o.awaitWrites()
 	if now := o.operations(o.target); now != written {

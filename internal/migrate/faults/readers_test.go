@@ -64,7 +64,7 @@ func TestReadersOnTheTargetAreKeptInStepAndProtected(t *testing.T) {
 	o.start("cleanup").expect(2, `nothing to clean up`)
 
 	// A cut-over takes over from the follower, and keeps the target in step while it verifies.
-	p := o.holdAt(trigger{request: o.target + `/_search$`, body: `"sort":"_seq_no"`}, "cutover", shortLease...)
+	p := o.holdAt(trigger{request: o.target + `/_search$`, body: `"sort":"_seq_no"`}, "cutover")
 	o.expectReadersToSee("during-the-verification")
 	await(t, "the follower stands by", func() bool { return strings.Contains(follower.output(), "Standing by while cutover,") })
 	p.killWithItsGuard()
@@ -152,7 +152,8 @@ func TestReadersGetNoLossOrDifferenceThatIsNotAccepted(t *testing.T) {
 func TestAKilledCutoverOfReadsIsRepeatedOrUndone(t *testing.T) {
 	t.Parallel()
 	o, follower := followed(stockShop(t, testserver.Shared(t), layout{sources: 1}))
-	other, flags := o.elsewhere(), append([]string{"--reads"}, shortLease...)
+	// The follower takes any lease that lapses, so with shortLease it would take one that is only slow.
+	other, flags := o.elsewhere(), []string{"--reads", "--lease", "6s"}
 
 	frozen := other.holdAt(o.beforeReadersMove(), "cutover", flags...)
 	frozen.proxy.stall()
