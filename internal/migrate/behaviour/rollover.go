@@ -77,7 +77,7 @@ func (i *Intent) rollover(around Surroundings, target string) Differences {
 	if _, given := combined(around.Templates[next])["alias:"+i.ReadAlias]; i.ReadAlias != "" && !given {
 		found = append(found, Difference{Name: "rollover:read-alias", Fate: Stops, Late: true,
 			What: fmt.Sprintf("The next rollover of %s will make %s, which %s will not lead to. Its readers would see no write from then on.", alias, next, i.ReadAlias),
-			Way:  fmt.Sprintf("Add %s to the aliases in the index template for %s*.", i.ReadAlias, strings.TrimRight(next, "0123456789"))})
+			Way:  fmt.Sprintf("Add %s to the aliases in the index template for %s*, with its filter and routing if it has any.", i.ReadAlias, strings.TrimRight(next, "0123456789"))})
 	}
 	if was, will := around.policyFor(wouldBe), around.policyFor(next); was != will {
 		found = append(found, Difference{Name: "rollover:policy", Fate: Stops, Late: true, Way: "Change the patterns in the policies' ism_template.",
