@@ -299,6 +299,18 @@ func TestAFilterOnAFieldOfAnotherTypeHasNoMend(t *testing.T) {
 	}))
 }
 
+func TestAMaskDoesNotHoldForANumber(t *testing.T) {
+	s := newGuardedShop(t, "-1")
+	s.admin.NeedsEngine(t, testserver.OpenSearch, "2.0")
+	s.admin.Must(t, "POST", "/"+s.name+"/_update/0?refresh", `{"doc": {"card": "4111", "pin": "12"}}`)
+	s.settle(t, "migrate plan shop --to shop_v2 --no-nest --type card=long --rename pin=code --type code=long --type margin=text", s.holders(t, []reader{
+		{`"shop"`, "", `, "masked_fields": ["card"]`, unmendable},
+		{`"shop"`, "", `, "masked_fields": ["pin"]`, unmendable},
+		{`"shop"`, "", `, "masked_fields": ["margin"]`, unaffected},
+		hiding(`"shop"`, "card", unaffected),
+	}))
+}
+
 func TestRolesThatCannotBeReadStopOnlyAChangeOfFields(t *testing.T) {
 	s := newGuardedShop(t, "-1")
 	user := s.user(t, s.role(t, "esctl_migrate"))

@@ -92,12 +92,22 @@ func (c *checker) fieldChanges(old, moved entry) (changes []fieldChange) {
 			views[r.to] = c.view(after, r.to)
 		}
 		was, is := c.view(before, r.from), views[r.to]
+		if strings.HasPrefix(string(is), string(masked)) && c.escapesMasks(r) {
+			is = shown
+		}
 		masksNames := r.bag != "" && strings.HasPrefix(string(is), string(masked))
 		if (was != is || masksNames) && (!r.extra || was != shown && is != hidden) {
 			changes = append(changes, fieldChange{r, was, is})
 		}
 	}
 	return changes
+}
+
+// escapesMasks reports whether a field gets a type other than text. Only strings are masked.
+func (c *checker) escapesMasks(r route) bool {
+	now := c.fields.newTypes[r.to]
+	return r.bag == "" && !slices.Contains([]string{"", "alias", "keyword", "text", "match_only_text"}, now) &&
+		slices.ContainsFunc(c.fields.oldTypes[r.from], func(was string) bool { return was != now })
 }
 
 func (c *checker) checkFields(e, mend entry) *problem {
@@ -200,6 +210,9 @@ func (c *checker) describe(changes []fieldChange) string {
 }
 
 func (c *checker) wayForward(e entry, change fieldChange) string {
+	if strings.HasPrefix(string(change.was), string(masked)) && c.escapesMasks(change.route) {
+		return fmt.Sprintf("Only strings can be masked, and %s gets another type. Keep its type, or hide it under fls.", change.to)
+	}
 	if change.bag == "" {
 		return fmt.Sprintf("One of the role's field rules matches only one of %s and %s. Give the field another name, or give the role a separate entry for %s.", change.from, change.to, c.Target)
 	}

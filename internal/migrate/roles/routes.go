@@ -26,10 +26,13 @@ func (r route) shownAs() string {
 
 // fieldMoves are the routes of the fields that the sources map.
 type fieldMoves struct {
-	routes []route
-	mapped map[string]bool
-	slots  map[string][]string // the leaves of each attribute object's entries
+	routes   []route
+	oldTypes map[string][]string
+	newTypes map[string]string
+	slots    map[string][]string // the leaves of each attribute object's entries
 }
+
+func (f *fieldMoves) maps(path string) bool { return f.oldTypes[path] != nil }
 
 // routes lists where the old fields go: those that are mapped, and one for each way in which patterns set future ones apart.
 func (c *checker) routes(patterns []string) []route {
@@ -67,7 +70,7 @@ func (c *checker) routes(patterns []string) []route {
 // belowLeaf reports whether a path is taken by a mapped field.
 func (c *checker) belowLeaf(path string) bool {
 	for ; path != ""; path = mapping.Parent(path) {
-		if c.fields.mapped[path] {
+		if c.fields.maps(path) {
 			return true
 		}
 	}
@@ -88,7 +91,7 @@ func (c *checker) routesOf(path string) (routes []route) {
 }
 
 func (c *checker) mapFields() {
-	c.fields = &fieldMoves{mapped: map[string]bool{}, slots: map[string][]string{}}
+	c.fields = &fieldMoves{oldTypes: map[string][]string{}, newTypes: map[string]string{}, slots: map[string][]string{}}
 	for _, nest := range c.Shape.Nest {
 		for leaf := range mapping.Leaves(mapping.Find(c.Mapping, nest.Path())) {
 			c.fields.slots[nest.Field] = append(c.fields.slots[nest.Field], nest.Path()+"."+leaf.Path)
@@ -97,23 +100,26 @@ func (c *checker) mapFields() {
 	copied := map[[2]string]bool{}
 	for _, index := range c.Old {
 		for leaf := range mapping.Leaves(index.Mappings) {
-			c.fields.mapped[leaf.Path] = true
+			if known := c.fields.oldTypes[leaf.Path]; !slices.Contains(known, leaf.Type()) {
+				c.fields.oldTypes[leaf.Path] = append(known, leaf.Type())
+			}
 			for _, to := range texts(leaf.Definition.Get("copy_to")) {
 				copied[[2]string{leaf.Path, c.Shape.Original(to)}] = true
 			}
 		}
 	}
-	for _, path := range slices.Sorted(maps.Keys(c.fields.mapped)) {
+	for _, path := range slices.Sorted(maps.Keys(c.fields.oldTypes)) {
 		c.fields.routes = append(c.fields.routes, c.routesOf(path)...)
 	}
 	// A new multi-field or copy_to is one more way to search a hidden value.
 	for leaf := range mapping.Leaves(c.Mapping) {
 		from := c.Shape.Original(leaf.Path)
-		if parent := mapping.Parent(from); !c.fields.mapped[from] && c.fields.mapped[parent] {
+		c.fields.newTypes[leaf.Path] = leaf.Type()
+		if parent := mapping.Parent(from); !c.fields.maps(from) && c.fields.maps(parent) {
 			c.fields.routes = append(c.fields.routes, route{from: parent, to: leaf.Path, extra: true})
 		}
 		for _, to := range texts(leaf.Definition.Get("copy_to")) {
-			if c.fields.mapped[from] && !copied[[2]string{from, c.Shape.Original(to)}] {
+			if c.fields.maps(from) && !copied[[2]string{from, c.Shape.Original(to)}] {
 				c.fields.routes = append(c.fields.routes, route{from: from, to: to, extra: true})
 			}
 		}
