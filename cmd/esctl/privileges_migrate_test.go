@@ -86,6 +86,8 @@ func TestTheRoleForMigratingIsEnough(t *testing.T) {
 
 func TestAMigrationNamesAnyOneRightThatIsMissing(t *testing.T) {
 	s := newSecuredShop(t)
+	// A target that a template matches takes the most rights.
+	s.admin.Keep(t, "/_index_template/"+s.name, `{"index_patterns": ["`+s.name+`_v2"], "template": {"settings": {"max_result_window": 77}}}`)
 	s.want(t, s.admin, planShop, 0)
 	before, user := s.written(t), s.user(t, s.role(t, "esctl_migrate"))
 	for _, lesser := range s.role(t, "esctl_migrate").Lesser() {
@@ -105,6 +107,7 @@ func TestAMigrationNamesAnyOneRightThatIsMissing(t *testing.T) {
 	if after := s.written(t); after != before {
 		t.Fatalf("the refusals changed\n%s\nto\n%s", before, after)
 	}
+	s.want(t, s.user(t, s.role(t, "esctl_migrate")), "migrate run plan.yaml", 0)
 }
 
 // OpenSearch checks the indices behind an alias, and Elasticsearch the alias's own name.

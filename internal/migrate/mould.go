@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"maps"
 
-	"esctl/internal/cluster"
 	"esctl/internal/jsontree"
+	"esctl/internal/migrate/access"
 	"esctl/internal/migrate/behaviour"
 	"esctl/internal/stored"
 )
@@ -14,6 +14,22 @@ import (
 // mould names an empty, hidden index that no template matches. Templates do not apply to a clone, so a target
 // that is cloned from it gets none of their settings, fields or aliases.
 func (t *target) mould() string { return stored.HelperPrefix + "mould." + t.journal.ID() }
+
+func (t *target) needsMould(intent *behaviour.Intent, around behaviour.Surroundings) bool {
+	return len(intent.Meddling(around.Templates[t.plan.Target.Index])) > 0
+}
+
+// permitMould establishes the rights that only such a target takes.
+func (t *target) permitMould(ctx context.Context, e *ends) error {
+	intent, err := e.intended()
+	if err != nil || !t.needsMould(intent, e.around) {
+		return err
+	}
+	if err := t.Permit(ctx, access.ForMould(t.plan.Target.Index)); err != nil {
+		return fmt.Errorf("an index template matches %s, so it must be cloned from an empty index, unless you choose another name; %w", t.plan.Target.Index, err)
+	}
+	return nil
+}
 
 func (t *target) createFromMould(ctx context.Context, d behaviour.Definition) error {
 	const hidden, tiers = "index.hidden", "index.routing.allocation.include._tier_preference"
@@ -28,10 +44,7 @@ func (t *target) createFromMould(ctx context.Context, d behaviour.Definition) er
 			restated[setting] = value
 		}
 	}
-	if err := t.Cluster.CloneIndex(ctx, t.mould(), name, restated); cluster.IsForbidden(err) {
-		return fmt.Errorf("an index template matches %s, so it is cloned from an empty index, which takes indices:admin/resize and indices:monitor/stats on %s*; "+
-			"grant those, or choose a name that no template matches: %w", name, stored.HelperPrefix, err)
-	} else if err != nil {
+	if err := t.Cluster.CloneIndex(ctx, t.mould(), name, restated); err != nil {
 		return err
 	}
 	if _, err := t.Cluster.CountDocs(ctx, name); err != nil { // which waits for every shard

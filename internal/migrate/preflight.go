@@ -41,6 +41,8 @@ func (r *run) checkCluster(ctx context.Context) (docs int64, err error) {
 		if bytes = max(0, bytes-held); err != nil {
 			return 0, err
 		}
+	} else if err := r.target.permitMould(ctx, e); err != nil {
+		return 0, err
 	}
 	disks, err := r.Cluster.DiskUses(ctx)
 	if err != nil {

@@ -62,7 +62,7 @@ func (t *target) create(ctx context.Context, intent *behaviour.Intent, around be
 	maps.Copy(d.Settings, around.Unmanaged())
 	maps.Copy(d.Settings, plan.KeepWhole(d.Settings, d.Mappings, t.Info.Engine))
 	build := func() error {
-		if len(intent.Meddling(around.Templates[planned.Index])) > 0 {
+		if t.needsMould(intent, around) {
 			return t.createFromMould(ctx, d)
 		}
 		return t.Cluster.CreateIndex(ctx, planned.Index, d.Settings, d.Mappings)

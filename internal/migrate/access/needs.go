@@ -91,6 +91,14 @@ func For(command Command, n Names) []Need {
 	return n.forCopying(command)
 }
 
+// ForMould lists what it takes to clone the target from an empty helper index.
+func ForMould(target string) []Need {
+	return []Need{
+		{Name: anyJournal, Rights: rights{cluster.CloneIndex, cluster.ReadStats}, Derived: []string{target}},
+		{Name: target, Rights: rights{cluster.CloneIndex}},
+	}
+}
+
 // journal is the need for one. Revoking a lease moves one of the target's helper aliases there.
 func (n Names) journal() Need {
 	return Need{
