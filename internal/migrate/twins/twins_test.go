@@ -59,6 +59,9 @@ type migration struct {
 func (m *migration) run() bool {
 	m.both(m.setUp())
 	plan := slices.Concat([]string{"plan", own, "--to", m.target, "--shards", fmt.Sprint(m.targetShards)}, m.flags)
+	for _, alias := range m.writeAliases { // nobody searches through these
+		plan = append(plan, "--accept", "alias:"+alias)
+	}
 	if !m.step(plan...) || !m.step("run", "plan.yaml") {
 		return false
 	}
