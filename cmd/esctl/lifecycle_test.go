@@ -187,6 +187,12 @@ func TestAPolicyManagesOnlyTheSideThatServes(t *testing.T) {
 			if forbid := func(path string) { l.mu.Lock(); l.forbids = path; l.mu.Unlock() }; l.ism {
 				forbid("/_ism/add/")
 				w.exits(2, "migrate", "cutover", "plan.yaml", "--yes")
+				// A hand-over that is cut short after the swap is finished by the next command.
+				forbid("/_ism/add/" + target + stored.HelperPrefix + "lease.")
+				if said := w.exits(0, "migrate", "cutover", "plan.yaml", "--yes"); !strings.Contains(said, "the next command on this plan will") {
+					t.Errorf("the failure is not told:\n%s", said)
+				}
+				l.want(t, policy, target, "")
 				forbid("")
 			}
 			for range 2 {
