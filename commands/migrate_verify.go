@@ -14,9 +14,10 @@ func newMigrateVerify(a *app) *cobra.Command {
 	var options migrationOptions
 	cmd := &cobra.Command{
 		Use:   "verify PLAN",
-		Short: "Compare every document of the source and the target",
-		Long: `Compare every document's id, routing, version and content, and exit 1 on a difference. It writes
-nothing to the cluster.
+		Short: "Compare the documents and the behaviour of the source and the target",
+		Long: `Compare every document's id, routing, version and content. Until the cut-over, also compare what
+decides behaviour: settings, mappings, aliases, templates, policies and roles. Exit 1 on a difference
+that the plan has not asked for or accepted. It writes nothing to the cluster.
 
 On a source that takes writes, run it beside "esctl migrate run --follow": it then waits for recent
 writes to arrive instead of reporting them.`,
@@ -24,6 +25,7 @@ writes to arrive instead of reporting them.`,
 	}
 	options.addLoadFlags(cmd)
 	options.addFullSpeedFlag(cmd)
+	addAcceptFlag(cmd, &options.accept)
 	return migrationCommand(a, cmd, &options, func(ctx context.Context, m openedMigration) error {
 		verification, err := m.Verify(ctx)
 		if err != nil {
@@ -35,7 +37,7 @@ writes to arrive instead of reporting them.`,
 }
 
 func printVerification(a *app, options migrationOptions, verification *migrate.Verification) error {
-	if err := render.Print(a.stdout, options.format, verification, view.Verification(options.planPath)); err != nil || verification.Differing == 0 {
+	if err := render.Print(a.stdout, options.format, verification, view.Verification(options.planPath)); err != nil || verification.Equal() {
 		return err
 	}
 	return errFailed

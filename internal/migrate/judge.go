@@ -111,6 +111,20 @@ func (e *ends) survey(ctx context.Context, stage behaviour.Stage) error {
 	return err
 }
 
+// lookAtTarget finds how the real target differs, for a command that may not change it.
+func (e *ends) lookAtTarget(following bool) error {
+	intent, err := e.intended()
+	if err != nil {
+		return err
+	}
+	gaps, found := intent.Compare(behaviour.Of(e.target()), behaviour.Loading)
+	for _, g := range gaps {
+		found = append(found, intent.Pending(g, following)...)
+	}
+	e.built = found
+	return nil
+}
+
 // differences are all that are known between the sources and the target that is to take over. It asks the cluster nothing.
 func (e *ends) differences() (behaviour.Differences, error) {
 	intent, err := e.intended()
@@ -151,7 +165,10 @@ func (e *ends) tell() error {
 		case e.told[d.Name]:
 		case d.Fate == behaviour.Stops:
 			e.told[d.Name] = true
-			e.Pace.Note("The cut-over will stop at %s. %s\n%s", d.Name, d.What, d.Advice())
+			e.Pace.Note("The cut-over will stop at %s. %s", d.Name, d.What)
+			for line := range strings.SplitSeq(d.Advice(), "\n") { // a note is one line
+				e.Pace.Note("  %s", line)
+			}
 		case d.Fate == behaviour.Accepted:
 			e.told[d.Name] = true
 			e.Pace.Note("Accepted: %s.", d.Name)

@@ -131,7 +131,7 @@ func (r *reads) check(ctx context.Context) error {
 	if err := r.checkObstacles(ctx); err != nil {
 		return err
 	}
-	found, err := r.Verify(ctx)
+	found, err := verifier{r.Migration, r.newEnds()}.compareDocs(ctx)
 	if err != nil {
 		return err
 	}
@@ -171,15 +171,9 @@ func (e *ends) judgeReads(ctx context.Context) error {
 	if err := e.readTarget(ctx); err != nil {
 		return err
 	}
-	intent, err := e.intended()
-	if err != nil {
+	if err := e.lookAtTarget(true); err != nil {
 		return err
 	}
-	gaps, found := intent.Compare(behaviour.Of(e.target()), behaviour.Loading)
-	for _, gap := range gaps {
-		found = append(found, intent.Left(gap, e.target().Name, "")...)
-	}
-	e.built = found
 	return e.judge(ctx, behaviour.BeforeBlock)
 }
 

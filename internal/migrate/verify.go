@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"esctl/internal/migrate/access"
+	"esctl/internal/migrate/behaviour"
 	"esctl/internal/migrate/folder"
 	"esctl/internal/migrate/journal"
 	"esctl/internal/migrate/verify"
@@ -29,6 +30,13 @@ type Verification struct {
 	Changing int `json:"changing"`
 	// Behind counts the source's operations that had not been applied when the comparison began.
 	Behind int64 `json:"behind"`
+	// Behaviour has the differences in behaviour that stop the swap or are accepted. It is nil if that was not compared.
+	Behaviour behaviour.Differences `json:"behaviour,omitzero"`
+}
+
+// Equal reports whether no document differs, and no difference in behaviour stops the swap.
+func (v *Verification) Equal() bool {
+	return v.Differing == 0 && v.Behaviour.Err(behaviour.BeforeBlock) == nil
 }
 
 // Error lets a cut-over end with its verification.
@@ -70,9 +78,35 @@ func (d *differences) close(docs int64) error {
 	return d.Verification
 }
 
-// Verify compares every document's id, routing, version and content. It writes nothing to the
+// Verify compares every document and, until the target serves, how the two sides behave. It writes nothing to the
 // cluster and takes no lease, so it can run beside a follower.
 func (m *Migration) Verify(ctx context.Context) (*Verification, error) {
+	v := verifier{m, m.newEnds()}
+	found, err := v.compareDocs(ctx)
+	if err == nil && !m.record().Phase.HasCutOver() {
+		found.Behaviour, err = v.compareBehaviour(ctx)
+	}
+	return found, err
+}
+
+func (v verifier) compareBehaviour(ctx context.Context) (behaviour.Differences, error) {
+	e := v.ends
+	if err := e.reload(ctx); err != nil {
+		return nil, err
+	}
+	if err := e.lookAtTarget(summarize(v.record()).Following); err != nil {
+		return nil, err
+	}
+	if err := e.survey(ctx, behaviour.BeforeBlock); err != nil {
+		return nil, err
+	}
+	all, err := e.differences()
+	return slices.DeleteFunc(all, func(d behaviour.Difference) bool { return d.Fate == behaviour.Asked || d.Fate == behaviour.Carried }), err
+}
+
+// compareDocs compares every document's id, routing, version and content.
+func (v verifier) compareDocs(ctx context.Context) (*Verification, error) {
+	m, e := v.Migration, v.ends
 	if err := m.checkCopied(); err != nil {
 		return nil, err
 	}
@@ -80,8 +114,6 @@ func (m *Migration) Verify(ctx context.Context) (*Verification, error) {
 	if record.Phase == journal.CleaningUp || record.Phase == journal.CleanedUp {
 		return nil, errCleanedUp
 	}
-	e := m.newEnds()
-	v := verifier{m, e}
 	if err := m.permit(ctx, access.Verify); err != nil {
 		return nil, err
 	}

@@ -50,7 +50,11 @@ func Proposal(page *render.Page, p *plan.Proposal) {
 		page.Code(outline(p.Sample.After))
 	}
 	page.Heading("Next")
-	page.Text("Read %s and edit it if you like, then copy:", p.File)
+	if p.Differences.Err(behaviour.Planning) != nil {
+		page.Text("Mend or accept what stops the swap, as the copy will not start before. Then read %s, and copy:", p.File)
+	} else {
+		page.Text("Read %s and edit it if you like, then copy:", p.File)
+	}
 	page.Code(migrateCommand("run", p.File))
 }
 

@@ -155,11 +155,17 @@ func statusVerdict(s migrate.Status) (tone render.Tone, verdict, next string) {
 // Verification shows whether every document is the same, and which are not.
 func Verification(planPath string) func(*render.Page, *migrate.Verification) {
 	return func(page *render.Page, v *migrate.Verification) {
-		if v.Differing == 0 {
-			page.Verdict(render.Good, "%s matches %s: %s compared by id, routing, version and content.",
-				v.Target, v.Source, words.Count(v.Docs, "document"))
-		} else {
+		defer differences(page, v.Behaviour)
+		switch docs := words.Count(v.Docs, "document"); {
+		case v.Differing > 0:
 			page.Verdict(render.Bad, "%s.", v.Error())
+		case !v.Equal():
+			page.Verdict(render.Bad, "%s would not behave as %s does, though it holds the same %s.", v.Target, v.Source, docs)
+		default:
+			page.Verdict(render.Good, "%s matches %s: %s compared by id, routing, version and content.", v.Target, v.Source, docs)
+			if v.Behaviour != nil {
+				page.Text("It behaves the same, except as the plan asks or you have accepted.")
+			}
 		}
 		if v.Changing > 0 {
 			page.Text("%s kept changing and could not be compared; the cut-over checks those.", words.Count(v.Changing, "document"))

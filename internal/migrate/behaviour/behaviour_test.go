@@ -247,3 +247,28 @@ func TestNoDocumentIsDeletedEarlier(t *testing.T) {
 	wantFates(t, unedited(sourceOf(t, true, "", "")).Among(ism, "new-000001"),
 		"lifecycle:age stops, lifecycle:size stops, rollover:policy stops, lifecycle:merge asked, lifecycle:ism_template carried, lifecycle:policy carried")
 }
+
+func TestAChangeByHandIsToldFromTheServersSpelling(t *testing.T) {
+	field := func(parameters string) string { return `{"mappings":{"properties":{"a":{` + parameters + `}}}}` }
+	source := sourceOf(t, true, field(`"type":"long"`))
+	for _, c := range []struct{ planned, built, noticed string }{
+		{`"type":"keyword","index":true,"ignore_above":2147483647`, `"type":"keyword"`, ""},
+		{`"type":"text","analyzer":"x","search_analyzer":"x"`, `"type":"text","analyzer":"x"`, ""},
+		{`"type":"completion"`, `"type":"completion","analyzer":"simple","max_input_length":50`, ""},
+		{`"type":"keyword"`, `"type":"keyword","ignore_above":3`, "field:a:ignore_above"},
+		{`"type":"keyword","ignore_above":9`, `"type":"keyword"`, "field:a:ignore_above"},
+		{`"type":"text","analyzer":"x","search_analyzer":"y"`, `"type":"text","analyzer":"x"`, "field:a:search_analyzer"},
+		{`"type":"text"`, `"type":"text","norms":false`, "field:a:norms"},
+		{`"type":"date"`, `"type":"date","ignore_malformed":true`, "field:a:ignore_malformed"},
+	} {
+		intent, target := Resolve(Record(source), define(field(c.planned)), source), define(field(c.built))
+		toClose, found := intent.Compare(target, Serving)
+		noticed := names(toClose)
+		for _, d := range found {
+			noticed += d.Name
+		}
+		if noticed != c.noticed {
+			t.Errorf("planned %s, built %s: noticed %q, want %q", c.planned, c.built, noticed, c.noticed)
+		}
+	}
+}

@@ -69,8 +69,37 @@ func (i *Intent) respelt(g Gap) bool {
 		return g.key != "_meta" && !i.Source.defines(g.fact, func(own *jsontree.Node) bool { return spell(own) == g.want.text }) && g.want.text != ""
 	}
 	owner := i.serving[g.owner]
+	if i.beyondRespelling(g, owner.value) {
+		return false
+	}
 	wanted := parametersOf(owner.value)
 	return !i.Source.defines(owner, func(own *jsontree.Node) bool { return parametersOf(own) == wanted })
+}
+
+// changeable are parameters that a mapping update can change, and that no server fills in. Each has the values that a server may leave out.
+var changeable = map[string][]string{
+	"ignore_above": {"2147483647", "8191"}, "copy_to": {"[]"}, "fielddata": {"false"}, "eager_global_ordinals": {"false", "true"},
+	"split_queries_on_whitespace": {"false"}, "search_analyzer": {"default"}, "search_quote_analyzer": {"default"}, "path": nil, "meta": {"{}"},
+}
+
+// beyondRespelling reports whether a gap in a field's parameter is one that no server makes by itself.
+func (i *Intent) beyondRespelling(g Gap, wanted *jsontree.Node) bool {
+	defaults, known := changeable[g.key]
+	switch {
+	case g.key == "ignore_malformed":
+		return g.have.text == "true"
+	case g.key == "norms":
+		return g.have.text == "false" && wanted.Get("type").Text() == "text"
+	case !known:
+		return false
+	case g.have.text != "":
+		return true
+	}
+	inherited := []string{i.Serving.Settings.Text("index.mapping." + g.key), wanted.Get("analyzer").Text()}
+	if g.key == "search_quote_analyzer" {
+		inherited = append(inherited, wanted.Get("search_analyzer").Text())
+	}
+	return !slices.Contains(slices.Concat(defaults, inherited), g.want.text)
 }
 
 // parametersOf spells a field's definition without the fields below it.
@@ -89,6 +118,17 @@ func (i *Intent) Left(g Gap, index, reason string) Differences {
 		cmp.Or(reason, "it takes the request and changes nothing"))
 	d.Way = "Undo the change on the other side or, if a limit is in the way, raise that on " + index + "."
 	d.Late = g.kind != field // documents would be copied without it
+	return Differences{d}
+}
+
+// Pending is what a gap is to someone who only looks. A follower adds new fields, and room for them, all the time.
+func (i *Intent) Pending(g Gap, following bool) Differences {
+	routine := g.kind == field || g.kind == setting && reshape.IsLimit(g.key)
+	if routine && following || g.have.text == i.serving[g.name].text || i.respelt(g) {
+		return nil
+	}
+	d := g.stop("%s is %s on the target, but should be %s.", capital(g.subject()), g.have.shown(), g.want.shown())
+	d.Way = "esctl migrate run carries that over, or says why it cannot."
 	return Differences{d}
 }
 
