@@ -17,6 +17,7 @@ import (
 func TestFixesOfClusters(t *testing.T) {
 	cluster := testserver.Own(t, testserver.Options{
 		Nodes:        2,
+		Heap:         "1g", // with less, the overloads trip the breaker of OpenSearch 3
 		Settings:     testserver.Settings{"node.processors": 1, "thread_pool.search.queue_size": 12, "thread_pool.write.queue_size": 40},
 		NodeSettings: []testserver.Settings{{}, {"node.attr.pool": "busy"}},
 	})
