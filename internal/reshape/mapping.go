@@ -25,9 +25,10 @@ func (s Spec) Mapping(sources map[string]*jsontree.Node) (*jsontree.Node, error)
 			return nil, err
 		}
 		f := m.follower(sources[index])
-		parts, followers = append(parts, part{index, m.convert(cmp.Or(edited, jsontree.NewObject()), f)}), append(followers, f)
+		converted := mapping.ShareLeaves(m.convert(cmp.Or(edited, jsontree.NewObject()), f)) // all sources are held at once
+		parts, followers = append(parts, part{index, converted}), append(followers, f)
 	}
-	merged := m.mergeObjects("", parts)
+	merged := m.mergeObjects("", parts).Clone()
 	for _, f := range followers {
 		if len(m.problems) == 0 {
 			f.checkFollowed(merged)

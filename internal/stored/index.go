@@ -6,6 +6,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"esctl/internal/jsontree"
+	"esctl/internal/mapping"
 )
 
 // Index is the definition of one index.
@@ -32,9 +33,10 @@ func (s Settings) Int(name string, fallback int) int {
 	return fallback
 }
 
-// ParseMapping fills in Mappings.
-func (i *Index) ParseMapping() (err error) {
-	i.Mappings, err = jsontree.Parse(i.RawMapping)
+// ParseMapping fills in Mappings, which must be cloned before it is changed.
+func (i *Index) ParseMapping() error {
+	root, err := jsontree.Parse(i.RawMapping)
+	i.Mappings = mapping.ShareLeaves(root)
 	return err
 }
 
