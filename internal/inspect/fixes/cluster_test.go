@@ -17,7 +17,6 @@ import (
 func TestFixesOfClusters(t *testing.T) {
 	cluster := testserver.Own(t, testserver.Options{
 		Nodes:        2,
-		Heap:         "1g", // with less, the overloads trip the breaker of OpenSearch 3
 		Settings:     testserver.Settings{"node.processors": 1, "thread_pool.search.queue_size": 12, "thread_pool.write.queue_size": 40},
 		NodeSettings: []testserver.Settings{{}, {"node.attr.pool": "busy"}},
 	})
@@ -227,8 +226,12 @@ func overloads() []fault {
 	searching := func(clients int) func(*stage) {
 		return func(s *stage) {
 			filled(onFirstNode, 2000)(s)
+			perBucket := `{"percentiles": {"field": "n"}}`
+			if s.server.Release(s).Is(testserver.OpenSearch, "3.0") { // where each digest takes so much heap that the node refuses all requests
+				perBucket = `{"top_hits": {"size": 1, "_source": false}}`
+			}
 			s.load(clients, func(int, int) {
-				s.try("POST", "/$P/_search?request_cache=false", `{"size": 0, "aggs": {"a": {"terms": {"field": "n", "size": 1, "shard_size": 2000}, "aggs": {"b": {"percentiles": {"field": "n"}}}}}}`)
+				s.try("POST", "/$P/_search?request_cache=false", `{"size": 0, "aggs": {"a": {"terms": {"field": "n", "size": 1, "shard_size": 2000}, "aggs": {"b": `+perBucket+`}}}}`)
 			})
 		}
 	}
