@@ -189,7 +189,7 @@ func TestAPolicyManagesOnlyTheSideThatServes(t *testing.T) {
 				w.exits(2, "migrate", "cutover", "plan.yaml", "--yes")
 				// A hand-over that is cut short after the swap is finished by the next command.
 				forbid("/_ism/add/" + target + stored.HelperPrefix + "lease.")
-				if said := w.exits(0, "migrate", "cutover", "plan.yaml", "--yes"); !strings.Contains(said, "the next command on this plan will") {
+				if said := w.exits(2, "migrate", "cutover", "plan.yaml", "--yes"); !strings.Contains(said, "the next command on this plan will") {
 					t.Errorf("the failure is not told:\n%s", said)
 				}
 				l.want(t, policy, target, "")

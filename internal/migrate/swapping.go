@@ -135,7 +135,10 @@ func (s *swapping) outcome(ctx context.Context, err error) error {
 	if s.swap == nil || !s.swap.Landed() {
 		return err
 	}
-	if err != nil && s.record().Unsettled() && !errors.Is(err, journal.ErrTakenOver) {
+	if record := s.record(); err != nil && record.Unsettled() && !errors.Is(err, journal.ErrTakenOver) {
+		if len(record.Undo) > 0 { // until then, the side that serves may have no lifecycle policy
+			return fmt.Errorf("the aliases have moved, and stay so, but %s has not been changed to match: %w", record.Undo[0].Setting, err)
+		}
 		s.Pace.Note("%v", err)
 	}
 	return s.swap.CheckAlone(context.WithoutCancel(ctx))
