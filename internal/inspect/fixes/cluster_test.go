@@ -16,8 +16,11 @@ import (
 // Its pools are small, so that little load fills them.
 func TestFixesOfClusters(t *testing.T) {
 	cluster := testserver.Own(t, testserver.Options{
-		Nodes:        2,
-		Settings:     testserver.Settings{"node.processors": 1, "thread_pool.search.queue_size": 12, "thread_pool.write.queue_size": 40},
+		Nodes: 2,
+		Settings: testserver.Settings{
+			"node.processors": 1, "thread_pool.search.queue_size": 12, "thread_pool.write.queue_size": 40,
+			"indices.breaker.total.use_real_memory": false, // or garbage on so small a heap trips it now and then
+		},
 		NodeSettings: []testserver.Settings{{}, {"node.attr.pool": "busy"}},
 	})
 	server := cluster.Server()

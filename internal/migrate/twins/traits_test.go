@@ -103,7 +103,8 @@ func template(pattern func(*subject) string, choices ...string) func(*subject) {
 		name, body := fmt.Sprintf("%s-template%d", own, len(s.traits)), s.definition(pick(s, choices...))
 		s.causes = append(s.causes, name, "template")
 		r := request{"PUT", "/_index_template/" + name, fmt.Sprintf(`{"index_patterns": [%q], "priority": %d, "template": %s}`, pattern(s), 500+len(s.traits), body)}
-		if s.oneIn(3) {
+		composable := func(r request) bool { return strings.HasPrefix(r.path, "/_index_template/") }
+		if s.oneIn(3) && !slices.ContainsFunc(s.after, composable) { // which a legacy one may not overlap
 			r = request{"PUT", "/_template/" + name, merge(body, parse(fmt.Sprintf(`{"index_patterns": [%q], "order": %d}`, pattern(s), len(s.traits)))).String()}
 		}
 		s.after = append(s.after, r)
@@ -176,7 +177,8 @@ var traits = []trait{
 	{"copy_to", 6, nil, all(mappings(`"properties": {"all": {"type": "text"}, "title": {"copy_to": "all"}}`,
 		`"properties": {"all": {"type": "text"}, "attrs": {"properties": {"color": {"type": "keyword", "copy_to": "all"}}}}`)...)},
 	{"field alias", 6, nil, all(field("sku", `"type": "alias", "path": "code"`)...)},
-	{"completion", 5, nil, func(s *subject) {
+	// A value that is too long to be indexed gives no context, and the source refuses the document.
+	{"completion", 5, without(`"ignore_above":3`), func(s *subject) {
 		path := pick(s, "tenant", "tenant", "tenant", "tenant", "attrs.color")
 		all(mappings(`"properties": {"attrs": {"properties": {"color": {"type": "keyword"}}}, "hint": {"type": "completion", "contexts": [{"name": "by", "type": "category", "path": "` + path + `"}]}}`)...)(s)
 		s.extraFields = append(s.extraFields, `"hint": "Hat"`)
@@ -222,6 +224,9 @@ var traits = []trait{
 	{"mid-run alias", 8, nil, midRun(false, `{"aliases": {"OWN-later": {"is_write_index": false, "filter": {"term": {"tenant": "t0"}}}}}`)},
 	{"mid-run writes", 2, nil, func(s *subject) {
 		s.writes = []request{{"PUT", "/" + own + "/_doc/later" + s.routing(20), s.document(20)}, {"DELETE", "/" + s.source(1) + "/_doc/3" + s.routing(3), ""}}
+		if !s.lacks(`"dynamic":"strict"`) && !s.lacks("unmapped", "subobjects") { // the source would refuse the document
+			s.writes = s.writes[1:]
+		}
 		s.follows = len(s.midRun) > 0 && !s.oneIn(4)
 	}},
 }
