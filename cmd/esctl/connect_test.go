@@ -215,6 +215,7 @@ func TestConnectHandsTheGuardItsCredentials(t *testing.T) {
 	w.exits(0, "migrate", "run", "plan.yaml")
 
 	cutover := w.command("migrate", "cutover", "plan.yaml", "--yes")
+	cutover.Stderr = t.Output()
 	if err := cutover.Start(); err != nil {
 		t.Fatal(err)
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -56,7 +57,7 @@ func (c *Client) Security(ctx context.Context) (*Security, error) {
 	}
 	for _, path := range paths {
 		who, err := call[identity](ctx, c, plainRequest{method: http.MethodGet, path: path})
-		s.bare = s.bare && err != nil && strings.Contains(err.Error(), "no handler found")
+		s.bare = s.bare && err != nil && unknownToEngine.MatchString(err.Error())
 		switch {
 		case who.ElasticUser != "":
 			s.guard, s.User = elasticGuard, who.ElasticUser
@@ -72,6 +73,9 @@ func (c *Client) Security(ctx context.Context) (*Security, error) {
 	}
 	return s, nil
 }
+
+// unknownToEngine is how an engine itself says that it lacks a security API. Elasticsearch 7 takes such a path for that of a document.
+var unknownToEngine = regexp.MustCompile(`no handler found|Incorrect HTTP method for uri|no such index \[_opendistro\]`)
 
 // meansNoSecurity reports whether a security API is absent or, as Elasticsearch 7 has it, turned off.
 func meansNoSecurity(err error) bool {
