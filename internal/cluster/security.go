@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -57,7 +56,7 @@ func (c *Client) Security(ctx context.Context) (*Security, error) {
 	}
 	for _, path := range paths {
 		who, err := call[identity](ctx, c, plainRequest{method: http.MethodGet, path: path})
-		s.bare = s.bare && err != nil && unknownToEngine.MatchString(err.Error())
+		s.bare = s.bare && isUnknownAPI(err)
 		switch {
 		case who.ElasticUser != "":
 			s.guard, s.User = elasticGuard, who.ElasticUser
@@ -74,8 +73,12 @@ func (c *Client) Security(ctx context.Context) (*Security, error) {
 	return s, nil
 }
 
-// unknownToEngine is how an engine itself says that it lacks a security API. Elasticsearch 7 takes such a path for that of a document.
-var unknownToEngine = regexp.MustCompile(`no handler found|Incorrect HTTP method for uri|no such index \[_opendistro\]`)
+// isUnknownAPI reports whether the engine itself says that it lacks an API. Elasticsearch 7 takes such a path for that of a document.
+func isUnknownAPI(err error) bool {
+	reply, ok := errors.AsType[*Error](err)
+	return ok && (reply.Type == "index_not_found_exception" ||
+		strings.Contains(reply.Message, "no handler found") || strings.Contains(reply.Message, "Incorrect HTTP method for uri"))
+}
 
 // meansNoSecurity reports whether a security API is absent or, as Elasticsearch 7 has it, turned off.
 func meansNoSecurity(err error) bool {
