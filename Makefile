@@ -15,7 +15,7 @@ test:
 	$(WITH_SERVER) -brief -heap 2g -with-secured $(GO_TEST) -count=1 -timeout 30m $(TESTFLAGS) ./...
 
 test-migration:
-	$(WITH_SERVER) -brief -heap 2g $(GO_TEST) -count=1 $(TESTFLAGS) -run '^TestLive$$/^(migrate|walkthrough)' ./cmd/esctl
+	$(WITH_SERVER) -brief -heap 2g $(GO_TEST) -count=1 $(TESTFLAGS) -run '^TestLive$$/^(migrate|behaviour|walkthrough)' ./cmd/esctl
 
 test-all:
 	@failed=; \
