@@ -84,14 +84,27 @@ func (r registries) environment(spec string, flags ...string) (string, error) {
 
 // unzip fetches the zip of a Maven artifact and copies one folder of it to dir.
 func (r registries) unzip(artifact, folder, dir string) error {
+	file := strings.Split(artifact, ":")[1] + ".zip"
 	fetched, err := r.once(filepath.Join("maven", strings.ReplaceAll(artifact, ":", "-")), func(into string) error {
 		announce(artifact, "Maven Central", into)
-		return r.maven("dependency:copy", "-Dartifact="+artifact+":zip", "-DoutputDirectory="+into, "-Dmdep.stripVersion")
+		fetch := []string{"dependency:copy", "-Dartifact=" + artifact + ":zip", "-DoutputDirectory=" + into, "-Dmdep.stripVersion"}
+		sum, pinned := pinnedSums[artifact]
+		if !pinned {
+			return r.maven(append(fetch, "--strict-checksums")...)
+		}
+		// Maven's own plugin has no pin, so it is fetched first, and must have the registry's sums.
+		if err := r.maven("dependency:help", "--strict-checksums"); err != nil {
+			return err
+		}
+		if err := r.maven(fetch...); err != nil {
+			return err
+		}
+		return checkSum(filepath.Join(into, file), sum)
 	})
 	if err != nil {
 		return err
 	}
-	archive, err := zip.OpenReader(filepath.Join(fetched, strings.Split(artifact, ":")[1]+".zip"))
+	archive, err := zip.OpenReader(filepath.Join(fetched, file))
 	if err != nil {
 		return err
 	}
@@ -105,7 +118,7 @@ func (r registries) unzip(artifact, folder, dir string) error {
 
 // maven prefers the user's own Maven, which knows their mirrors and certificates.
 func (r registries) maven(args ...string) error {
-	args = append([]string{"--batch-mode", "--quiet", "--strict-checksums"}, args...)
+	args = append([]string{"--batch-mode", "--quiet"}, args...)
 	command := exec.Command("mvn", args...)
 	if command.Err != nil {
 		prefix, err := r.environment("maven=3")
