@@ -21,6 +21,7 @@ type Client struct {
 	address     string
 	timeout     time.Duration
 	retry       Retry
+	compressed  bool
 }
 
 // Connect reaches the cluster and finds out which engine it runs.

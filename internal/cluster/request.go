@@ -77,6 +77,7 @@ func (c *Client) stream(ctx context.Context, request esapi.Request, read func(io
 }
 
 func (c *Client) send(ctx context.Context, built *http.Request, read func(io.Reader) error) error {
+	built = c.packed(built)
 	return c.onSomeNode(ctx, func(n *node) (bool, error) { return c.sendTo(ctx, n, built, read) })
 }
 
@@ -100,7 +101,7 @@ func (c *Client) sendTo(ctx context.Context, n *node, built *http.Request, read 
 	}
 
 	started := time.Now()
-	response, err := n.transport.RoundTrip(request)
+	response, err := c.unpacking(n.transport).RoundTrip(request)
 	if err != nil {
 		err = failed(err)
 		c.log(request, started, err.Error())
