@@ -3,7 +3,6 @@ package scan
 
 import (
 	"context"
-	"errors"
 	"sync/atomic"
 
 	"esctl/internal/cluster"
@@ -21,7 +20,7 @@ const (
 // Reader reads shards. Use one for many reads: it learns how large the documents are.
 type Reader struct {
 	Client  *cluster.Client // for Snapshot
-	Workers int             // shards read at once
+	Workers int             // pages read at once
 	MaxDocs int             // per page; at most the indices' result window
 
 	docBytes atomic.Int64
@@ -76,43 +75,7 @@ func (r *Reader) Read(ctx context.Context, from History, ranges []Range, withSou
 		workers = max(workers, idleWorkers)
 	}
 	return parallel.Each(ctx, ranges, workers, func(ctx context.Context, whole Range) error {
-		return r.readRange(ctx, from, whole, withSource, visit)
+		p := pager{Reader: r, from: from, withSource: withSource, depth: max(1, r.Workers/len(ranges))}
+		return p.read(ctx, whole, visit)
 	})
-}
-
-func (r *Reader) readRange(ctx context.Context, from History, rest Range, withSource bool, visit func(Page) error) error {
-	// Asking for all that is left would make the server visit it for every page. The window holds
-	// about one page, and widens where updates and deletes have left few documents alive.
-	spread, ceiling := int64(1), r.MaxDocs
-	for rest.From < rest.To {
-		size := ceiling
-		if withSource {
-			size = min(size, r.PageDocs())
-		}
-		window := stored.Span{From: rest.From, To: min(rest.To, rest.From+spread*int64(size))}
-		size = int(min(int64(size), window.To-window.From))
-
-		hits, err := from.DocsBySeqNo(ctx, rest.Shard, window, size, withSource)
-		if errors.Is(err, stored.ErrPageTooLarge) {
-			ceiling = max(1, size/8)
-			continue
-		}
-		if err != nil {
-			return err
-		}
-		ceiling = min(2*ceiling, r.MaxDocs)
-		if withSource {
-			r.learn(hits)
-		}
-		if len(hits.Docs) == size {
-			window.To, spread = hits.Docs[size-1].SeqNo+1, max(1, spread/2)
-		} else if len(hits.Docs) < size/2+1 {
-			spread *= 2
-		}
-		if err := visit(Page{Range{rest.Shard, window}, hits.Docs}); err != nil {
-			return err
-		}
-		rest.From = window.To
-	}
-	return nil
 }
