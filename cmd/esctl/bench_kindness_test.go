@@ -55,7 +55,7 @@ func (r *copyRace) p95During(work func()) (milliseconds float64) {
 // BenchmarkKindness measures a search load's p95 alone, beside a tuned _reindex, and beside esctl. The goal is
 // an added-share of at most 0.5: what the copy adds to the p95, as a share of what _reindex adds.
 func BenchmarkKindness(b *testing.B) {
-	race := newCopyRace(b, binary.Build(b), testserver.Shared(b), 1, func(c *catalogue.Catalogue) { c.Indices, c.Shards, c.Products = 2, 2, 150_000 })
+	race := newCopyRace(b, binary.Build(b), testserver.Shared(b), 1, func(c *catalogue.Catalogue) { c.Indices, c.Shards, c.Products = 2, 2, 500_000 })
 	beside := func(name string, work func()) float64 {
 		started := time.Now()
 		p95 := race.p95During(work)

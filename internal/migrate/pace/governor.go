@@ -1,6 +1,7 @@
 package pace
 
 import (
+	"math"
 	"time"
 
 	"esctl/internal/stored"
@@ -26,8 +27,8 @@ const (
 	busyShare    = 0.05 // of one thread
 	burstsWithin = 5 * time.Second
 
-	usualLasts = time.Minute      // before the usual time is measured again
-	setBackFor = 20 * time.Second // before a level that did harm is tried again
+	usualLasts = time.Minute // before the usual time is measured again
+	setBackFor = time.Minute // before a level that did harm is tried again
 )
 
 // sample is what happened between two readings of the cluster's counters.
@@ -66,6 +67,7 @@ type governor struct {
 
 	resting    bool
 	usual      float64
+	usualCPU   float64
 	usualUntil time.Duration
 
 	harmful      float64 // a level
@@ -92,6 +94,8 @@ func (g *governor) observe(s sample) float64 {
 	}
 	if g.resting && s.worked { // requests that were under way
 		return 0
+	} else if g.resting {
+		g.usualCPU = float64(s.CPU)
 	}
 	g.window.length, g.window.Rejected = g.window.length+s.length, g.window.Rejected+s.Rejected
 	g.window.Searches, g.window.Time = g.window.Searches+s.Searches, g.window.Time+s.Time
@@ -132,10 +136,19 @@ func (g *governor) judge(window sample) {
 	case window.CPU >= fullCPU && g.level >= 2: // which may be others' doing, so it never calls for rests
 		g.lower("are short of CPU")
 	default:
-		if next := min(g.level*growth, g.most); (next < g.harmful || g.clock >= g.harmfulUntil) && (next < 2 || window.CPU < fullCPU) {
+		if next := min(g.level*growth, g.most); (next < g.harmful || g.clock >= g.harmfulUntil) && g.hasRoomFor(next, window) {
 			g.level = next
 		}
 	}
+}
+
+// hasRoomFor reports whether the CPU would stay below full at a level, if each request more costs what those running do.
+func (g *governor) hasRoomFor(level float64, window sample) bool {
+	if level < 2 {
+		return true
+	}
+	cpu, running := float64(window.CPU), max(1, math.Floor(g.level))
+	return cpu+max(0, cpu-g.usualCPU)/running*(math.Floor(level)-running) < fullCPU
 }
 
 func (g *governor) lower(reason string) {

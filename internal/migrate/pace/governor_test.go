@@ -110,9 +110,9 @@ var harms = map[string]func(*stored.SearchLoad, *time.Duration){
 	"are being rejected": func(load *stored.SearchLoad, _ *time.Duration) { load.Rejected++ },
 }
 
-func TestAnIdleClusterCostsNothing(t *testing.T) {
+func TestAnIdleClusterCostsOnlyTheFirstSample(t *testing.T) {
 	m := &model{random: rand.New(rand.NewPCG(1, 1)), harm: harms["are queueing"]} // with the migration's own reads
-	if speed := m.migrate(t, time.Minute); speed != 1 || m.notes != nil {
+	if speed := m.migrate(t, time.Minute); speed < 1-(firstSample.Seconds()/60) || m.notes != nil {
 		t.Errorf("%.3f of the full speed, with the notes %q", speed, m.notes)
 	}
 }
@@ -222,4 +222,18 @@ func TestAPauseHoldsRequestsBackUntilACommit(t *testing.T) {
 			t.Errorf("%d requests done", done.Load())
 		}
 	})
+}
+
+func TestARequestIsAddedOnlyIfTheCPUHasRoomForIt(t *testing.T) {
+	for _, c := range []struct{ perRequest, most int64 }{{45, 1}, {25, 2}, {5, 8}} {
+		g, reached := newGovernor(8), 0.0
+		for level := 0.0; g.clock < usualLasts-time.Second; reached = max(reached, level) {
+			running := int64(level)
+			load := stored.SearchLoad{Searches: 100, Time: 200 * time.Millisecond, CPU: 20 + running*c.perRequest}
+			level = g.observe(sample{SearchLoad: load, length: time.Second, worked: running > 0})
+		}
+		if int64(reached) != c.most {
+			t.Errorf("with %d%% of the CPU for each request, the level reached %.1f", c.perRequest, reached)
+		}
+	}
 }

@@ -20,13 +20,14 @@ const (
 // Meter reads the cluster's counters.
 type Meter func(context.Context) (stored.SearchLoad, error)
 
-// Yield runs work, whose costly requests give way to the cluster's searches. It never waits for a reading, so on an
-// idle cluster it costs nothing.
+// Yield runs work, whose costly requests give way to the cluster's searches. It never waits for a reading: until
+// the first shows that nobody searches, it makes one request at a time.
 func (p *Pace) Yield(ctx context.Context, meter Meter, work func(context.Context) error) error {
 	watching, stop := context.WithCancel(ctx)
 	var watcher sync.WaitGroup
 	defer watcher.Wait()
 	defer stop()
+	p.setLevel(1)
 	watcher.Go(func() {
 		if err := p.govern(watching, meter); watching.Err() == nil {
 			p.Note("esctl cannot watch the cluster's searches, so it will not slow down for them; --max-rate still limits it: %v", err)
@@ -63,13 +64,15 @@ func (p *Pace) govern(ctx context.Context, meter Meter) error {
 		level := g.level // a rest that cannot be measured must not last
 		if err == nil {
 			s := sample{SearchLoad: since(load, last), length: time.Since(lastAt), worked: p.hasWorked()}
-			if !lastAt.IsZero() && s.Time >= -enoughTime { // or a node has restarted
+			if lastAt.IsZero() {
+				level = 1
+			} else if s.Time >= -enoughTime { // or a node has restarted
 				level = g.observe(s)
 			}
 			last, lastAt = load, time.Now()
 		}
 		p.setLevel(level)
-		if level < g.most && time.Since(noted) >= slowedInterval {
+		if level < g.most && g.level != unlimited && time.Since(noted) >= slowedInterval {
 			noted = time.Now()
 			p.noteSlowed(g.reason)
 		}
