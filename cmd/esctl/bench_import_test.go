@@ -20,7 +20,7 @@ import (
 func BenchmarkImport(b *testing.B) {
 	server, esctl := testserver.Shared(b), binary.Build(b)
 	c := catalogue.Marketplace(server.Prefix(b))
-	c.Indices, c.Shards, c.Fields = 1, 1, 100
+	c.Indices, c.Shards, c.Fields, c.Products = 1, 1, 100, 500_000
 	if err := c.Load(server); err != nil {
 		b.Fatal(err)
 	}
@@ -36,7 +36,7 @@ func BenchmarkImport(b *testing.B) {
 
 	var floors, imports []float64
 	var run binary.Run
-	for range 3 {
+	for range 5 {
 		started := time.Now()
 		server.Must(b, "PUT", "/"+index, string(definition))
 		sendBulks(b, server, index, bodies)
@@ -51,7 +51,7 @@ func BenchmarkImport(b *testing.B) {
 	}
 	slices.Sort(floors)
 	slices.Sort(imports)
-	b.ReportMetric(imports[1], "esctl-s")
-	b.ReportMetric(imports[1]/floors[1], "of-floor")
+	b.ReportMetric(imports[2], "esctl-s")
+	b.ReportMetric(imports[2]/floors[2], "of-floor")
 	b.ReportMetric(run.PeakMB, "peak-MB")
 }

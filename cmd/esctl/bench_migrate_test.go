@@ -41,25 +41,38 @@ type copyRace struct {
 	shards    int
 	plan      string
 	mappings  string
+
+	arrival    testserver.Server // where the copies go
+	connection []string          // esctl's flags for both
 }
 
 func newCopyRace(b *testing.B, esctl string, server testserver.Server, shards int, shape func(*catalogue.Catalogue)) *copyRace {
-	r := &copyRace{b: b, esctl: esctl, server: server, shards: shards, plan: filepath.Join(b.TempDir(), "plan.yaml")}
+	r := loadCopyRace(b, esctl, server, shards, shape)
+	r.makePlan()
+	return r
+}
+
+func loadCopyRace(b *testing.B, esctl string, server testserver.Server, shards int, shape func(*catalogue.Catalogue)) *copyRace {
+	r := &copyRace{b: b, esctl: esctl, server: server, shards: shards, arrival: server, connection: []string{"--url", server.URL}}
 	r.catalogue = catalogue.Marketplace(server.Prefix(b))
 	shape(&r.catalogue)
 	if err := r.catalogue.Load(server); err != nil {
 		b.Fatal(err)
 	}
 	server.Must(b, "POST", "/"+r.catalogue.Alias+"/_flush", "")
-	planned := r.migrate("plan", r.catalogue.Alias, "--to", r.target(), "--out", r.plan, "--shards", fmt.Sprint(shards), "--replicas", "0")
-	r.mappings = gjson.Get(planned.Stdout, "plan.target.mappings").Raw
 	return r
+}
+
+func (r *copyRace) makePlan() {
+	r.plan = filepath.Join(r.b.TempDir(), "plan.yaml")
+	planned := r.migrate("plan", r.catalogue.Alias, "--to", r.target(), "--out", r.plan, "--shards", fmt.Sprint(r.shards), "--replicas", "0")
+	r.mappings = gjson.Get(planned.Stdout, "plan.target.mappings").Raw
 }
 
 func (r *copyRace) target() string { return r.catalogue.Alias + "_new" }
 
 func (r *copyRace) migrate(args ...string) binary.Run {
-	run := binary.Measure(r.b, r.esctl, append(append([]string{"migrate"}, args...), "--url", r.server.URL, "-o", "json")...)
+	run := binary.Measure(r.b, r.esctl, slices.Concat([]string{"migrate"}, args, r.connection, []string{"-o", "json"})...)
 	if run.Exit != 0 {
 		r.b.Fatalf("%v: %s%s", args, run.Stdout, run.Stderr)
 	}
@@ -69,14 +82,14 @@ func (r *copyRace) migrate(args ...string) binary.Run {
 // peer times a copy, from creating the index until all of it is searchable.
 func (r *copyRace) peer(settings string, fill func(index string)) time.Duration {
 	index, started := r.catalogue.Alias+"_peer", time.Now()
-	r.server.Must(r.b, "PUT", "/"+index, fmt.Sprintf(`{"settings": %s, "mappings": %s}`, fmt.Sprintf(settings, r.shards), r.mappings))
+	r.arrival.Must(r.b, "PUT", "/"+index, fmt.Sprintf(`{"settings": %s, "mappings": %s}`, fmt.Sprintf(settings, r.shards), r.mappings))
 	fill(index)
-	r.server.Must(r.b, "POST", "/"+index+"/_refresh", "")
+	r.arrival.Must(r.b, "POST", "/"+index+"/_refresh", "")
 	elapsed := time.Since(started)
-	if count := r.server.Must(r.b, "GET", "/"+index+"/_count", "").Get("count").Int(); count != int64(r.catalogue.Products) {
+	if count := r.arrival.Must(r.b, "GET", "/"+index+"/_count", "").Get("count").Int(); count != int64(r.catalogue.Products) {
 		r.b.Fatalf("a peer copied %d of %d documents", count, r.catalogue.Products)
 	}
-	r.server.Must(r.b, "DELETE", "/"+index, "")
+	r.arrival.Must(r.b, "DELETE", "/"+index, "")
 	return elapsed
 }
 
@@ -101,9 +114,9 @@ func (r *copyRace) tunedReindex() time.Duration {
 	return r.reindex(tunedSettings, "?slices=auto", r.batch())
 }
 
-func (r *copyRace) elasticdump() time.Duration {
+func (r *copyRace) elasticdump(sourceURL string) time.Duration {
 	return r.peer(tunedSettings, func(index string) {
-		binary.Measure(r.b, "elasticdump", "--input="+r.server.URL+"/"+r.catalogue.Alias, "--output="+r.server.URL+"/"+index,
+		binary.Measure(r.b, "elasticdump", "--input="+sourceURL+"/"+r.catalogue.Alias, "--output="+r.arrival.URL+"/"+index,
 			fmt.Sprint("--limit=", r.batch()), "--noRefresh", "--concurrency=3", "--intervalCap=1000", "--quiet", "--transform="+javaScriptNest)
 	})
 }
@@ -115,7 +128,7 @@ func (r *copyRace) floor() time.Duration {
 		_, _, source := r.catalogue.Product(n, 0)
 		sources.WriteString(source + "\n")
 	}
-	transform := exec.Command(r.esctl, "migrate", "transform", r.plan)
+	transform := exec.Command(r.esctl, "migrate", "transform", r.plan, "--as", "documents")
 	transform.Stdin, transform.Stderr = strings.NewReader(sources.String()), os.Stderr
 	converted, err := transform.Output()
 	if err != nil {
@@ -126,7 +139,7 @@ func (r *copyRace) floor() time.Duration {
 		actions = append(actions, fmt.Sprintf("{\"index\":{\"_id\":\"p%d\"}}\n%s", len(actions), line))
 	}
 	bodies := bulkBodies(actions)
-	return r.peer(tunedSettings, func(index string) { sendBulks(r.b, r.server, index, bodies) })
+	return r.peer(tunedSettings, func(index string) { sendBulks(r.b, r.arrival, index, bodies) })
 }
 
 // bulkBodies joins actions into requests of 2 MB.
@@ -166,7 +179,7 @@ func (r *copyRace) run(turns int, withDefaultReindex bool) {
 		}
 		record("tuned-reindex", r.tunedReindex())
 		if _, err := exec.LookPath("elasticdump"); err == nil {
-			record("elasticdump", r.elasticdump())
+			record("elasticdump", r.elasticdump(r.server.URL))
 		}
 		record("floor", r.floor())
 		copied := r.migrate("run", r.plan)

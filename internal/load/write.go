@@ -11,8 +11,8 @@ import (
 
 // write sends a batch. No write replaces a document of the same or a later version, so any can be repeated.
 func (l *loader) write(ctx context.Context, b batch) error {
-	var writes []stored.Write
-	var numbers []int64
+	writes, numbers := make([]stored.Write, 0, len(b.lines)), make([]int64, 0, len(b.lines))
+	bodies := make([]byte, 0, batchBytes)
 	refuse := func(number int64, id, reason string) {
 		b.refused = append(b.refused, Refusal{number, strings.Clone(id), reason})
 	}
@@ -20,7 +20,9 @@ func (l *loader) write(ctx context.Context, b batch) error {
 		if doc, err := parse(line.text); err != nil {
 			refuse(line.number, doc.ID, err.Error())
 		} else {
-			writes, numbers = append(writes, stored.Write{Action: stored.Supersede, Doc: doc, Body: []byte(doc.Source)}), append(numbers, line.number)
+			start := len(bodies)
+			bodies = append(bodies, doc.Source...)
+			writes, numbers = append(writes, stored.Write{Action: stored.Supersede, Doc: doc, Body: bodies[start:]}), append(numbers, line.number)
 		}
 	}
 	if pipeline := finalPipelineOf(l.index.Settings); pipeline != "" && len(writes) > 0 {
