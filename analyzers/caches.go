@@ -23,7 +23,7 @@ func CacheRules() []Rule[*Cluster] {
 		{Run: (*Cluster).pageCacheShort, Doc: Doc{
 			Name: "page-cache-short", Severity: Warning, Summary: "A node holds far more data than its page cache",
 			Why: "What searches read must fit in the memory that the heap leaves, or they wait for the disk.",
-			Details: "Fires when a node's shards are over 4 times its RAM less its heap, or 100 times with --preset logs. " +
+			Details: "Fires when a node's shards are over 4 times the RAM that its heap leaves free, or 100 times with --preset logs. " +
 				"Searches read only part of an index, so check the node's disk reads before you buy memory.",
 		}},
 		{Run: (*Cluster).cachesOff, Doc: Doc{
@@ -38,9 +38,9 @@ func CacheRules() []Rule[*Cluster] {
 				"The query cache also counts the entries of merged segments as evicted, so for it this is only a note.",
 		}},
 		{Run: (*Cluster).requestCacheMisses, Doc: Doc{
-			Name: "request-cache-misses", Severity: Info, Summary: "Searches reach the request cache, but are rarely found in it",
+			Name: "request-cache-misses", Severity: Info, Summary: "The request cache has a low hit rate",
 			Why:     "Each miss is computed and stored for nothing.",
-			Details: "Fires for an index with 1,000 look-ups or more, of which under 20% hit. Any refresh that brings a write empties a shard's entries.",
+			Details: "Fires for an index with 1,000 look-ups or more, of which under 20% hit. A shard drops its entries when a refresh makes a write visible.",
 		}},
 	}
 }
@@ -142,7 +142,7 @@ func (c *Cluster) requestCacheMisses(Preset) []Finding {
 
 func uncachedSearchDoc() Doc {
 	return Doc{
-		Name: "uncached-search", Severity: Warning, Summary: "The request cache does not keep the search given with -q",
+		Name: "uncached-search", Severity: Warning, Summary: "The search given with -q is not stored in the request cache",
 		Why: "Every repeat is computed again, on every shard.",
 		Details: "The request cache keeps only searches with size 0, unless they ask with request_cache=true, and never those that " +
 			"use now, a random score, a script that is not deterministic, or profile.",

@@ -127,9 +127,9 @@ func fewerShardsFix() string {
 }
 
 func allocationOffRule() ClusterRule {
-	return settingRule("cluster.routing.allocation.enable", "all", "Unless a restart is under way:", Doc{
+	return settingRule("cluster.routing.allocation.enable", "all", "Run this, unless a restart is under way:", Doc{
 		Name: "allocation-off", Severity: Warning, Summary: "Shard allocation is turned off",
-		Why:     "It is turned off for a rolling restart. If it stays off, lost replicas are never rebuilt.",
+		Why:     "Allocation is often turned off for a rolling restart. If it stays off, lost replicas are never rebuilt.",
 		Details: "Fires when cluster.routing.allocation.enable is anything but all.",
 	}).causing("unassigned-shards")
 }

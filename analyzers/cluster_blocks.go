@@ -64,7 +64,7 @@ func (c *Cluster) abandonedBlocks() (findings []Finding) {
 		findings = append(findings, Finding{
 			Subject: words.List(blocked[target], 2), Severity: Error,
 			Message: fmt.Sprintf("A cut-over or rollback of the migration to %s ended without lifting its block on %s.", target, words.Count(len(blocked[target]), "index")),
-			Fix:     commented("This first makes sure that the aliases can no longer move, which changing the setting would not:") + words.Command("esctl", "migrate", "unblock", target),
+			Fix:     commented("Do not lift it by hand. This command first makes sure that the aliases can no longer move:") + words.Command("esctl", "migrate", "unblock", target),
 		})
 	}
 	return findings
@@ -85,7 +85,7 @@ func (c *Cluster) retiredIndices() (findings []Finding) {
 			finding.Message = "Writes are blocked, as the migration to it was rolled back."
 			finding.Fix = commented("%s Cut over again, or delete it with the\nmigration's plan:", keep) + "esctl migrate abort PLAN"
 		default:
-			finding.Message = "Writes are blocked and no alias names it, as a migration or a resize leaves its source."
+			finding.Message = "Writes are blocked and it has no alias. A migration or a resize may have replaced it."
 			finding.Fix = adviseThenGet("If so, keep the block, and delete it once you are sure that you will not roll back.\n"+
 				"Only if it is still in use, set index.blocks.write to null.", runbook.Path("/_cat/indices/%s?v", g.name))
 		}
@@ -95,7 +95,7 @@ func (c *Cluster) retiredIndices() (findings []Finding) {
 }
 
 func (c *Cluster) unblockFix(_ *indexGroup, indices []*capture.Index) string {
-	comment := "Unless it is meant to be read-only, has been replaced, or is being migrated or resized:"
+	comment := "Lift the block, unless the index is meant to be read-only, has been replaced, or is being migrated or resized:"
 	switch first := indices[0]; {
 	case blocksOn(first)[0] == fullDiskBlock:
 		comment = "Free disk space first, or the block comes back."

@@ -22,7 +22,7 @@ const fewDocs = 500
 func objectArraysRule() ClusterRule {
 	return ClusterRule{Needs: []stored.Part{stored.PartMappings, capture.PartSamples}, Rule: Rule[*Cluster]{Run: (*Cluster).objectArrays, Doc: Doc{
 		Name: "object-arrays", Severity: Warning, Summary: "Arrays of objects mapped as object (needs --sample)",
-		Why: "An object field pools the values of all its elements, so a search for one seller and one price matches when they are in different offers.",
+		Why: "An object field mixes the values of all its elements, so a search for one seller and one price matches when they are in different offers.",
 		Details: `Reads the first documents of each index, and fires for a field of type object that holds several objects with several keys.
 			If no search combines two of the keys, ignore it.`,
 	}}}
@@ -148,7 +148,7 @@ func (c *Cluster) deletedDocuments(Preset) []Finding {
 		return &symptom{bySize(index.PrimaryBytes), wasted, fmt.Sprintf("%s of %s are deleted (%s), which is about %s.",
 			words.Number(index.DeletedDocs), words.Count(all, "Lucene document"), percentOf(index.DeletedDocs, all), words.Bytes(int64(wasted)))}
 	}, func(_ *indexGroup, indices []*capture.Index) string {
-		steps := requestsFor(indices, "At a quiet time, as it rewrites segments. What was deleted in the last minute, or since a\nreplica went away, stays.", "POST", "/%s/_flush", nil)
+		steps := requestsFor(indices, "Run this at a quiet time, as it rewrites segments. It does not remove documents deleted in the\nlast minute, or since a replica went away.", "POST", "/%s/_flush", nil)
 		return consoleFix(append(steps, requestsFor(indices, "", "POST", "/%s/_forcemerge?only_expunge_deletes=true", nil)...)...)
 	})
 }

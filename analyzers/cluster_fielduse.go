@@ -17,7 +17,7 @@ func unusedFieldsRule() ClusterRule {
 	return ClusterRule{Needs: []stored.Part{stored.PartMappings, capture.PartFieldUse}, Rule: Rule[*Cluster]{Run: (*Cluster).unusedFields, Doc: Doc{
 		Name: "unused-fields", Severity: Info, Summary: "Fields that cost much and are never searched (needs --fields)",
 		Why: "They are indexed with every write, and take disk and page cache from the fields that searches need.",
-		Details: `Fires when fields that no search has read, each 1% of the index or more, take a tenth of it together. The counts start anew when a
+		Details: `Fires when fields that no search has read, each 1% of the index or more, take a tenth of it together. The counts restart from zero when a
 			shard moves or its node restarts, so it is a note until they cover a week and the fields take 1 GB. An index that has had no search is
 			left out, and so is a field that feeds another by copy_to, or that an alias or the index's sort names.`,
 	}}}

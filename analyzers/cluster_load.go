@@ -223,7 +223,7 @@ func (c *Cluster) busyIndex(Preset) []Finding {
 func idleNodesRule() ClusterRule {
 	return nodeRule((*Cluster).idleNodes, Doc{
 		Name: "idle-nodes", Severity: Warning, Summary: "The most searched index has too few replicas for the nodes",
-		Why: "Only nodes with a copy can answer its searches; the others stand by.",
+		Why: "Only nodes with a copy can answer its searches; the others stay idle.",
 		Details: `Fires when one index takes 60% of the search time, keeps at least a tenth of a thread busy, and has fewer shard copies than its
 			tier has nodes. It is a note until it keeps one thread busy on each of its nodes. An index that is pinned to nodes is left out.`,
 	}, stored.PartIndexStats, stored.PartShards)

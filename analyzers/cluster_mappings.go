@@ -158,8 +158,8 @@ func mappingExplosionRule() ClusterRule {
 			the limit was raised and one object has grown past 2,000 fields. Within 2% of the limit documents are being refused, which
 			is an error. An index that maps no new keys is left out unless a migration would help, and so are system indices.
 
-			Indices that are each near the limit, and together half as much again over it, give one error: the data has been split to
-			dodge the limit. The cure is one index that holds the attributes as nested name/value entries. They may be the
+			If several indices are each near the limit, and together have 1.5 times as many distinct fields as it allows,
+			the data has been split to dodge the limit. That gives one error. The fix is one index that holds the attributes as nested name/value entries. The attributes may be the
 			keys of one object, or fields at the root that start alike, such as attr_color and attr_size.`,
 	}}}
 }

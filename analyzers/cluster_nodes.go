@@ -46,9 +46,9 @@ func eachNode(nodes []capture.Node, fix string, check func(capture.Node) *sympto
 func diskWatermarkRule() ClusterRule {
 	return nodeRule((*Cluster).diskWatermarks, Doc{
 		Name: "disk-watermark", Severity: Warning, Summary: "Disks past a watermark",
-		Why: "Past the low watermark a node gets no new shards, past the high one it sheds them, and at the flood stage its indices refuse writes.",
+		Why: "Past the low watermark a node gets no new shards, past the high one its shards move away, and at the flood stage its indices refuse writes.",
 		Details: `Uses the cluster's own watermarks, as shares or as free bytes, with Elasticsearch's max_headroom. The low one is a warning and the
-			others an error. Each is a step less severe where the disk threshold is turned off.`,
+			others an error. If the disk threshold is turned off, each is one level less severe.`,
 	}, stored.PartClusterSettings).causing("unassigned-shards", "write-block")
 }
 
@@ -134,7 +134,7 @@ func (c *Cluster) masterHeap(Preset) []Finding {
 func shardsPerHeapRule() ClusterRule {
 	return nodeRule((*Cluster).shardsPerHeap, Doc{
 		Name: "shards-per-heap", Severity: Warning, Summary: "Too many shards for a data node's heap",
-		Why: "Each shard holds heap for its mapping and segments, which searches and caches then lack.",
+		Why: "Each shard holds heap for its mapping and segments, which leaves less for searches and caches.",
 		Details: `Fires for a node with over 200 shards and over 25 for each GB of heap, which is Amazon's guidance for OpenSearch. Elasticsearch
 			needs far less since 8.3, and is not checked from there on.`,
 	}, stored.PartShards)

@@ -68,7 +68,7 @@ func (c *Cluster) oversharding(preset Preset) (findings []Finding) {
 		finding := Finding{Subject: g.name, Message: s.evidence, Fix: c.fewerShardsFix(g, g.indices, preset)}
 		if g.split {
 			if object := attributeObject(g.nearFieldLimit(preset)); object != "" && c.migratable(g.nearFieldLimit(preset), object) {
-				finding.Fix = commented("The migration that ends the mapping explosion ends this too.") + c.nestFix(g, object)
+				finding.Fix = commented("The migration that fixes the mapping explosion fixes this too.") + c.nestFix(g, object)
 			}
 		}
 		findings = append(findings, finding)

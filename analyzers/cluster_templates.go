@@ -65,7 +65,7 @@ func templateSetting(layers []*mapping.Template, name string) (string, *mapping.
 	return "", nil
 }
 
-const forNextIndex = "The next index would get the fault from its template, so change that too:"
+const forNextIndex = "The next index would get the same problem from its template, so change that too:"
 
 // setInTemplates gives the next indices some settings, where wanted says so of the first one's present value.
 func (c *Cluster) setInTemplates(indices []*capture.Index, settings *jsontree.Node, wanted func(present string) bool) []runbook.Step {
@@ -120,7 +120,7 @@ func (c *Cluster) templateForSeries(indices []*capture.Index, block *jsontree.No
 		body := runbook.Object("index_patterns", []string{pattern})
 		body.Members = append(body.Members, block.Members...)
 		name := cmp.Or(strings.Trim(strings.ReplaceAll(pattern, "*", ""), "-_."), "series") + "-esctl"
-		steps = append(steps, runbook.PutTemplate(&mapping.Template{Name: name, Kind: mapping.Legacy, Body: body}, "No template makes these indices. This one gives the next the same:"))
+		steps = append(steps, runbook.PutTemplate(&mapping.Template{Name: name, Kind: mapping.Legacy, Body: body}, "No template makes these indices. This new template applies the fix to the next one:"))
 	}
 	return steps
 }

@@ -117,7 +117,7 @@ func (c *Cluster) strayFinding(s *strayShards) Finding {
 		objection = capture.Objection{Decider: "filter", Reason: pins[0]}
 		finding.Message += fmt.Sprintf(" %s is %s, and the cluster has no such node.", pins[0], s.first.Index.Settings[pins[0]])
 	default:
-		finding.Message += " The cluster was not asked why; the event that left them so is " + cmp.Or(s.first.Reason, "not given") + "."
+		finding.Message += " esctl did not ask the cluster why. They became unassigned because of " + cmp.Or(s.first.Reason, "not given") + "."
 	}
 	finding.Fix = consoleFix(c.allocationFix(s, objection)...)
 	if objection.Decider == "disk_threshold" || objection.Decider == "enable" && !strings.Contains(objection.Reason, "index.routing") {
@@ -146,7 +146,7 @@ func (c *Cluster) pinsToAbsentNodes(index *capture.Index) (settings []string) {
 
 func (c *Cluster) allocationFix(s *strayShards, objection capture.Objection) []runbook.Step {
 	explain := runbook.Step{
-		Comment: "The cluster says what stands in the way on each node:", Method: "POST", Path: "/_cluster/allocation/explain",
+		Comment: "This shows why each node refuses the shard:", Method: "POST", Path: "/_cluster/allocation/explain",
 		Body: runbook.Object("index", s.first.Index.Name, "shard", s.first.Number, "primary", s.first.Primary),
 	}
 	advice := ""
@@ -156,7 +156,7 @@ func (c *Cluster) allocationFix(s *strayShards, objection capture.Objection) []r
 			return steps
 		}
 	case "max_retry":
-		return []runbook.Step{{Comment: "Mend what made it fail, and then let the cluster try again:", Method: "POST", Path: "/_cluster/reroute?retry_failed=true"}}
+		return []runbook.Step{{Comment: "Fix what made it fail, and then let the cluster try again:", Method: "POST", Path: "/_cluster/reroute?retry_failed=true"}}
 	case "disk_threshold":
 		advice = "Delete old indices, or add disk or nodes. The shards are then assigned by themselves."
 	case "awareness":
@@ -169,7 +169,7 @@ func (c *Cluster) allocationFix(s *strayShards, objection capture.Objection) []r
 	advice = cmp.Or(advice, map[string]string{
 		"no_valid_shard_copy": "Start the node that held the data, or restore the index from a snapshot. Forcing a stale or\nempty primary loses documents.",
 		"allocation_delayed":  "A node has left, and the cluster waits for it before it rebuilds its copies. Start that node.",
-		"throttled":           "They wait for other recoveries to end. Nothing needs doing.",
+		"throttled":           "They wait for other recoveries to end. No action is needed.",
 	}[s.why.Verdict])
 	if advice == "" {
 		return []runbook.Step{explain}
@@ -207,7 +207,7 @@ func (c *Cluster) liftRestriction(s *strayShards, objection capture.Objection) [
 	}
 	if cleared := named(c.Settings, "cluster.routing.allocation."); cleared.Len() > 0 {
 		return []runbook.Step{{
-			Comment: "Unless nodes are being drained or restarted on purpose:", Method: "PUT", Path: "/_cluster/settings",
+			Comment: "Run this, unless nodes are being drained or restarted on purpose:", Method: "PUT", Path: "/_cluster/settings",
 			Body: runbook.Object("persistent", cleared, "transient", cleared),
 		}}
 	}

@@ -28,7 +28,7 @@ const masterIndicator = "master_is_stable"
 func unstableMasterRule() ClusterRule {
 	return nowRule(func(c *Cluster, _ Preset) []Finding {
 		fix := adviseThenGet("Check that over half of the master-eligible nodes are up and reach each other, and read their\n"+
-			"logs for long collections. Give masters nodes of their own.", "/_nodes/master:true/stats/jvm?human")
+			"logs for long collections. Use dedicated master nodes.", "/_nodes/master:true/stats/jvm?human")
 		if c.Now.NoMaster {
 			return onMaster(c.aboutCluster(Error, "The cluster has no master.", fix))
 		}
@@ -102,10 +102,10 @@ func (c *Cluster) lifecycleErrors(Preset) (findings []Finding) {
 			Subject: words.List(indexNames(indices), 2), Severity: errorIf(len(stopped) > 0 && strings.Contains(first.Step, "rollover")),
 			Message: fmt.Sprintf("The %s policy %s failed at %s on %s. On %s: %s", tool, first.Policy, first.Step,
 				words.Count(len(indices), "index"), first.Index, sentence(cmp.Or(first.Reason, "no reason is given"))),
-			Fix: consoleFix(requestsFor(stopped, "Mend what the message names. The policy then goes on, and may delete old indices:", "POST", retry, nil)...),
+			Fix: consoleFix(requestsFor(stopped, "Fix what the message names. The policy then goes on, and may delete old indices:", "POST", retry, nil)...),
 		}
 		if len(stopped) == 0 {
-			finding.Fix = adviseThenGet("ILM tries again by itself. Mend the cause, unless that is done: the count of failures stays\n"+
+			finding.Fix = adviseThenGet("ILM tries again by itself. Fix the cause, if you have not yet. The count of failures stays\n"+
 				"until the step ends. This shows whether it still rises:", runbook.Path("/%s/_ilm/explain", first.Index))
 		}
 		findings = append(findings, finding)
@@ -124,7 +124,7 @@ func runningSnapshotRule() ClusterRule {
 				finding.Severity = Warning
 			}
 			finding.Fix = consoleFix(runbook.Step{Comment: "Its progress:", Method: "GET", Path: runbook.Path("/_snapshot/%s/%s/_status", snapshot.Repository, snapshot.Name)},
-				runbook.Step{Comment: "Only if it is stuck or the cluster suffers, give this snapshot up:", Method: "DELETE", ByHand: true,
+				runbook.Step{Comment: "Only if it is stuck or the cluster suffers, abort this snapshot:", Method: "DELETE", ByHand: true,
 					Path: runbook.Path("/_snapshot/%s/%s", snapshot.Repository, snapshot.Name)})
 			findings = append(findings, finding)
 		}

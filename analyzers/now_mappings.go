@@ -16,7 +16,7 @@ func mappingGrowthRule() ClusterRule {
 		Name: "mapping-growth", Severity: Warning, Summary: "An index keeps gaining fields",
 		Why: "Each new field is a change to the cluster state. The write waits for the master, and at the field limit it is refused.",
 		Details: `The mapping is read again after --interval, or a few seconds later if a change to it is waiting on the master or its
-			writes are queueing. Fires when one of 50 fields or more has gained 3, or when 5 changes to it are waiting. It is an error if the
+			writes are queueing. Fires when a mapping of at least 50 fields has gained 3 more, or when 5 changes to it are waiting. It is an error if the
 			limit is under 10 minutes away at that rate.`,
 	}).causing("pending-tasks", "mapping-explosion", "write-queue", "write-rejections")
 }

@@ -203,7 +203,7 @@ func writeQueueRule() ClusterRule {
 			requests[index], all, docs = writes.Requests, all+writes.Requests, docs+writes.Docs
 		}
 		if len(findings) > 0 && all > 0 {
-			findings[0].Message += fmt.Sprintf(" Requests in hand are for %s, with %s each on average.", spellCounts(requests), words.Count(docs/all, "document"))
+			findings[0].Message += fmt.Sprintf(" The current requests are for %s, with %s each on average.", spellCounts(requests), words.Count(docs/all, "document"))
 		}
 		return findings
 	}, Doc{

@@ -107,9 +107,8 @@ func cancellations(tasks []activity.Task, comment string) []runbook.Step {
 func openContextsRule() ClusterRule {
 	return nowRule((*Cluster).openContexts, Doc{
 		Name: "open-scrolls", Severity: Warning, Summary: "A node is near its limit on open scrolls or points in time",
-		Why: "Each holds heap, and old segments on disk, until it expires. At the limit new ones are refused.",
-		Details: `Counts one for each shard, against search.max_open_scroll_context or OpenSearch's search.max_open_pit_context. Half the limit is a
-			warning and 90% an error; a raised limit counts only for the error. The usual cause is a client that never closes them.`,
+		Why:     "Each holds heap, and old segments on disk, until it expires. At the limit new ones are refused.",
+		Details: `Counts one for each shard, against search.max_open_scroll_context or OpenSearch's search.max_open_pit_context. Half the limit is a warning and 90% an error. If the limit was raised, the warning still comes at half the default. The usual cause is a client that never closes them.`,
 	}, stored.PartNodes)
 }
 

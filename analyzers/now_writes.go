@@ -22,9 +22,8 @@ var slowWrites = []string{"write-queue", "write-rejections", "busy-cpu"}
 func slowPipelineRule() ClusterRule {
 	return nowRule((*Cluster).slowPipelines, Doc{
 		Name: "slow-pipeline", Severity: Warning, Summary: "An ingest pipeline takes long over each document",
-		Why: "Pipelines run on the write threads, so writes to every index wait for them.",
-		Details: `Fires when a pipeline takes 2 ms or more for each document, and has taken a second in all. It is a note unless it has documents
-			in hand or keeps a tenth of a thread busy. With a target, only its indices' default and final pipelines count.`,
+		Why:     "Pipelines run on the write threads, so writes to every index wait for them.",
+		Details: `Fires when a pipeline takes 2 ms or more for each document, and has taken a second in all. It is only a note unless it is processing documents now or keeps a tenth of a thread busy. With a target, only its indices' default and final pipelines count.`,
 	}, stored.PartNodes).causing(slowWrites...)
 }
 
@@ -66,7 +65,7 @@ func (c *Cluster) slowPipelines(Preset) (findings []Finding) {
 		if cost.Docs == 0 || cost.Millis < max(least, 2*cost.Docs) || c.Target != "" && len(users) == 0 {
 			continue
 		}
-		finding := Finding{Subject: name, Where: cost.busyOn, Message: fmt.Sprintf("It took %s for each of %s %s, and has %s in hand.",
+		finding := Finding{Subject: name, Where: cost.busyOn, Message: fmt.Sprintf("It took %s for each of %s %s, and is processing %s now.",
 			words.Duration(time.Duration(cost.Millis)*time.Millisecond/time.Duration(cost.Docs)), words.Count(cost.Docs, "document"), when, words.Number(cost.Current))}
 		step := "its slowest processor"
 		if cost.Slowest.Number > 0 {
@@ -93,7 +92,7 @@ func forcedRefreshesRule() ClusterRule {
 		Name: "forced-refreshes", Severity: Warning, Summary: "Writers force a refresh with each request",
 		Why: "Each refresh writes a small segment that must be merged later, and empties the shard's request cache.",
 		Details: `Fires when an index's shards refresh over twice as often as refresh_interval allows and at least twice a second, or when several
-			writes with refresh=true are in hand. Use --interval to judge the present.`,
+			writes with refresh=true are running. Use --interval to get current rates.`,
 	}, stored.PartIndexStats).causing(append([]string{"segment-count"}, slowWrites...)...)
 }
 
@@ -120,7 +119,7 @@ func (c *Cluster) forcedRefreshes(Preset) []Finding {
 			s.evidence = ""
 		}
 		if writes.Refreshing > 0 {
-			s.evidence = strings.TrimSpace(s.evidence + fmt.Sprintf(" In hand: %s with refresh=true, of %s each.",
+			s.evidence = strings.TrimSpace(s.evidence + fmt.Sprintf(" Running now: %s with refresh=true, of %s each.",
 				words.Count(writes.Refreshing, "request"), words.Count(writes.Docs/writes.Requests, "document")))
 		}
 		return s
@@ -143,7 +142,7 @@ func (c *Cluster) atWork(findings []Finding) []Finding {
 func refreshOffRule() ClusterRule {
 	return ClusterRule{Needs: []stored.Part{stored.PartSettings}, Rule: Rule[*Cluster]{Run: (*Cluster).refreshOff, Doc: Doc{
 		Name: "refresh-off", Severity: Warning, Summary: "An index is never refreshed",
-		Why: "Searches do not see new writes. It is turned off for a bulk load, and easily left off.",
+		Why: "Searches do not see new writes. Refresh is often turned off for a bulk load, and then forgotten.",
 		Details: `Fires when index.refresh_interval is -1. It is a note for an index that has had no write since its shards started. Indices that
 			refuse writes are left out.`,
 	}}}
@@ -161,7 +160,7 @@ func (c *Cluster) refreshOff(Preset) []Finding {
 		}
 		return s
 	}, func(_ *indexGroup, indices []*capture.Index) string {
-		const comment = "Unless a bulk load or a migration is under way. Searches then find the writes that they miss now."
+		const comment = "Turn refresh back on, unless a bulk load or a migration is under way.\nSearches then find the writes that they miss now."
 		steps := requestsFor(indices, comment, "PUT", "/%s/_settings", runbook.Object(refreshInterval, nil))
 		steps = append(steps, requestsFor(indices, "", "POST", "/%s/_refresh", nil)...)
 		return consoleFix(append(steps, c.undoInTemplates(indices, refreshInterval, "-1")...)...)
@@ -193,7 +192,7 @@ func longJobRule() ClusterRule {
 	return nowRule((*Cluster).longJobs, Doc{
 		Name: "long-job", Severity: Info, Summary: "A reindex, update or delete by query, or force merge is running",
 		Why:     "Unless it is given a rate, it takes all the disk and CPU that it can get.",
-		Details: "Fires from long_search (5 s). It is a note, and takes on the severity of the queues or the busy disk that it explains.",
+		Details: "Fires from long_search (5 s). It is a note, unless it causes a queue or a busy disk. It then takes that finding's severity.",
 	}, stored.PartTasks).causing(append([]string{"busy-disk", "throttled-writes"}, slowWrites...)...)
 }
 

@@ -109,7 +109,7 @@ func searchFanOut() Rule[profiles.Report] {
 			Summary: "A search visits many shards that each do little",
 			Why:     "Sending, queueing and merging cost the same for a small shard as for a large one, and here outweigh the work.",
 			Details: "Fires when one node is asked for 20 shards or more and the median shard works under 5 ms. " +
-				"It is silent where idle-shards fires, as the cure is the same.",
+				"It does not fire together with idle-shards, as the fix is the same.",
 		},
 		Run: func(r profiles.Report, preset Preset) []Finding {
 			fullest := slices.MaxFunc(r.Nodes, func(a, b profiles.Group) int { return cmp.Compare(a.Shards, b.Shards) })

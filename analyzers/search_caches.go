@@ -18,7 +18,7 @@ func filterInScoringContext() Rule[Search] {
 		Summary: "A yes-or-no clause is under must instead of filter",
 		Why:     "Clauses under filter match the same documents, but are not scored and can be served from the query cache.",
 		Details: "Fires for term, terms, range, exists, ids, prefix and geo clauses without a boost under a scored bool's must. " +
-			"Moving them changes _score, so it is silent with min_score and inside function_score, script_score and boosting. " +
+			"Moving them changes _score, so the rule does not fire with min_score and inside function_score, script_score and boosting. " +
 			"It is only a note when the search needs no scores.",
 	}, func(a *advice) {
 		var parents []*query.Clause

@@ -48,7 +48,7 @@ func builtInClash() Rule[Template] {
 	return templateAdvice(Doc{
 		Name:    "built-in-clash",
 		Summary: "A template loses to, or ties with, one that comes with Elasticsearch",
-		Why:     "Only one template applies to an index. Below priority 100 this one is passed over, and at 100 it is refused.",
+		Why:     "Only one template applies to an index. Below priority 100 this one is ignored, and at 100 it is refused.",
 		Details: "Elasticsearch installs templates for logs-*-*, metrics-*-*, synthetics-*-* and a few more at priority 100, and Fleet's go up to 200. It does not fire with --engine opensearch.",
 	}, func(t Template, _ Preset) []Finding {
 		if !t.Target.Meets(engine.Every(engine.Elasticsearch)) || t.Kind == mapping.Composable && t.Priority() > 100 || t.Managed() {
@@ -76,8 +76,8 @@ func builtInClash() Rule[Template] {
 func overriddenComponent() Rule[Template] {
 	return templateAdvice(Doc{
 		Name:    "overridden-component",
-		Summary: "Composition silently discards what a component says",
-		Why:     "A later definition replaces an earlier one whole, and the server gives no sign of it.",
+		Summary: "A component's definition is silently overridden",
+		Why:     "A later definition completely replaces an earlier one, and the server gives no sign of it.",
 		Details: "Fires when a field loses its type or a parameter, and when one component changes another's setting or dynamic template. A template's own settings, and components named @custom, are taken to override on purpose.",
 	}, func(t Template, _ Preset) (findings []Finding) {
 		fix := "# Keep one definition, or reorder composed_of. To see the result:\n" + words.Command("esctl", "lint", "--explain", t.Name, "PATH")
@@ -165,7 +165,7 @@ func needsReindex() Rule[Template] {
 			finding := t.finding(change.Pos, change.Path, "# Copy each existing index, or alias, into a new index that has the change:\n"+command, "%s", change.Message)
 			switch change.Effect {
 			case mapping.Backfill:
-				finding.Severity, finding.Fix = Warning, "# For each existing index, this prints the requests that make the change in place, and plans a copy as the other way:\n"+command
+				finding.Severity, finding.Fix = Warning, "# For each existing index, this prints the requests that make the change in place, and plans a migration as an alternative:\n"+command
 			case mapping.Leftover:
 				finding.Severity, finding.Fix = Info, "# If its data must go, copy each existing index without it:\n"+command+leftOut(t, change.Path)
 			}

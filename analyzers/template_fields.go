@@ -31,7 +31,7 @@ func raisedFieldLimit() Rule[Template] {
 		Name:    "raised-field-limit",
 		Summary: "A template raises the field limit",
 		Why:     "Every field costs heap and cluster state in every index, and the limit is what stops a runaway mapping.",
-		Details: "Fires when index.mapping.total_fields.limit is above 1,000, and above what the mapped fields need: the next thousand that leaves them under near_field_limit. It is silent where some of the fields are out of sight.",
+		Details: "Fires when index.mapping.total_fields.limit is above 1,000, and above what the mapped fields need: the next thousand that leaves them under near_field_limit. It does not fire if esctl cannot see all the fields.",
 	}, func(t Template, preset Preset) []Finding {
 		if t.FieldLimit() <= mapping.DefaultFieldLimit || t.Partial || t.Kind == mapping.Component || t.Library.MergesAlways(t.Template) {
 			return nil

@@ -110,13 +110,13 @@ func (t Template) openObject(pos jsontree.Position, object mapping.Field) Findin
 	case definition == nil:
 		fix = fmt.Sprintf(`%s%s: {"type": "object", "dynamic": false}`, closing, name)
 	case t.Target.Within(engine.Every(engine.Elasticsearch)) && object.Type() == "object" && definition.Get("properties").Len() == 0:
-		fix = "# In place of the whole definition. Each value becomes a keyword: numbers compare as text, and .keyword is gone.\n" + `{"type": "flattened"}`
+		fix = "# Replace the whole definition with this. Each value becomes a keyword: numbers compare as text, and .keyword is gone.\n" + `{"type": "flattened"}`
 	}
 	fix += "\n# If keys are searched by type or aggregated, move them into one nested field with esctl migrate plan --nest."
 	return t.finding(pos, object.Path, fix, "Each new key under %q becomes a field, up to the limit of %s.", object.Path, words.Number(t.FieldLimit()))
 }
 
-const nestedAttributes = "# In place of these fields. Documents and searches change too; esctl migrate plan --nest does both.\n" +
+const nestedAttributes = "# Replace these fields with this. Documents and searches change too; esctl migrate plan --nest does both.\n" +
 	`{"dynamic": "strict", "properties": {"entries": {"type": "nested", "properties": {"name": {"type": "keyword"}, "value_keyword": {"type": "keyword"}}}}}`
 
 func attributeFields() Rule[Template] {

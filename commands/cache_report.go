@@ -32,8 +32,8 @@ func newCacheReport(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "report [TARGET]",
 		Short: "Show the page, request and query caches, and whether a search can use them",
-		Long: `Show the three levels of cache by node and by index: the room for the page cache against
-the data, and the request and query caches' hits, evictions and size.
+		Long: `Show the three caches by node and by index. For the page cache, it compares the RAM that the heap leaves
+with the size of the data. For the request and query caches, it shows hits, evictions and size.
 
 With -q it says whether that search can be cached, why not, and what would fix it. To confirm
 that, it runs the search and the fix up to 15 times in all, and reads the counters.`,
@@ -49,7 +49,7 @@ that, it runs the search and the fix up to 15 times in all, and reads the counte
 			return o.run(cmd.Context(), a)
 		},
 	}
-	cmd.Flags().StringVarP(&o.query, "query", "q", "", "judge the search body in this `file`")
+	cmd.Flags().StringVarP(&o.query, "query", "q", "", "check whether the search in this `file` can be cached")
 	cmd.Flags().BoolVar(&requestCache, "request-cache", false, "the search is sent with ?request_cache=true")
 	cmd.Flags().BoolVar(&o.noRun, "no-run", false, "predict only; do not run the search")
 	addIntervalFlag(cmd, &o.Interval)

@@ -25,7 +25,7 @@ func newCacheSimulate(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "simulate LOG...",
 		Short: "Size a cache in front of the cluster, from a log",
-		Long: `Play a log's searches through model caches, and recommend a size and a TTL.
+		Long: `Run a log's searches through simulated caches, and recommend a size and a TTL.
 
 It shows the hit ratio against size under LRU, FIFO, LIFO and TTL, the gain from warming the
 most frequent searches, and the gain from sticking each user to one cluster or replica.
@@ -38,8 +38,8 @@ A slow log with a threshold is a biased sample; a query log gives true figures.`
 		},
 	}
 	cmd.Flags().IntSliceVar(&options.Sizes, "sizes", nil, "cache sizes to try, in `entries`")
-	addParsedFlag(cmd, &options.TTL, "ttl", "the `time` that an entry may live (default the recommended one)", durationUpTo(365*24*time.Hour))
-	cmd.Flags().IntSliceVar(&options.Warm, "warm-top", nil, "`numbers` of top searches to warm with")
+	addParsedFlag(cmd, &options.TTL, "ttl", "expire entries after this `time` (default the recommended one)", durationUpTo(365*24*time.Hour))
+	cmd.Flags().IntSliceVar(&options.Warm, "warm-top", nil, "try preloading these `numbers` of the most frequent searches")
 	addParsedFlag(cmd, &trace.Copies, "copies", "the `number` of clusters or replicas that share the users (default 2)", between(2, 100))
 	addOutputFlag(cmd, &format)
 	return cmd

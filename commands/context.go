@@ -24,7 +24,7 @@ func newContextAdd(a *app) *cobra.Command {
 		Short: "Save the connection that the flags describe",
 		Long: `Save the connection that the flags describe. The first context becomes the current one.
 
-A context holds no secret, only its place: env:NAME, file:PATH or command:LINE.`,
+A context is a saved connection. It holds no secret, only where to read it: env:NAME, file:PATH or command:LINE.`,
 		Example: `  esctl context add local --url http://localhost:9200
   esctl context add prod --url https://es1:9200,https://es2:9200 --ca-file ca.pem \
       --username ops --password-from 'command:pass show es/prod'
@@ -116,7 +116,7 @@ func newContextRemove(a *app) *cobra.Command {
 	var yes bool
 	cmd := &cobra.Command{
 		Use:               "remove NAME",
-		Short:             "Forget a context",
+		Short:             "Delete a saved context",
 		Example:           "  esctl context remove staging",
 		Args:              arguments(1, 1),
 		ValidArgsFunction: firstArgument(a.completeContext),

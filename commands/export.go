@@ -44,13 +44,14 @@ func newExport(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "export TARGET",
 		Short: "Write every match of a search as NDJSON or CSV",
-		Long: `Write every match of a search once, as the data was when the export began, in no order.
+		Long: `Write every document that matches a search, exactly once and in no particular order.
+Writes that arrive after the export has begun are not included.
 
 With --out, the file appears only when it is complete, and its name chooses the format and the
 compression: .csv, .gz, .zst. A failed shard or an interruption is an error.`,
 		Example: `  esctl export products -q in-stock.json --out products.ndjson.gz
   esctl export products --fields title,price,attrs.color --out products.csv
-  esctl export logs-* | jq ._source.message`,
+  esctl export 'logs-*' | jq ._source.message`,
 		Args: arguments(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			o.job.Target = args[0]
@@ -87,7 +88,7 @@ func (a *app) export(ctx context.Context, o exportOptions) (err error) {
 	toStdout := o.out == "" || o.out == input.Stdin
 	switch {
 	case toStdout && a.stdout.Terminal && o.job.Compression != export.None:
-		return errors.New("compressed output is not for a terminal; pass --out")
+		return errors.New("cannot write compressed output to a terminal; pass --out FILE")
 	case sameFile(o.out, o.query):
 		return errors.New("--out would overwrite the search")
 	case o.mapping != "" && (o.mapping == input.Stdin || sameFile(o.mapping, o.query) || filepath.Clean(o.mapping) == filepath.Clean(o.out)):

@@ -39,10 +39,11 @@ func newLint(a *app) *cobra.Command {
 		Short: "Check index templates and searches, with no cluster",
 		Long: `Check index templates, mappings and search bodies, with no cluster.
 
-Errors are what the server would refuse, at once or when the first document arrives.
-Warnings are what hurts later. PATH is a file, a folder or - for standard input: JSON, YAML,
-Kibana console snippets, Terraform or Kubernetes resources. With no PATH, the cluster's own
-templates are checked.`,
+An error is something that the server would refuse, at once or when the first document arrives.
+A warning is something that it accepts, but that causes trouble later.
+
+PATH is a file, a folder or - for standard input. It may hold JSON, YAML, Kibana console snippets,
+Terraform or Kubernetes resources. With no PATH, the cluster's own templates are checked.`,
 		Example: `  esctl lint templates/ --engine opensearch:2.19
   esctl lint templates/ --explain products
   esctl lint templates/ --against ../main/templates/

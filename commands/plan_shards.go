@@ -77,7 +77,7 @@ func (o planShardsOptions) check() error {
 	case o.name != "" && !o.describesNew():
 		return errors.New("--name is for a new index; it needs --size or --daily, and no TARGET")
 	case float64(g.Bytes+g.DailyBytes)*float64(max(g.RetentionDays, 1))*(1+o.growth) > float64(sizing.MostBytes):
-		return errors.New("that is more data than the limit of 100 PB")
+		return errors.New("that is more data than the limit of 100 PB; check the units of the sizes and the retention")
 	case o.name != "":
 		return runbook.CheckName(o.name)
 	}

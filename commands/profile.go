@@ -48,8 +48,8 @@ Runs the search with profiling on, or reads a saved response, and merges the cos
 shards. Profiling bypasses the caches and slows the search, so compare its times with each
 other, not with production's.
 
---against takes a search body, a saved profile or a target; what it does not name stays the
-same. Give it twice to change both the body and the target.`,
+--against compares the search with another body, another target or a saved profile.
+Give it twice to change both the body and the target.`,
 		Example: `  esctl profile products -q search.json --runs 5
   esctl profile -q slow.log --shape 5f3a9c21
   esctl profile --from response.json -o html > profile.html
@@ -67,13 +67,13 @@ same. Give it twice to change both the body and the target.`,
 	}
 	flags := cmd.Flags()
 	flags.StringVarP(&o.query, "query", "q", "", "`file` with the search, or - for standard input")
-	flags.StringVar(&o.shape, "shape", "", "take the slowest search of the shape with this `id` from the log or folder that -q names")
+	flags.StringVar(&o.shape, "shape", "", "profile the slowest search in the -q log with this shape `id`, from workload summary")
 	flags.StringVar(&o.from, "from", "", "read a saved response or report from this `file`, not a cluster")
 	flags.StringArrayVar(&o.against, "against", nil, "compare with another search body, saved profile or `target`")
 	addParsedFlag(cmd, &o.runs, "runs", "warm up once, then give the medians of `N` runs (default 3 with --against)", between(1, mostProfileRuns))
 	flags.StringVar(&o.routing, "routing", "", "send the search with this routing `value`")
 	flags.StringVar(&o.preference, "preference", "", "send the search with this `preference`")
-	addParsedFlag(cmd, &o.top, "top", "list the `N` costliest shards, indices and nodes, and more clauses to match", between(1, 1000))
+	addParsedFlag(cmd, &o.top, "top", "list the `N` costliest shards, indices and nodes, and twice as many clauses", between(1, 1000))
 	o.tuning.addFlags(cmd)
 	addOutputFlag(cmd, &o.format, render.HTML)
 	addFailOnFlag(cmd, &o.failOn)

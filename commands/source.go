@@ -21,7 +21,7 @@ func addAllFlag(cmd *cobra.Command, all *bool) {
 }
 
 func addIntervalFlag(cmd *cobra.Command, interval *time.Duration) {
-	addParsedFlag(cmd, interval, "interval", "watch the counters for this `time`, such as 10s, to get current rates", durationUpTo(longestWait))
+	addParsedFlag(cmd, interval, "interval", "measure current rates over this `time`, such as 10s", durationUpTo(longestWait))
 }
 
 // readState returns the state of options.Target, from the capture or bundle at from, or else from the live cluster.

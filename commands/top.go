@@ -28,9 +28,11 @@ func newTop(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "top",
 		Short: "Watch what a cluster is doing, and which searches use it",
-		Long: `Watch what a cluster is doing: the verdict, the nodes, the busiest indices, and the shapes of
-search that are running. Enter shows a shape's example and advice. c cancels a search, after
-asking; nothing else changes the cluster. r opens the full report, and q quits.
+		Long: `Watch what a cluster is doing: its health, its nodes, the busiest indices, and the running searches.
+Searches that differ only in their values are grouped as one shape.
+
+Press Enter for a shape's example and advice, r for the full report, and q to quit. Press c to
+cancel a search; it asks first. Nothing else changes the cluster.
 
 With --once, with -o or without a terminal, it watches for one interval and prints a report.`,
 		Example: `  esctl top

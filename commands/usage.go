@@ -54,7 +54,7 @@ func checkStdin(cmd *cobra.Command, args []string) error {
 		}
 	}
 	if first := slices.Index(paths, input.Stdin); first >= 0 && slices.Contains(paths[first+1:], input.Stdin) {
-		return errors.New("standard input can be read only once")
+		return errors.New("standard input can be read only once; pass - for one input, and files for the others")
 	}
 	return nil
 }

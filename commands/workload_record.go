@@ -31,8 +31,8 @@ func newWorkloadRecord(a *app) *cobra.Command {
 		Long: `Sample the running searches into a query log, for clusters whose slow logs are off or out of
 reach. It only reads. On OpenSearch it adds the slowest searches from Query Insights.
 
-A search is seen more often the longer it runs, so the log weighs by time, not by count. It
-holds the searches' values. Ctrl-C ends the recording early, and keeps it.`,
+Slow searches are sampled more often than fast ones, so the log shows where the time goes, not how many
+searches there are. It holds the values that users searched for. Ctrl-C stops early, and keeps the log.`,
 		Example: `  esctl workload record --for 1m --out searches.ndjson
   esctl workload record products --for 30s | esctl workload summary -`,
 		Args: arguments(0, 1),
@@ -76,7 +76,7 @@ func (o workloadRecordOptions) run(ctx context.Context, a *app) error {
 		err = input.Save(o.out, recordTo) // which finds a wrong path before the wait
 	}
 	if err == nil {
-		a.stderr.Line("Recorded %s from %s in %s. They weigh by time, not by count.",
+		a.stderr.Line("Recorded %s from %s in %s. They show where the time goes, not how many searches there are.",
 			words.Count(recording.Searches(), "search"), words.Count(recording.Samples, "sample"), words.Duration(recording.Elapsed))
 	}
 	return err
@@ -88,7 +88,7 @@ func noteRecording(notes render.Printer, r *record.Recording, nodeName func(id s
 		notes.Line("%s failed, the last with: %v", words.Count(r.Failed, "sample"), r.SampleError)
 	}
 	for _, node := range slices.Sorted(maps.Keys(r.Silent)) {
-		notes.Line("Node %s did not answer in %s, which lack the searches that it coordinated.", nodeName(node), words.Count(r.Silent[node], "sample"))
+		notes.Line("Node %s did not answer in %s. Those lack the searches that it coordinated.", nodeName(node), words.Count(r.Silent[node], "sample"))
 	}
 	if r.Textless > 0 {
 		notes.Line("Left out: %.0f%% of the sampled time, in searches whose text the cluster does not list, such as the later pages of a scroll.",

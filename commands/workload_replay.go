@@ -40,7 +40,7 @@ func newWorkloadReplay(a *app) *cobra.Command {
 	var o workloadReplayOptions
 	cmd := &cobra.Command{
 		Use:   "replay LOG...",
-		Short: "Send a log's searches again, and hold their latency against a budget",
+		Short: "Replay a log's searches, and check their latency against a budget",
 		Long: `Send a log's searches to the cluster, in order, and measure their latency. It only ever searches.
 
 By default it sends each search once, 10 a second, for at most a minute. With --count or
@@ -55,7 +55,7 @@ It exits 1 if a budget is missed, or if searches fail and no errors budget allow
 		RunE: func(cmd *cobra.Command, logs []string) error { return o.run(cmd.Context(), a, logs) },
 	}
 	addParsedFlag(cmd, &o.rate, "rate", "`searches` a second (default 10, unless --concurrency is set)", parseSearchRate)
-	addParsedFlag(cmd, &o.concurrency, "concurrency", "`searches` in flight; with --rate, the most that may be (default 64)", between(1, 10_000))
+	addParsedFlag(cmd, &o.concurrency, "concurrency", "keep this many `searches` in flight; with --rate it is an upper limit (default 64)", between(1, 10_000))
 	addParsedFlag(cmd, &o.count, "count", "stop after this many `searches`", between(1, 1_000_000_000))
 	addParsedFlag(cmd, &o.duration, "duration", "stop sending after this `time`, such as 30s", durationUpTo(longestWait))
 	cmd.Flags().StringSliceVar(&o.budgets, "budget", nil, "`limits` such as p95=50ms, mean=20ms, max=1s or errors=0.1%")
@@ -123,7 +123,7 @@ func (o workloadReplayOptions) run(ctx context.Context, a *app, logs []string) (
 	}
 	switch {
 	case result.Interrupted:
-		return errors.New("interrupted, so no budget was judged")
+		return errors.New("interrupted, so the budgets were not checked")
 	case result.Errors > 0 && result.Errors == result.Sent:
 		return fmt.Errorf("every search failed: %s", result.Failures[0].Message)
 	case !result.Passed:

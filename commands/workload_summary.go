@@ -45,10 +45,10 @@ func newWorkloadSummary(a *app) *cobra.Command {
 	var o workloadSummaryOptions
 	cmd := &cobra.Command{
 		Use:   "summary [LOG...]",
-		Short: "Rank the kinds of search in a log by the time they take",
-		Long: `Group a log's searches by shape, with their values removed, and rank the shapes by total time.
+		Short: "Rank the shapes of search in a log by the time they take",
+		Long: `Group a log's searches by shape, and rank the shapes by total time. A shape is a search without its values.
 Give the logs of all nodes together, so that a search that many shards logged counts once.
-With a mapping, it also lists the fields in use, as migrate plan --keep takes them.
+With a mapping, it also lists the fields in use, which you can pass to migrate plan --keep.
 Indexing slow logs are ranked by index. Without a log, it prints the settings that turn one on and off.` + logHelp,
 		Example: `  esctl workload summary /var/log/elasticsearch
   esctl workload summary slow.log --sort p95 --top 20

@@ -169,7 +169,7 @@ func testRecording(t *testing.T, c busyCluster) {
 			t.Errorf("shape %d is %s", i+1, shapes[i])
 		}
 	}
-	if report := c.esctl(t, 0, "workload", "summary", log); !strings.Contains(report, "weigh by time, not by count") {
+	if report := c.esctl(t, 0, "workload", "summary", log); !strings.Contains(report, "show where the time goes") {
 		t.Error(report)
 	}
 	if replayed := c.esctl(t, 0, "workload", "replay", log, "--count", "3", "-o", "json"); gjson.Get(replayed, "sent").Int() != 3 {

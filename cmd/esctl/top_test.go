@@ -115,7 +115,7 @@ func testTop(t *testing.T, c busyCluster) {
 			t.Error("the search ran to its end")
 		}
 		term.press("r")
-		term.await(`A share is of`)
+		term.await(`SHARE is the`)
 		term.press("q")
 		term.await(`\Aexit 0\s*\z`)
 	}

@@ -19,7 +19,7 @@ type acknowledgement struct {
 
 func (a *acknowledgement) check() error {
 	if !a.Acknowledged {
-		return transient("not every node confirmed a change in time")
+		return transient("not every node confirmed a change in time; check the master's pending tasks with esctl inspect")
 	}
 	return nil
 }

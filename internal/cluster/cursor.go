@@ -70,7 +70,7 @@ func (c *Client) SearchedShards(ctx context.Context, target string, hidden bool)
 	var shards []SearchedShard
 	for _, copies := range found.Shards {
 		if !slices.ContainsFunc(copies, func(c shardCopy) bool { return c.State == "STARTED" || c.State == "RELOCATING" }) {
-			return nil, fmt.Errorf("a shard of %s is unavailable or closed, so some matches would be missing", target)
+			return nil, fmt.Errorf("a shard of %s is unavailable or closed, so some matches would be missing; esctl inspect says why", target)
 		}
 		index := copies[0].Index
 		shards = append(shards, SearchedShard{

@@ -29,7 +29,7 @@ func parseHits(body []byte) (stored.Hits, error) {
 	case err != nil:
 		return stored.Hits{}, malformed(err)
 	case !page.hasShards:
-		return stored.Hits{}, malformed(errors.New("a search reply says nothing of its shards"))
+		return stored.Hits{}, malformed(errors.New("a search reply has no _shards section"))
 	}
 	if err := page.status.check(); err != nil {
 		return stored.Hits{}, err

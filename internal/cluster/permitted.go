@@ -76,7 +76,7 @@ func (c *Client) Permitted(ctx context.Context, scope Scope, right Right) (Permi
 		return unchanged, err
 	}
 	if security.guard == otherGuard && len(wanted) > mostTried {
-		return unchanged, fmt.Errorf("%s are too many to find those that this user may read", words.Count(len(wanted), "index"))
+		return unchanged, fmt.Errorf("cannot check which of %s this user may read, as that takes too many requests; name a target", words.Count(len(wanted), "index"))
 	}
 	lacks, err := security.Lacks(ctx, map[Right][]string{right: slices.Sorted(maps.Keys(wanted))})
 	if err != nil || len(lacks) == 0 || len(lacks) == len(wanted) {

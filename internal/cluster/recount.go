@@ -26,8 +26,8 @@ func (n *Narrowed) Error() string {
 	if n.Nested {
 		what += " and nested objects"
 	}
-	return fmt.Sprintf("the shards of %s hold %s, but a search sees %s; something narrows searches, such as a search pipeline, a proxy or a role. "+
-		"Turn that off, or connect past it", n.Index, what, words.Number(n.Seen))
+	return fmt.Sprintf("the shards of %s hold %s, but a search sees %s; something hides documents from searches, such as a search pipeline, a proxy or a role. "+
+		"Turn that off, or connect to the cluster directly", n.Index, what, words.Number(n.Seen))
 }
 
 // Recount checks that a search sees every document of the indices, by the shards' own statistics, which

@@ -63,7 +63,7 @@ func (s *Security) rehearseAs(ctx context.Context, name string) (lacks []Lack, e
 	const definition = `{"mappings": {"enabled": false}, "settings": {"index": {
 		"hidden": true, "number_of_shards": 1, "auto_expand_replicas": "0-5", "default_pipeline": "_none", "final_pipeline": "_none"}}}`
 	if err := s.client.change(ctx, put(scratch, "", definition)); err != nil && !alreadyExists(err) {
-		return nil, fmt.Errorf("cannot make the empty index on which the write block is rehearsed: %w", err)
+		return nil, fmt.Errorf("cannot create an empty index to test the write block on: %w", err)
 	}
 	if err := step(IndexDocs, scratch, put(scratch, "/_doc/1", "{}")); err != nil {
 		return nil, err

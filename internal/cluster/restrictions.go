@@ -87,7 +87,7 @@ func (s *Security) tryView(ctx context.Context, index string) (Restriction, erro
 	case answer == trialRestricted:
 		return Restriction{Kind: HiddenOrMasked}, err
 	}
-	return Restriction{Kind: Undetermined, Remedy: "the cluster tells that only to a user with " + rights[CloneIndex].action + " or indices:data/write/update"}, err
+	return Restriction{Kind: Undetermined, Remedy: "checking that needs the permission " + rights[CloneIndex].action + " or indices:data/write/update"}, err
 }
 
 func cloneOntoItself(name string) plainRequest {

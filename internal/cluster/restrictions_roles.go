@@ -74,7 +74,7 @@ func (all grants) restriction(index string) Restriction {
 		case allowed && !everyField:
 			return Restriction{Kind: HiddenFields}
 		case !allowed && unsure:
-			return Restriction{Kind: Undetermined, Remedy: "a role that hides some names its indices by a regular expression that esctl cannot evaluate"}
+			return Restriction{Kind: Undetermined, Remedy: "a role with restrictions names its indices by a regular expression that esctl cannot evaluate"}
 		}
 	}
 	return Restriction{}

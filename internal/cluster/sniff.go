@@ -54,7 +54,7 @@ func (c *Client) sniff(ctx context.Context) error {
 		}
 	}
 	if len(urls) == 0 {
-		c.note("Keeping to %s, as the cluster lists no node to send requests to.", c.address)
+		c.note("Using only %s, as --sniff found no node to send requests to.", c.address)
 		return nil
 	}
 	found, err := newNodes(c.config, urls)
@@ -62,7 +62,7 @@ func (c *Client) sniff(ctx context.Context) error {
 		return err
 	}
 	if _, err := c.greetAll(ctx, found, c.Info); err != nil {
-		c.note("Keeping to %s, as no node can be used at the address it publishes: %v", c.address, err)
+		c.note("Using only %s, as no node can be used at the address it publishes: %v", c.address, err)
 		return ctx.Err()
 	}
 	standby := slices.DeleteFunc(given, func(g *node) bool {

@@ -101,7 +101,7 @@ func (c Config) Preset(name string) (analyzers.Preset, error) {
 		set(&preset)
 	}
 	if shards := preset.Shards; shards.MinBytes > shards.TargetBytes || shards.TargetBytes > shards.MaxBytes {
-		return preset, fmt.Errorf("%s: min_shard_size, target_shard_size and max_shard_size must rise in that order, but are %s, %s and %s",
+		return preset, fmt.Errorf("%s: min_shard_size, target_shard_size and max_shard_size must be in ascending order, but are %s, %s and %s",
 			c.Path, words.Bytes(shards.MinBytes), words.Bytes(shards.TargetBytes), words.Bytes(shards.MaxBytes))
 	}
 	return preset, nil

@@ -116,7 +116,7 @@ func (p *parser) componentFiles(entries *jsontree.Node) error {
 		case file.Text() == "":
 			return fmt.Errorf("%s needs a file, or the word %s", name, installed)
 		case stars > 1 || strings.Count(file.Text(), "*") > stars:
-			return fmt.Errorf("%s can have one *, and its file one for the same text", name)
+			return fmt.Errorf("%s can have only one *, and its file can have a * only if the name does", name)
 		}
 		p.components = append(p.components, component{name, file.Text()})
 		return nil

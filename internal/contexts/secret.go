@@ -42,7 +42,7 @@ func (s Secret) check() error {
 	if s == "" || kind == fromEnv && variableName.MatchString(place) || (kind == fromFile || kind == fromCommand) && place != "" {
 		return nil
 	}
-	return errors.New("say where the secret is, not what it is: env:NAME, file:PATH or command:LINE")
+	return errors.New("do not pass the secret itself; say where to read it: env:NAME, file:PATH or command:LINE")
 }
 
 func (s Secret) read(ctx context.Context, what string, getenv func(string) string) (string, error) {

@@ -103,7 +103,7 @@ func (r Resize) Steps() []Step {
 		steps = append(steps, Request("PUT", Path("/%s/_settings", r.From), Object(requireNode, required)))
 	}
 	steps = append(steps, Note("Once an alias names the new index, keep the block on %q: a write to it would be lost.\n"+
-		"If a request fails then, mend the cause and send the rest by hand.", r.From))
+		"If a request fails then, fix the cause and send the rest by hand.", r.From))
 	// Once the old name is an alias, a second run would block the new index.
 	return append([]Step{{Comment: "Run these requests only once.", Method: "GET", Path: Path("/%s", r.To), OnlyIfAbsent: true}}, steps...)
 }

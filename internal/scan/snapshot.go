@@ -13,6 +13,7 @@ import (
 	"esctl/internal/jsontree"
 	"esctl/internal/parallel"
 	"esctl/internal/stored"
+	"esctl/internal/words"
 )
 
 const (
@@ -102,7 +103,7 @@ func (s *snapshot) turn(ctx context.Context, l *lane) ([]stored.Doc, error) {
 	}
 	left := l.left.Add(-int64(len(hits.Docs)))
 	if !l.begun {
-		l.begun, left = true, l.left.Add(hits.Total)
+		l.begun, l.counted, left = true, hits.Total, l.left.Add(hits.Total)
 		s.total.Add(hits.Total)
 		// Fetching documents takes the server one thread for each request, so few shards would leave it idle.
 		for _, part := range l.part.Divide(max(1, min(s.lanesPerView, int(left)/min(s.PageDocs(), l.ceiling)/pagesPerLane)), left) {
@@ -115,7 +116,7 @@ func (s *snapshot) turn(ctx context.Context, l *lane) ([]stored.Doc, error) {
 		s.turns <- l
 	case l.lanes.Add(-1) > 0:
 	case l.left.Load() != 0:
-		return nil, errors.New("it did not give the number of matches that it counted")
+		return nil, fmt.Errorf("it counted %s, but returned %s; run the export again", words.Count(l.counted, "match"), words.Number(l.counted-l.left.Load()))
 	default:
 		if l.close(ctx); s.unread.Add(-1) == 0 {
 			close(s.turns)
@@ -133,7 +134,7 @@ func (r *Reader) page(ctx context.Context, l *lane) (stored.Hits, error) {
 		hits, err = l.part.Next(ctx, size)
 	}
 	if cluster.IsNotFound(err) && l.begun {
-		return hits, fmt.Errorf("its view has expired, or its node or index is gone: %w", err)
+		return hits, fmt.Errorf("its point in time or scroll has expired, or its node or index is gone: %w", err)
 	}
 	if l.ceiling = min(2*l.ceiling, l.ResultWindow); len(hits.Docs) == size || !l.begun { // one that was cut short would mislead
 		r.learn(hits)

@@ -24,9 +24,10 @@ const (
 // view is one shard of a snapshot.
 type view struct {
 	cluster.SearchedShard
-	cursor cluster.Cursor
-	left   atomic.Int64 // matches
-	lanes  atomic.Int64 // that are still being read
+	cursor  cluster.Cursor
+	counted int64        // matches, by the first page
+	left    atomic.Int64 // matches
+	lanes   atomic.Int64 // that are still being read
 }
 
 func (v *view) close(ctx context.Context) {

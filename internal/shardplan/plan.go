@@ -208,7 +208,7 @@ func (p planner) fixed(plan *Plan, load sizing.Load) {
 	case 1:
 		resize := sizing.Cheapest(p.existing(plan.indices[0]), load, p.Limits)
 		if uneven := asFullest(plan.indices[0], load.Nodes); resize.Route == sizing.Nothing && !p.Limits.Spreads(uneven, resize.Primaries) {
-			plan.because("One shard is past the limits, though their mean is not. If a single routing value fills it, no split helps; see plan tenants.")
+			plan.because("One shard is over the limits, though the average shard is not. If a single routing value fills it, no split helps; see plan tenants.")
 			resize = sizing.Cheapest(p.existing(plan.indices[0]), uneven, p.Limits)
 		}
 		plan.Route, plan.Primaries = resize.Route, resize.Primaries

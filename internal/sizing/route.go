@@ -57,7 +57,7 @@ func Cheapest(index Existing, load Load, limits Limits) Resize {
 	}
 	switch {
 	case best == 0:
-		return Resize{Migrate, ideal, fmt.Sprintf("No count that %s can shrink or split into here suits the data, so it must be copied.", words.Count(now, "shard"))}
+		return Resize{Migrate, ideal, fmt.Sprintf("No shrink or split of %s gives a count that suits the data here, so it must be copied.", words.Count(now, "shard"))}
 	case best < now:
 		return Resize{Shrink, best, fmt.Sprintf("%d divides the present %d, so a shrink gets there without indexing again.", best, now)}
 	}

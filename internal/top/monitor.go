@@ -109,7 +109,7 @@ func (m *Monitor) read(ctx context.Context) (*capture.Capture, error) {
 		state.Gaps = append(state.Gaps, capture.Gap{Part: stored.PartIndexStats, Reason: "this user may read only " + m.scope.Target, Partial: true})
 	}
 	if err == nil && state.Missing(stored.PartNodes) != "" && state.Missing(stored.PartTasks) != "" {
-		return nil, fmt.Errorf("the cluster gave neither its nodes' statistics nor its tasks: %s", state.Missing(stored.PartNodes))
+		return nil, fmt.Errorf("cannot read the nodes' statistics or the running tasks: %s", state.Missing(stored.PartNodes))
 	}
 	return state, err
 }
@@ -140,7 +140,7 @@ func (m *Monitor) sampleFor(ctx context.Context, d time.Duration) (failures []ac
 // Cancel asks a search to stop.
 func (m *Monitor) Cancel(ctx context.Context, search activity.Search) error {
 	if !search.Cancellable {
-		return errors.New("the cluster does not allow that for this task")
+		return errors.New("the cluster says that this task cannot be cancelled")
 	}
 	return m.client.CancelSearch(ctx, search.ID)
 }

@@ -38,8 +38,8 @@ func CacheReport(page *render.Page, r cache.Report) {
 	if r.IntervalSeconds > 0 {
 		period = fmt.Sprintf("of the last %.3g s", r.IntervalSeconds)
 	}
-	page.Note("Room is RAM less heap, shared among indices by size, and fits is the part of the data that it holds. "+
-		"Req is the request cache and qry the query cache, with counters %s.", period)
+	page.Note("ROOM is the RAM that the heap leaves, divided among indices by size. FITS is how much of the data fits in it. "+
+		"REQ is the request cache and QRY the query cache, with counters %s.", period)
 }
 
 func cacheLevels(page *render.Page, kind string, all []cache.Levels) {
@@ -93,7 +93,7 @@ func requestVerdict(page *render.Page, v *cache.Verdict) {
 	page.Text("%s", trialText(r.Trial))
 	switch {
 	case r.Observed == cache.Missed:
-		page.Text("Each refresh that brings a write empties a shard's entries, and so does a full cache.")
+		page.Text("A shard drops its entries when a refresh makes a write visible. A full cache evicts entries too.")
 	case r.Predicted == cache.Yes && !v.Cacheable:
 		page.Text("Nothing in the body explains that. Look for now in the alias's filter, or a stored script that is not deterministic.")
 	}
@@ -173,7 +173,7 @@ func Warmed(page *render.Page, w cache.Warmed) {
 			page.Text("Other searches ran meanwhile, and count in these figures.")
 		}
 	}
-	page.Text("They make up %s of the log, and took %s. A shard drops its entries at the next refresh that brings a write.",
+	page.Text("They make up %s of the log, and took %s. A shard drops its entries when a refresh makes a write visible.",
 		ratio(w.Share), words.Count(w.Requests, "request"))
 	if w.Standby > 0 {
 		page.Text("Weighted routing sends no search to %s, left cold.", words.Count(w.Standby, "more shard copy"))

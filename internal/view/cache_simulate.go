@@ -99,7 +99,7 @@ func warmingGain(page *render.Page, w *simulate.Warming) {
 		rows = append(rows, []string{"top " + words.Number(warmed.Top), ratio(warmed.HitRatio), points(warmed.HitRatio - w.Cold)})
 	}
 	page.Table([]render.Column{render.Left("warmed with"), render.Right("hits"), render.Right("gain")}, rows)
-	page.Note("Over the %s after a restart halfway through the log, with %s. The top is that of the first half.",
+	page.Note("Measured over the %s after a restart halfway through the log, with %s. The top searches are taken from the first half.",
 		words.Count(w.Requests, "search"), words.Count(w.Size, "entry"))
 }
 
@@ -114,5 +114,5 @@ func stickinessGain(page *render.Page, s *simulate.Stickiness) {
 		{"at random", ratio(s.Random), ""},
 		{"by user (preference=USER)", ratio(s.Sticky), points(s.Sticky - s.Random)},
 	})
-	page.Note("Each has %s. The busiest then gets %s of the searches; %s name a user.", words.Count(s.Size, "entry"), ratio(s.Busiest), ratio(s.WithUser))
+	page.Note("Each cache has %s. When users stick to one, the busiest gets %s of the searches. %s of the searches name a user.", words.Count(s.Size, "entry"), ratio(s.Busiest), ratio(s.WithUser))
 }

@@ -51,7 +51,7 @@ func Comparison(page *render.Page, r compare.Report) {
 	}
 	if r.Speedup > 0 {
 		page.Heading("Speed")
-		page.Note("Medians of %s on each side, taken in turns and past the request cache, then added up.", words.Count(r.Runs, "run"))
+		page.Note("Medians of %s on each side, run alternately without the request cache, then added up.", words.Count(r.Runs, "run"))
 		page.Text("%s before, %s after: %s.", spellMillis(r.SourceMillis), spellMillis(r.TargetMillis), timesAsFast(r.Speedup))
 	}
 }

@@ -93,7 +93,7 @@ func (v inspection) lookedAt() {
 	for _, part := range v.Checked {
 		parts = append(parts, strings.ReplaceAll(string(part), "-", " "))
 	}
-	when := "That is one moment, and counters since each node's start; --interval 10s measures current rates."
+	when := "This is a single reading, and counters cover each node's whole uptime. For current rates, add --interval 10s."
 	if v.IntervalSeconds > 0 {
 		when = fmt.Sprintf("Rates cover %.3g s.", v.IntervalSeconds)
 	}

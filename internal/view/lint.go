@@ -140,7 +140,7 @@ func LintExplanation(page *render.Page, e lint.Explanation) {
 	if len(e.Unread) > 0 {
 		page.Text("This is not the whole template: %s could not be read.", words.List(e.Unread, 10))
 	}
-	page.Heading("Layers, of which the later wins")
+	page.Heading("Layers; later ones override earlier ones")
 	page.Bullets(layers...)
 	for _, section := range []struct {
 		title, value, prefix string

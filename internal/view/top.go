@@ -37,7 +37,7 @@ func Top(wide bool) func(*render.Page, top.Report) {
 			if len(shape.Example) > longestExample {
 				page.Note("-o json has an example, of %s.", words.Bytes(int64(len(shape.Example))))
 			} else if len(shape.Example) > 0 {
-				page.Note("An example, as the cluster spells it:")
+				page.Note("An example, as the cluster reports it:")
 				page.Code(string(shape.Example))
 			}
 		}
@@ -57,11 +57,11 @@ func (t topTables) report(page *render.Page) {
 	t.indices(page, topIndices)
 	t.shapes(page, 0, topShapes, "")
 	if len(t.Shapes) > 0 {
-		of := "the searches in hand, running or queued"
+		of := "running and queued searches"
 		if t.ByThreads {
-			of = "the threads at work on searches"
+			of = "busy search threads"
 		}
-		page.Note("A share is of %s, in %s.", of, words.Count(t.Samples, "sample"))
+		page.Note("SHARE is the shape's share of %s, over %s.", of, words.Count(t.Samples, "sample"))
 	}
 }
 

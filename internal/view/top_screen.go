@@ -238,7 +238,7 @@ func (s *TopScreen) shapeDetails(page *render.Page) {
 	}
 	shapeAdvice(page, s.shape)
 	if example := (activity.Search{Body: string(s.shape.Example)}); example.Body != "" {
-		page.Heading("An example, as the cluster spells it")
+		page.Heading("An example, as the cluster reports it")
 		page.Code(fmt.Sprintf("%.20000s", example.Tree().Indented()))
 	}
 }

@@ -21,7 +21,7 @@ func Replay(page *render.Page, r replay.Result) {
 		words.Count(r.Sent, "search"), load, spellMillis(latency.Millis(1000*r.ElapsedSeconds)), words.Number(r.Succeeded), r.Throughput,
 		words.Number(r.Rejected), words.Number(r.TimedOut), words.Number(r.Errors))
 	if r.Unsent > 0 {
-		page.Text("%s came due but never went out, as all %d places in flight were taken.", words.Count(r.Unsent, "search"), r.Concurrency)
+		page.Text("%s could not be sent, as %d were already in flight. Raise --concurrency or lower --rate.", words.Count(r.Unsent, "search"), r.Concurrency)
 	}
 	if len(r.Histogram) > 0 {
 		latencyTable(page, r)

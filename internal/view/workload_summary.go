@@ -40,7 +40,7 @@ func WorkloadSummary(page *render.Page, r summary.Report) {
 	if r.Approximate {
 		shapes = "over " + shapes
 	}
-	page.Verdict(tone, "%s%s in %s; the first is %s of %s; %s.", estimate(r.Log.Partial > 0), words.Count(r.Searches, "search"),
+	page.Verdict(tone, "%s%s in %s; the first takes %s of %s; %s.", estimate(r.Log.Partial > 0), words.Count(r.Searches, "search"),
 		shapes, ratio(r.Shapes[0].Share), whole, found)
 	if !r.From.IsZero() {
 		page.Text("From %s to %s.", r.From.Format(time.DateTime), r.To.Format(time.DateTime))
@@ -49,7 +49,7 @@ func WorkloadSummary(page *render.Page, r summary.Report) {
 		page.Text("%s in all: %s.", spellMillis(r.Total), spellPercentiles(*r.Latency))
 	}
 	if r.Log.Sampled > 0 {
-		page.Text("These are samples of running searches, so they weigh by time, not by count.")
+		page.Text("These are samples of running searches. They show where the time goes, not how many searches there are.")
 	}
 	shapeTable(page, r)
 	slowWrites(page, r)
@@ -210,17 +210,17 @@ func logNotes(page *render.Page, log workload.Tally) {
 	add(log.ShardLines, "Lines of single shards (%s) were joined by text and time. A search's time is then an estimate: "+
 		"its slowest query plus its slowest fetch, without queues or the coordinating node.", "line")
 	add(log.Partial, "Only some shards logged %s, so counts marked ~ are estimates.", "search")
-	add(log.Rewritten, "Shards logged their own rewriting of %s, with match_none or without a range's bounds.", "search")
+	add(log.Rewritten, "Shards rewrote %s before logging, with match_none or without a range's bounds.", "search")
 	add(log.KNN, "Shards logged %s by k-NN without k, candidates or filter, and without the time of finding the neighbours. Those cannot be sent again.", "search")
 	add(log.Cut, "The log holds only the start of %s. Those count, but cannot be sent again.", "search")
 	add(log.Sampled, "A recording (%s) sees a search more often the longer it runs, and misses most quick ones. "+
 		"Its shares of time are estimates, and its counts are not those of the traffic.", "search")
 	add(log.Writes, "Indexing slow logs gave %s.", "write")
 	add(log.Duplicates, "Counted once: %s found in two files.", "line")
-	add(log.Unrelated, "Passed over: %s about other things.", "line")
+	add(log.Unrelated, "Skipped: %s about other things.", "line")
 	add(log.Unreadable, "Could not be read: %s.", "line")
 	if others := log.OtherFiles; len(others) > 0 {
-		notes = append(notes, fmt.Sprintf("Passed over: %s without searches (%s).", words.Count(len(others), "file"), words.List(others, 5)))
+		notes = append(notes, fmt.Sprintf("Skipped: %s without searches (%s).", words.Count(len(others), "file"), words.List(others, 5)))
 	}
 	page.Bullets(notes...)
 	var problems []string

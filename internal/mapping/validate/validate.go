@@ -74,7 +74,7 @@ func Check(composed *mapping.Composed) []Problem {
 			refused[problem.Pos] = problem.Kind
 		}
 		if c.Embedded && problem.Kind != UnknownType {
-			problem.doubt("this is part of some program's own file, which may not send it as it stands")
+			problem.doubt("this is inside another program's file, and that program may change it before sending it")
 		}
 		problems = append(problems, *problem)
 	}
@@ -100,7 +100,7 @@ func (c *checker) template() {
 	}
 	for _, problem := range c.problems[written:] {
 		if c.Partial && !problem.Kind.isAccepted() {
-			problem.doubt("what this template builds on is not all here")
+			problem.doubt("some of the templates that it builds on were not read")
 		}
 	}
 	c.components()

@@ -67,7 +67,7 @@ func judgeFilters(body *jsontree.Node, facts Facts) QueryVerdict {
 	case facts.LargestShard > 0 && facts.LargestShard < smallestCachedSegment:
 		verdict.Reason = fmt.Sprintf("it skips segments under 10,000 documents, and the largest shard has %s", words.Number(facts.LargestShard))
 	case verdict.Predicted == No:
-		verdict.Reason = "the search has no filter that it keeps"
+		verdict.Reason = "the search has no filter that can be cached"
 	default:
 		return verdict
 	}
