@@ -24,7 +24,7 @@ linters:
     depguard:
       rules:
         cobra-only-in-commands:
-          files: ["$all", "!**/commands/*.go"]
+          files: ["$all", "!**/commands/*.go", "!**/internal/dev/reference/**"]
           deny:
             - { pkg: github.com/spf13, desc: only commands parses the command line }
         http-only-in-cluster:

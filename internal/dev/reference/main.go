@@ -22,13 +22,21 @@ func main() {
 	case *docs != "":
 		err = save(*docs, references())
 	case *man != "":
-		err = save(*man, compressed(manPages(commands.Describe())))
+		err = saveManPages(*man)
 	default:
 		log.Fatal("pass -docs or -man")
 	}
 	if err != nil {
 		log.Fatal(err)
 	}
+}
+
+func saveManPages(folder string) error {
+	pages, err := manPages(commands.Tree())
+	if err != nil {
+		return err
+	}
+	return save(folder, compressed(pages))
 }
 
 func save(folder string, files map[string]string) error {
@@ -41,12 +49,4 @@ func save(folder string, files map[string]string) error {
 		}
 	}
 	return nil
-}
-
-// descendants lists the commands below help, parents first.
-func descendants(help commands.Help) (all []commands.Help) {
-	for _, child := range help.Commands {
-		all = append(append(all, child), descendants(child)...)
-	}
-	return all
 }

@@ -3,54 +3,52 @@ package main
 import (
 	"compress/gzip"
 	"fmt"
+	"regexp"
 	"strings"
 
-	"esctl/commands"
+	"github.com/spf13/cobra"
+	"github.com/spf13/cobra/doc"
+	"github.com/spf13/pflag"
 )
 
-// The replacements keep a formatter from reading text as requests, and from curling what users paste.
-var roffEscaper = strings.NewReplacer(`\`, `\e`, "-", `\-`, "'", `\(aq`, "`", `\(ga`, "~", `\(ti`, "^", `\(ha`, "\n.", "\n\\&.")
+// typesetting keeps a formatter from hyphenating names, and from curling the quotes and hyphens that users paste.
+const typesetting = `.nh
+.ad l
+.char - \-
+.char ' \(aq
+`
 
-func roff(text string) string { return roffEscaper.Replace("\n" + text)[1:] }
+// option matches a flag as cobra lays it out, with its meaning on the same line and a value even for a switch.
+var option = regexp.MustCompile(`(?m)^(?:\.PP\n)?(\\fB-.*?)(?:\[=(?:false)?\])?\n\t`)
 
-func manPages(root commands.Help) map[string]string {
-	pages := map[string]string{}
-	for _, help := range append(descendants(root), root) {
-		pages[dashed(help.Path)+".1"] = manPage(help)
+// manPages has a page for root and for each command below it, by file name. It rewrites their help as Markdown.
+func manPages(root *cobra.Command) (map[string]string, error) {
+	all := append(descendants(root), root)
+	for _, cmd := range all {
+		helpToMarkdown(cmd)
 	}
-	return pages
+	pages := map[string]string{}
+	for _, cmd := range all {
+		var page strings.Builder
+		if err := doc.GenMan(cmd, &doc.GenManHeader{Source: "esctl", Manual: "esctl manual"}, &page); err != nil {
+			return nil, fmt.Errorf("%s: %w", cmd.CommandPath(), err)
+		}
+		text := option.ReplaceAllString(page.String(), ".TP\n$1\n")
+		pages[dashed(cmd.CommandPath())+".1"] = strings.Replace(text, ".SH NAME", typesetting+".SH NAME", 1)
+	}
+	return pages, nil
 }
 
-func manPage(help commands.Help) string {
-	out, name := new(strings.Builder), roff(dashed(help.Path))
-	fmt.Fprintf(out, ".TH %s 1 \"\" esctl \"esctl manual\"\n.nh\n.ad l\n", strings.ToUpper(name))
-	fmt.Fprintf(out, ".SH NAME\n%s \\- %s\n.SH SYNOPSIS\n%s\n.SH DESCRIPTION\n", name, roff(help.Summary), roff(help.Usage))
-	for _, paragraph := range paragraphs(help.Description) {
-		if isLaidOut(paragraph) {
-			fmt.Fprintf(out, ".PP\n.nf\n%s\n.fi\n", roff(paragraph))
-		} else {
-			fmt.Fprintf(out, ".PP\n%s\n", roff(paragraph))
-		}
-	}
-	if len(help.Commands) > 0 {
-		out.WriteString(".SH COMMANDS\n")
-	}
-	for _, child := range help.Commands {
-		fmt.Fprintf(out, ".TP\n.BR %s (1)\n%s\n", roff(dashed(child.Path)), roff(child.Summary))
-	}
-	if len(help.Flags) > 0 {
-		out.WriteString(".SH OPTIONS\n")
-	}
-	for _, flag := range help.Flags {
-		fmt.Fprintf(out, ".TP\n\\fB%s\\fR\n%s\n", roff(flag.Spelling), roff(flag.Meaning))
-	}
-	if help.Examples != "" {
-		fmt.Fprintf(out, ".SH EXAMPLES\n.nf\n%s\n.fi\n", roff(unindent(help.Examples)))
-	}
-	if help.Path != "esctl" {
-		out.WriteString(".SH SEE ALSO\n.BR esctl (1)\nhas the options of every command.\n")
-	}
-	return out.String()
+// helpToMarkdown is needed because cobra reads help as Markdown, which would swallow a * or an _.
+func helpToMarkdown(cmd *cobra.Command) {
+	cmd.DisableAutoGenTag = true
+	cmd.Long, cmd.Short, cmd.Example = prose(description(cmd)), escape(cmd.Short), unindent(cmd.Example)
+	cmd.LocalFlags().VisitAll(func(flag *pflag.Flag) {
+		// cobra prints the default where --help names the value. The meaning already ends in the default.
+		name, _ := pflag.UnquoteUsage(flag)
+		_, meaning := describeFlag(flag)
+		flag.DefValue, flag.Usage = name, escape(meaning)
+	})
 }
 
 func compressed(files map[string]string) map[string]string {

@@ -4,6 +4,9 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
 	"esctl/analyzers"
 	"esctl/commands"
 )
@@ -14,45 +17,48 @@ var escape = strings.NewReplacer(`\`, `\\`, "*", `\*`, "|", `\|`, "<", `\<`, "["
 
 func references() map[string]string {
 	return map[string]string{
-		"commands.md": commandReference(commands.Describe()),
+		"commands.md": commandReference(commands.Tree()),
 		"rules.md":    ruleReference(analyzers.RuleSets()),
 	}
 }
 
-func commandReference(root commands.Help) string {
-	var listed []commands.Help
-	for _, help := range descendants(root) {
+func commandReference(root *cobra.Command) string {
+	var listed []*cobra.Command
+	for _, cmd := range descendants(root) {
 		// A group says no more than its commands do, but the shells say no more than completion does.
-		if help.Path == "esctl completion" || len(help.Commands) == 0 && !strings.HasPrefix(help.Path, "esctl completion ") {
-			listed = append(listed, help)
+		if cmd.Name() == "completion" || !cmd.HasAvailableSubCommands() && cmd.Parent().Name() != "completion" {
+			listed = append(listed, cmd)
 		}
 	}
 
 	out := new(strings.Builder)
-	fmt.Fprintf(out, "# Commands\n\n%s%s\n\n| Command | Purpose |\n|---|---|\n", generated, prose(root.Description))
-	for _, help := range listed {
-		name := strings.TrimPrefix(help.Path, "esctl ")
-		fmt.Fprintf(out, "| [%s](#%s) | %s |\n", name, dashed(help.Path), escape(help.Summary))
+	fmt.Fprintf(out, "# Commands\n\n%s%s\n\n| Command | Purpose |\n|---|---|\n", generated, prose(description(root)))
+	for _, cmd := range listed {
+		path := cmd.CommandPath()
+		fmt.Fprintf(out, "| [%s](#%s) | %s |\n", strings.TrimPrefix(path, "esctl "), dashed(path), escape(cmd.Short))
 	}
 	out.WriteString("\n## Flags of every command\n")
-	writeFlags(out, root.Flags)
-	for _, help := range listed {
-		fmt.Fprintf(out, "\n## %s\n\n`%s`\n\n%s\n", help.Path, help.Usage, prose(help.Description))
-		if help.Examples != "" {
-			fmt.Fprintf(out, "\n```sh\n%s\n```\n", unindent(help.Examples))
+	writeFlags(out, root.PersistentFlags())
+	for _, cmd := range listed {
+		fmt.Fprintf(out, "\n## %s\n\n`%s`\n\n%s\n", cmd.CommandPath(), usage(cmd), prose(description(cmd)))
+		if cmd.Example != "" {
+			fmt.Fprintf(out, "\n```sh\n%s\n```\n", unindent(cmd.Example))
 		}
-		writeFlags(out, help.Flags)
+		writeFlags(out, cmd.LocalFlags())
 	}
 	return out.String()
 }
 
-func writeFlags(out *strings.Builder, flags []commands.FlagHelp) {
-	if len(flags) > 0 {
+func writeFlags(out *strings.Builder, flags *pflag.FlagSet) {
+	if flags.HasAvailableFlags() {
 		out.WriteString("\n| Flag | Meaning |\n|---|---|\n")
 	}
-	for _, flag := range flags {
-		fmt.Fprintf(out, "| `%s` | %s |\n", strings.ReplaceAll(flag.Spelling, "|", `\|`), escape(flag.Meaning))
-	}
+	flags.VisitAll(func(flag *pflag.Flag) {
+		if !flag.Hidden {
+			spelling, meaning := describeFlag(flag)
+			fmt.Fprintf(out, "| `%s` | %s |\n", strings.ReplaceAll(spelling, "|", `\|`), escape(meaning))
+		}
+	})
 }
 
 func ruleReference(sets []analyzers.RuleSet) string {

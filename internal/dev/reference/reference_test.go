@@ -23,15 +23,22 @@ func TestReferencesAreCurrent(t *testing.T) {
 	}
 }
 
-func TestAManPageHasItsCommandsFlags(t *testing.T) {
-	page := manPages(commands.Describe())["esctl-migrate-cutover.1"]
-	if want := ".TP\n\\fB\\-y, \\-\\-yes\\fR\ndo not ask first\n"; !strings.Contains(page, want) {
-		t.Errorf("%q is missing from:\n%s", want, page)
+func TestManPagesKeepTheHelpAsItIsWritten(t *testing.T) {
+	pages, err := manPages(commands.Tree())
+	if err != nil {
+		t.Fatal(err)
 	}
-}
-
-func TestHelpStaysTextInAManPage(t *testing.T) {
-	if got, want := roff(".esctl.yaml \\\n'a'\n.b"), "\\&.esctl.yaml \\e\n\\(aqa\\(aq\n\\&.b"; got != want {
-		t.Errorf("got %q, want %q", got, want)
+	for name, wanted := range map[string][]string{
+		"esctl.1":                 {typesetting, "esctl-migrate(1)"},
+		"esctl-migrate-cutover.1": {".TP\n\\fB-y\\fP, \\fB--yes\\fP\ndo not ask first\n", "(default 10s)"},
+		"esctl-migrate-plan.1":    {"attr_*"},
+		"esctl-migrate-rewrite.1": {"An _msearch file"},
+		"esctl-cache-warm.1":      {`"index": "products", "body": {...}}`},
+	} {
+		for _, want := range wanted {
+			if !strings.Contains(pages[name], want) {
+				t.Errorf("%q is missing from %s:\n%s", want, name, pages[name])
+			}
+		}
 	}
 }
