@@ -150,7 +150,8 @@ func (i *Intent) Back(target Definition) (toClose []Gap, found Differences) {
 				g.subject(), g.want.shown()), Way: "Map what it stands for in the old indices."})
 		}
 	}
-	return toClose, found
+	toClose, untranslatable := i.translateBack(toClose)
+	return toClose, append(found, untranslatable...)
 }
 
 func (g Gap) stop(format string, args ...any) Difference {

@@ -54,7 +54,7 @@ func Resolve(origin Origin, planned Definition, source Source) *Intent {
 	i.noteAdded(added, removed)
 	i.serving = factsOf(i.Serving)
 	i.deriveLoading()
-	i.Differences = slices.Concat(i.Differences, source.Differences, i.pipelines(), i.inferred())
+	i.Differences = slices.Concat(i.Differences, source.Differences, i.translations(), i.pipelines(), i.inferred())
 	i.Loose = i.Loose || i.Serving.Settings.Text("index.mapping.total_fields.ignore_dynamic_beyond_limit") == "true"
 	return i
 }

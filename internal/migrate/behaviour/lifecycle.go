@@ -45,7 +45,8 @@ func (s Surroundings) Unmanaged() stored.Settings {
 // Lifecycle is how a policy passes from the sources to the target. That happens after the swap, so no
 // policy acts on a half-filled target, nor on the old indices that a rollback needs.
 type Lifecycle struct {
-	Setting     string            // that names an index's policy
+	Setting     string            // that names the target's policy
+	OldSetting  string            // and the sources'
 	Policy      string            // the target's; "" for none
 	With        map[string]string // the settings that the target needs before it gets that
 	Old         map[string]string // the sources' policies, by index
@@ -65,9 +66,11 @@ func (s Surroundings) PolicyOf(index stored.Index) (setting, policy string) {
 func (i *Intent) Lifecycle(around Surroundings, target string) Lifecycle {
 	sources, leader := i.Source.Indices, i.Source.Indices[i.Source.Leader.Index]
 	l := Lifecycle{With: map[string]string{}, Old: map[string]string{}, Backup: stored.Settings{}}
-	l.Setting, l.Policy = around.PolicyOf(leader)
+	old := around.OfSources()
+	l.Setting, _ = around.PolicyOf(stored.Index{})
+	l.OldSetting, l.Policy = old.PolicyOf(leader)
 	for name, index := range sources {
-		if _, policy := around.PolicyOf(index); policy != "" {
+		if _, policy := old.PolicyOf(index); policy != "" {
 			l.Old[name] = policy
 		}
 	}
@@ -84,10 +87,20 @@ func (i *Intent) Lifecycle(around Surroundings, target string) Lifecycle {
 	}
 	maps.DeleteFunc(l.With, func(name, _ string) bool { return strings.HasSuffix(name, autoManage) })
 	maps.Copy(l.Backup, around.Unmanaged())
-	if around.ISM {
+	switch {
+	case old.Forbidden != "":
+		l.note("ism", Stops, "Grant the rights for ISM that docs/privileges.md lists.",
+			"A policy of Index State Management may manage the source, and esctl cannot hand it over: %s. The target would have none, and the old indices would keep theirs.", old.Forbidden)
+		l.Policy, l.Old = "", map[string]string{}
+		if around.Old != nil {
+			clear(l.With)
+		}
+	case around.Old != nil && !around.sharesPolicy(l.Policy):
+		l.leaveBehind()
+	case around.ISM:
 		l.followISM(i, around, target)
-	} else if l.Policy != "" {
-		l.followILM(sources, leader, around)
+	case l.Policy != "":
+		l.followILM(sources, leader, old)
 	}
 	if !l.takeEdits(i.Serving.Settings) {
 		l.describe(i.Source)
@@ -96,6 +109,24 @@ func (i *Intent) Lifecycle(around Surroundings, target string) Lifecycle {
 			What: "The plan names the policy " + l.Policy + ", which ISM does not have or does not show to this user."}}
 	}
 	return l
+}
+
+// sharesPolicy reports whether both clusters mean the same by a policy's name.
+func (s Surroundings) sharesPolicy(name string) bool {
+	here, there := s.Policies[name], s.Old.Policies[name]
+	return here != nil && there != nil && !slices.ContainsFunc([]string{"phases", "default_state", "states"}, func(key string) bool {
+		return spell(here.Get(key)) != spell(there.Get(key))
+	})
+}
+
+// leaveBehind gives a target on another cluster no policy, and none of the settings that go with one.
+func (l *Lifecycle) leaveBehind() {
+	if l.Policy != "" {
+		l.note("policy", Stops, "Create the same policy there. Or name one of that cluster's, by setting "+l.Setting+" in the plan's settings.",
+			"The source has the policy %s. The new cluster has none by that name, has another, or does not show it. The target would have no policy, and be neither rolled over nor deleted.", l.Policy)
+	}
+	l.Policy = ""
+	clear(l.With)
 }
 
 func (l *Lifecycle) note(name string, fate Fate, way, format string, args ...any) {
@@ -171,16 +202,10 @@ func (l *Lifecycle) followILM(sources map[string]stored.Index, leader stored.Ind
 
 // followISM reports the policy's conditions that would hold at another time. ISM has no way to give an index an age.
 func (l *Lifecycle) followISM(i *Intent, around Surroundings, target string) {
-	if around.Forbidden != "" {
-		l.note("ism", Stops, "Grant the rights for ISM that docs/privileges.md lists.",
-			"A policy of Index State Management may manage the source, and esctl cannot hand it over: %s. The target would have none, and the old indices would keep theirs.", around.Forbidden)
-		l.Policy, l.Old = "", map[string]string{}
-		return
-	}
 	if matching := around.policyFor(target); matching != "" && matching != l.Policy {
 		l.note("ism_template", Carried, "", "The ism_template of the policy %s matches %s. It is not applied.", matching, target)
 	}
-	rolledOver := around.Managed[i.Source.Leader.Index].RolledOver
+	rolledOver := around.OfSources().Managed[i.Source.Leader.Index].RolledOver
 	if rolledOver {
 		l.With[around.ismSetting("rollover_skip")] = "true"
 	}

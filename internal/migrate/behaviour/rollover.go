@@ -61,6 +61,7 @@ func (i *Intent) rollover(around Surroundings, target string) Differences {
 			name.Fate, name.Way = Asked, ""
 		}
 		return Differences{name}
+	case around.Old != nil: // no name is taken on both clusters at once
 	case taken:
 		name.What = fmt.Sprintf("The next rollover of %s will fail, because it would make %s, which is one of the old indices.", alias, next)
 		return Differences{name}
@@ -69,7 +70,7 @@ func (i *Intent) rollover(around Surroundings, target string) Differences {
 		return Differences{name}
 	}
 	var found Differences
-	if what := i.nextTemplate(around.Templates[wouldBe], around.Templates[next]); what != "" {
+	if what := i.nextTemplate(i.inTargetsWords(around.OfSources().Templates[wouldBe]), around.Templates[next]); what != "" {
 		found = append(found, Difference{Name: "rollover:template", Fate: Stops, Late: true,
 			What: fmt.Sprintf("The next rollover of %s will make %s, and %s.", alias, next, what),
 			Way:  fmt.Sprintf("Give %s* an index template that suits the target.", strings.TrimRight(next, "0123456789"))})
@@ -79,7 +80,7 @@ func (i *Intent) rollover(around Surroundings, target string) Differences {
 			What: fmt.Sprintf("The next rollover of %s will make %s, which %s will not lead to. Its readers would see no write from then on.", alias, next, i.ReadAlias),
 			Way:  fmt.Sprintf("Add %s to the aliases in the index template for %s*, with its filter and routing if it has any.", i.ReadAlias, strings.TrimRight(next, "0123456789"))})
 	}
-	if was, will := around.policyFor(wouldBe), around.policyFor(next); was != will {
+	if was, will := around.OfSources().policyFor(wouldBe), around.policyFor(next); was != will {
 		found = append(found, Difference{Name: "rollover:policy", Fate: Stops, Late: true, Way: "Change the patterns in the policies' ism_template.",
 			What: fmt.Sprintf("The next rollover of %s will make %s with %s, where %s would have had %s.", alias, next, policyText(will), wouldBe, policyText(was))})
 	}

@@ -11,6 +11,7 @@ import (
 	"esctl/internal/mapping"
 	"esctl/internal/reshape"
 	"esctl/internal/stored"
+	"esctl/internal/translate"
 )
 
 // Source is how the source indices behave, as one definition in the new shape.
@@ -21,6 +22,11 @@ type Source struct {
 	Serving     Definition
 	Admitting   *jsontree.Node
 	Differences Differences // between the sources
+	// Unsearchable are the fields that a translation leaves without an index.
+	Unsearchable []string
+
+	engines      *translate.Between // nil within one cluster
+	translations Differences
 }
 
 // ofFutureWrites are the parameters of a mapping that say what becomes of a write, and nothing of the documents that are there.

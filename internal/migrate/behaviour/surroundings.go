@@ -1,6 +1,7 @@
 package behaviour
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -24,7 +25,12 @@ type Surroundings struct {
 	Policies        map[string]*jsontree.Node
 	// Forbidden is the cluster's refusal, if the user may not read those or hand them over.
 	Forbidden string
+	// Old are those of the sources, if the target is on another cluster. ILM's policies are then in Policies too.
+	Old *Surroundings
 }
+
+// OfSources are the surroundings in the sources' cluster.
+func (s Surroundings) OfSources() Surroundings { return *cmp.Or(s.Old, &s) }
 
 // Template is what index templates give a new index.
 type Template struct {

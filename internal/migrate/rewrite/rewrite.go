@@ -14,6 +14,7 @@ import (
 	"esctl/internal/query"
 	"esctl/internal/reshape"
 	"esctl/internal/stored"
+	"esctl/internal/translate"
 	"esctl/internal/words"
 )
 
@@ -33,6 +34,10 @@ type Migration struct {
 	// Indices are the source indices, and Aliases the names that lead to the target after the
 	// cut-over, the main one first.
 	Indices, Aliases []string
+	// Engines are alike unless the target's is another. Unsearchable are the fields that it has no translation for.
+	Engines      translate.Between
+	Unsearchable []string
+	Shards       int // of the target
 }
 
 // Rewriter rewrites searches for one migration. It is safe for concurrent use.
@@ -140,6 +145,7 @@ func (r *Rewriter) run(body *jsontree.Node) *job {
 	j.rewriteSorts(outline.Sorts)
 	j.rewriteAggregations(outline.Aggregations)
 	j.rewriteHighlight()
+	j.translate()
 	if j.Rescored = j.rescorings > 0; j.Rescored {
 		for _, at := range j.scoreLimits {
 			j.refuseMinScore(at)
