@@ -16,7 +16,7 @@ import (
 	"esctl/internal/load"
 	"esctl/internal/migrate"
 	"esctl/internal/render"
-	"esctl/internal/stored"
+	"esctl/internal/translate"
 	"esctl/internal/view"
 )
 
@@ -24,6 +24,8 @@ type importOptions struct {
 	job     load.Job
 	file    string
 	mapping mappingOptions
+	from    engine.Engine
+	accept  []string
 	format  render.Format
 }
 
@@ -36,7 +38,8 @@ func newImport(a *app) *cobra.Command {
 routing and versions. The file may be compressed with gzip or zstd; - is standard input.
 
 The exit code is 0 only if every document arrived. Those that were refused are listed.
-If the import is cut short, the same command carries on.`,
+If the import is cut short, the same command carries on. A mapping from another engine or
+version is translated.`,
 		Example: `  esctl import products products.ndjson.gz --mapping products.json
   esctl import products changes.ndjson --merge`,
 		Args: arguments(2, 2),
@@ -46,6 +49,13 @@ If the import is cut short, the same command carries on.`,
 		},
 	}
 	o.mapping.addFlags(cmd)
+	cmd.Flags().Func("from", "the `engine` that --mapping was written for, such as elasticsearch:7.17 (default what the file says)", func(text string) error {
+		if err := o.from.UnmarshalText([]byte(text)); err != nil {
+			return err
+		}
+		return o.from.CheckSupported()
+	})
+	cmd.Flags().StringArrayVar(&o.accept, "accept", nil, "make the index despite the difference of this `name` in its translation")
 	cmd.Flags().BoolVar(&o.job.Merge, "merge", false, "load into an index that has documents; a later version replaces an earlier one")
 	cmd.Flags().StringVar(&o.job.StatePath, "state", "", "the `file` that records how far the import has come (default FILE.import)")
 	addParsedFlag(cmd, &o.job.Workers, "workers", "`number` of requests to send at once", between(1, mostWorkers))
@@ -72,7 +82,7 @@ func (a *app) runImport(ctx context.Context, o importOptions) error {
 	if err != nil {
 		return err
 	}
-	if o.job.Definition, err = a.readDefinition(ctx, o, client.Info.Engine); err != nil {
+	if err := a.readDefinition(ctx, &o, client.Info.Engine); err != nil {
 		return err
 	}
 
@@ -91,24 +101,24 @@ func (a *app) runImport(ctx context.Context, o importOptions) error {
 	return errFailed
 }
 
-func (a *app) readDefinition(ctx context.Context, o importOptions, server engine.Engine) (*load.Definition, error) {
+// readDefinition gives the job what --mapping names, in the server's words.
+func (a *app) readDefinition(ctx context.Context, o *importOptions, server engine.Engine) error {
 	settings, _, err := new(tuning).load()
 	if err != nil {
-		return nil, err
+		return err
 	}
 	compose, err := o.mapping.read(ctx, a, settings)
 	if err != nil || compose == nil {
-		return nil, err
+		return err
 	}
-	template, err := compose(o.job.Index, engine.Only(server))
+	template, err := compose(o.job.Index, engine.Only(cmp.Or(o.from, server)))
+	if err == nil {
+		o.job.Definition, o.job.Translations, err = load.Define(template, translate.Between{From: o.from, To: server}, o.accept)
+	}
 	if err != nil {
-		return nil, fmt.Errorf("--mapping: %w", err)
+		return fmt.Errorf("--mapping: %w", err)
 	}
-	definition := &load.Definition{Settings: stored.Settings{}, Mappings: template.Root}
-	for _, setting := range template.Settings {
-		definition.Settings["index."+setting.Key] = setting.Value
-	}
-	return definition, nil
+	return nil
 }
 
 // countingReader tells how much of a file has been read, from which the number of its documents is estimated.

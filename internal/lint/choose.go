@@ -18,6 +18,9 @@ func (in *Input) Compose(name, index string, target engine.Set) (*mapping.Compos
 	if name == "" && len(in.faulty) > 0 { // it may be the one that applies
 		return nil, in.faulty[0].failure()
 	}
+	if parts := in.library.Templates; name == "" && describeOneIndex(parts) {
+		return in.library.Join(parts, target), nil
+	}
 	t, err := in.choose(name, index)
 	if err != nil {
 		return nil, err

@@ -149,6 +149,9 @@ func (f *file) parse(vars map[string]string) (err error) {
 	if bytes.Count(f.text, []byte(",")) > maxValues {
 		return tooManyValues()
 	}
+	if inner, ok := unquoted(f.text); ok {
+		f.text = inner
+	}
 	requests := searchfile.SplitRequests(f.text)
 	start := bytes.TrimSpace(requests[0].Body)
 	looksLikeJSON := len(start) == 0 || bytes.IndexByte([]byte("{[/<"), start[0]) >= 0

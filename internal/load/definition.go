@@ -16,9 +16,11 @@ import (
 	"esctl/internal/migrate/behaviour"
 	"esctl/internal/reshape"
 	"esctl/internal/stored"
+	"esctl/internal/translate"
 )
 
-const replicationType = "index.replication.type"
+// engineKey is where in a saved mapping's _meta its engine is named. Anywhere else, a server would refuse the file.
+const engineKey = "esctl_engine"
 
 // Definition is the body of the request that makes an index.
 type Definition struct {
@@ -49,12 +51,11 @@ func Describe(ctx context.Context, client *cluster.Client, target string) (Defin
 		return Definition{}, err
 	}
 	settings := source.Serving.Settings
-	maps.DeleteFunc(settings, func(name string, _ *jsontree.Node) bool { // these name this cluster's nodes
-		return strings.HasPrefix(name, "index.routing.allocation.")
+	maps.DeleteFunc(settings, func(name string, value *jsontree.Node) bool { // the first name this cluster's nodes, and the rest this engine
+		return strings.HasPrefix(name, "index.routing.allocation.") || translate.IsUnspoken(name, value)
 	})
-	if strings.EqualFold(settings.Text(replicationType), "document") { // OpenSearch gives it to every index, and Elasticsearch refuses it
-		delete(settings, replicationType)
-	}
+	written, _ := client.Info.Engine.MarshalText() // which cannot fail
+	source.Admitting.Ensure("_meta").Set(engineKey, jsontree.NewString(string(written)))
 	for _, name := range []string{"index.number_of_shards", "index.number_of_replicas"} {
 		settings[name] = indices[source.Leader.Index].Settings[name]
 	}

@@ -8,6 +8,7 @@ import (
 
 	"esctl/internal/cluster"
 	"esctl/internal/jsontree"
+	"esctl/internal/migrate/behaviour"
 	"esctl/internal/stored"
 	"esctl/internal/words"
 )
@@ -51,6 +52,10 @@ func (l *loader) findIndex(ctx context.Context) (stored.Index, error) {
 		if l.job.Definition == nil {
 			return stored.Index{}, fmt.Errorf("there is no index %s; create it, or pass --mapping with the file that esctl export --mapping saved", name)
 		}
+		if err := l.job.Translations.Err(behaviour.Planning); err != nil {
+			return stored.Index{}, err
+		}
+		l.result.Translations = l.job.Translations
 		settings := maps.Clone(l.job.Definition.Settings)
 		settings[finalPipeline] = jsontree.NewString("_none")
 		if err := l.client.CreateIndex(ctx, name, settings, l.job.Definition.Mappings); err != nil {

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"esctl/internal/cluster"
+	"esctl/internal/migrate/behaviour"
 	"esctl/internal/stored"
 	"esctl/internal/words"
 )
@@ -30,10 +31,12 @@ const (
 type Job struct {
 	Index      string
 	Definition *Definition // of the index, if it is to be made
-	Merge      bool        // the index may hold other documents
-	StatePath  string      // "" if the import is not to be resumed
-	Workers    int
-	Progress   func(docs int64)
+	// Translations are what it took to fit Definition to the cluster. One that stops keeps the index from being made.
+	Translations behaviour.Differences
+	Merge        bool   // the index may hold other documents
+	StatePath    string // "" if the import is not to be resumed
+	Workers      int
+	Progress     func(docs int64)
 }
 
 // Refusal is a line whose document did not arrive.
@@ -52,6 +55,8 @@ type Result struct {
 	Held     int64     `json:"held"`      // by the index at the end
 	Missing  int64     `json:"missing"`   // from the index, besides those refused
 	Refused  []Refusal `json:"refused"`
+	// Translations are those of the mapping and settings, if this run made the index.
+	Translations behaviour.Differences `json:"translations,omitzero"`
 }
 
 // Complete reports whether every document arrived.

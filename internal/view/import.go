@@ -22,6 +22,10 @@ func Imported(page *render.Page, r load.Result) {
 	if r.Missing > 0 {
 		page.Text("The count is short by %s: the file has some ids twice, or documents were deleted from the index.", words.Number(r.Missing))
 	}
+	if len(r.Translations) > 0 {
+		page.Heading("Translated")
+		differences(page, r.Translations)
+	}
 	if len(r.Refused) == 0 {
 		return
 	}
