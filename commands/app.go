@@ -23,6 +23,7 @@ type app struct {
 	getenv     func(string) string
 	now        func() time.Time
 	connection connection
+	target     connection // of a migration to another cluster
 }
 
 // confirm asks before a change that matters, unless yes has answered already.

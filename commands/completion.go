@@ -69,7 +69,7 @@ func (a *app) completeTarget(cmd *cobra.Command, _ []string, typed string) (offe
 func (a *app) namesFrom(ctx context.Context, prefix string) (names cluster.Names) {
 	ctx, cancel := context.WithTimeout(ctx, completionTimeout)
 	defer cancel()
-	settings, _, err := a.chooseConnection()
+	settings, _, err := a.chooseConnection(&a.connection)
 	if err != nil || settings.RunsCommand() { // a prompt has no place in the middle of a command line
 		return names
 	}

@@ -16,6 +16,7 @@ import (
 
 // connection is what the flags say about the cluster, and what came of it.
 type connection struct {
+	prefix  string // of its flags and variables
 	flags   contexts.Settings
 	context string
 	verbose bool
@@ -31,16 +32,18 @@ type textSetting struct {
 	common      bool // shown in every command's help
 }
 
-func (t textSetting) variable() string {
-	return "ESCTL_" + strings.ToUpper(strings.ReplaceAll(strings.TrimSuffix(t.flag, "-from"), "-", "_"))
+func (t textSetting) variable() string { return variableFor(t.flag) }
+
+func variableFor(flag string) string {
+	return "ESCTL_" + strings.ToUpper(strings.ReplaceAll(strings.TrimSuffix(flag, "-from"), "-", "_"))
 }
 
 func (t textSetting) isSecret() bool { return strings.HasSuffix(t.flag, "-from") }
 
 // textSettings has no flag for a secret itself, as the process list would show it.
-func textSettings(s *contexts.Settings) []textSetting {
+func (c *connection) textSettings(s *contexts.Settings) []textSetting {
 	const places = ": env:NAME, file:PATH or command:LINE"
-	return []textSetting{
+	settings := []textSetting{
 		{flag: "url", value: &s.URL, common: true, usage: "the cluster's `URL`, or a comma list of its nodes'"},
 		{flag: "cloud-id", value: &s.CloudID, usage: "an Elastic Cloud `ID`, instead of a URL"},
 		{flag: "proxy", value: &s.Proxy, usage: "an HTTP or SOCKS5 proxy's `URL`"},
@@ -55,11 +58,15 @@ func textSettings(s *contexts.Settings) []textSetting {
 		{flag: "client-cert", value: &s.ClientCert, usage: "PEM `file` with a client certificate"},
 		{flag: "client-key", value: &s.ClientKey, usage: "PEM `file` with its key"},
 	}
+	for i := range settings {
+		settings[i].flag = c.prefix + settings[i].flag
+	}
+	return settings
 }
 
 func (a *app) addConnectionFlags(root *cobra.Command) {
 	c, flags := &a.connection, root.PersistentFlags()
-	settings := textSettings(&c.flags)
+	settings := c.textSettings(&c.flags)
 	for _, setting := range settings {
 		flags.StringVar(setting.value, setting.flag, "", setting.usage)
 	}
@@ -84,20 +91,24 @@ var errNoCluster = errors.New("no cluster is named; pass --url, set ESCTL_URL, o
 
 // chooseConnection takes the cluster from the flags, else the environment, else the current context.
 // A context is used whole or not at all, so credentials never meet a URL that they were not meant for.
-func (a *app) chooseConnection() (settings contexts.Settings, contextName string, err error) {
-	flags := a.connection.flags
-	name, direct := a.connection.context, flags.URL != "" || flags.CloudID != ""
+// The target's connection has flags and variables of its own, and no current context.
+func (a *app) chooseConnection(c *connection) (settings contexts.Settings, contextName string, err error) {
+	flags, variable := c.flags, func(flag string) string { return a.getenv(variableFor(c.prefix + flag)) }
+	name, direct := c.context, flags.URL != "" || flags.CloudID != ""
 	if name != "" && direct {
 		return settings, "", errors.New("--context names a cluster, and so does --url or --cloud-id; keep one")
 	}
 	if name == "" && !direct {
-		name, direct = a.getenv("ESCTL_CONTEXT"), a.getenv("ESCTL_URL") != "" || a.getenv("ESCTL_CLOUD_ID") != ""
+		name, direct = variable("context"), variable("url") != "" || variable("cloud-id") != ""
 		if name != "" && direct {
 			return settings, "", errors.New("ESCTL_CONTEXT names a cluster, and so does ESCTL_URL or ESCTL_CLOUD_ID; unset one")
 		}
 	}
 	if direct {
-		return a.withEnvironment(flags), "", nil
+		return a.withEnvironment(c), "", nil
+	}
+	if name == "" && c.prefix != "" {
+		return settings, "", errNoCluster
 	}
 
 	file, err := contexts.Load(contexts.Path(a.getenv))
@@ -107,7 +118,7 @@ func (a *app) chooseConnection() (settings contexts.Settings, contextName string
 	if name = cmp.Or(name, file.Current); name == "" {
 		return settings, "", errNoCluster
 	}
-	for _, setting := range textSettings(&flags) {
+	for _, setting := range c.textSettings(&flags) {
 		if *setting.value != "" {
 			return settings, "", fmt.Errorf("--%s does not apply to the context %q; pass --url too, or change the context with esctl context add --replace", setting.flag, name)
 		}
@@ -119,9 +130,9 @@ func (a *app) chooseConnection() (settings contexts.Settings, contextName string
 
 // withEnvironment fills in what the flags leave open. Flags that pick the cluster, or a kind of
 // credentials, rule out the environment's other choices.
-func (a *app) withEnvironment(flags contexts.Settings) contexts.Settings {
-	merged := flags
-	for _, setting := range textSettings(&merged) {
+func (a *app) withEnvironment(c *connection) contexts.Settings {
+	flags, merged := c.flags, c.flags
+	for _, setting := range c.textSettings(&merged) {
 		value := a.getenv(setting.variable())
 		if *setting.value != "" || value == "" {
 			continue
@@ -142,18 +153,22 @@ func (a *app) withEnvironment(flags contexts.Settings) contexts.Settings {
 
 // namesCluster reports whether the user has pointed at a cluster, rightly or not.
 func (a *app) namesCluster() bool {
-	_, _, err := a.chooseConnection()
+	_, _, err := a.chooseConnection(&a.connection)
 	return !errors.Is(err, errNoCluster)
 }
 
 // connect reaches the cluster. Offline commands never call it, so they never touch credentials.
 func (a *app) connect(ctx context.Context) (*cluster.Client, error) {
-	if config := a.connection.config; config != nil {
+	return a.connectBy(ctx, &a.connection)
+}
+
+func (a *app) connectBy(ctx context.Context, c *connection) (*cluster.Client, error) {
+	if config := c.config; config != nil {
 		return cluster.Connect(ctx, *config)
 	}
-	settings, name, err := a.chooseConnection()
+	settings, name, err := a.chooseConnection(c)
 	if err != nil {
-		return nil, err
+		return nil, c.reword(err)
 	}
 	var client *cluster.Client
 	config, err := settings.Resolve(ctx, a.getenv)
@@ -162,14 +177,14 @@ func (a *app) connect(ctx context.Context) (*cluster.Client, error) {
 		if a.connection.verbose {
 			config.Log = a.stderr.Line
 		}
-		a.connection.config = &config
+		c.config = &config
 		client, err = cluster.Connect(ctx, config)
 	}
 	switch {
 	case err != nil && name != "":
 		return nil, fmt.Errorf("context %s: %w", name, err)
 	case cluster.IsUnauthorized(err):
-		return nil, fmt.Errorf("%w; check ESCTL_USERNAME and ESCTL_PASSWORD, ESCTL_API_KEY or ESCTL_TOKEN", err)
+		err = fmt.Errorf("%w; check ESCTL_USERNAME and ESCTL_PASSWORD, ESCTL_API_KEY or ESCTL_TOKEN", err)
 	}
-	return client, err
+	return client, c.reword(err)
 }

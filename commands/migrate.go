@@ -18,6 +18,7 @@ func newMigrate(a *app) *cobra.Command {
 		newMigratePlan(a), newMigrateRun(a), newMigrateStatus(a), newMigrateList(a), newMigratePause(a), newMigrateResume(a), newMigrateVerify(a),
 		newMigrateCutover(a), newMigrateRollback(a), newMigrateCleanup(a), newMigrateAbort(a), newMigrateUnblock(a), newMigrateGuard(a),
 		newMigrateRewrite(a), newMigrateCompare(a), newMigrateTransform(a), newMigrateUpdateFields(a))
+	a.addTargetFlags(cmd)
 	cmd.Example = `  esctl migrate plan products --nest attrs --to catalogue --out plan.yaml
   esctl migrate run plan.yaml
   esctl migrate cutover plan.yaml`
@@ -35,7 +36,7 @@ type migrationOptions struct {
 // openedMigration is what such a command works with.
 type openedMigration struct {
 	*migrate.Migration
-	client   *cluster.Client
+	ends     cluster.Ends
 	progress *render.Progress
 }
 
@@ -52,11 +53,11 @@ func migrationCommand(a *app, cmd *cobra.Command, options *migrationOptions, run
 		p.Accepting(options.accept)
 		m := openedMigration{progress: render.NewProgress(a.stderr, a.now)}
 		defer m.progress.Clear()
-		if m.client, err = a.connect(cmd.Context()); err != nil {
+		if m.ends, err = a.connectEnds(cmd.Context(), p); err != nil {
 			return err
 		}
-		options.Report, options.Guard = m.progress, guard.Starter(m.client, p.Target.Index, options.Lease, "migrate", "guard")
-		if m.Migration, err = migrate.Open(cmd.Context(), migrate.On(m.client, options.Options), p, options.planPath); err != nil {
+		options.Report, options.Guard = m.progress, guard.Starter(m.ends, migrate.KeyOf(p), options.Lease, "migrate", "guard")
+		if m.Migration, err = migrate.Open(cmd.Context(), migrate.On(m.ends, options.Options), p, options.planPath); err != nil {
 			return err
 		}
 		return run(cmd.Context(), m)
@@ -70,8 +71,13 @@ func (a *app) migrationEnv(ctx context.Context, options migrate.Options) (migrat
 	if err != nil {
 		return migrate.Env{}, err
 	}
-	options.Report = render.NewProgress(a.stderr, a.now)
-	return migrate.On(client, options), nil
+	options.Report, options.Reach = render.NewProgress(a.stderr, a.now), a.connectTarget
+	return migrate.On(cluster.Alone(client), options), nil
+}
+
+// quickEnv is for a look at the source's cluster that nobody should wait long for.
+func (a *app) quickEnv(client *cluster.Client) migrate.Env {
+	return migrate.On(cluster.Alone(client), migrate.Options{Patience: time.Second, Report: render.NewProgress(a.stderr, a.now)})
 }
 
 // newMigrateGuard is how a cut-over or a rollback starts its guard.

@@ -30,7 +30,9 @@ func parseCommandLine(line string) (string, error) {
 }
 
 func (h swapHooks) in(a *app, command, planPath string, m openedMigration) migrate.Hooks {
-	return h.In(hook.Setting{Command: command, Plan: m.Plan, PlanPath: planPath, Output: a.stderr.Out})
+	return h.In(hook.Setting{
+		Command: command, Plan: m.Plan, PlanPath: planPath, Output: a.stderr.Out, SourceURL: m.ends.From.Address(), TargetURL: m.ends.To.Address(),
+	})
 }
 
 // checkNone is for a command that moves only the read alias.

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"esctl/internal/migrate"
+	"esctl/internal/migrate/journal"
 	"esctl/internal/migrate/plan"
 	"esctl/internal/render"
 	"esctl/internal/view"
@@ -55,6 +56,7 @@ func runMigratePause(ctx context.Context, a *app, options migratePauseOptions) e
 	if err != nil {
 		return err
 	}
+	env.Reach = nil // a pause must not wait for a cluster that it may be meant to relieve
 	target, err := targetOf(ctx, env, options.name)
 	if err != nil {
 		return err
@@ -66,14 +68,17 @@ func runMigratePause(ctx context.Context, a *app, options migratePauseOptions) e
 	return render.Print(a.stdout, options.format, result, view.Paused)
 }
 
-func targetOf(ctx context.Context, env migrate.Env, name string) (string, error) {
+func targetOf(ctx context.Context, env migrate.Env, name string) (journal.Key, error) {
 	if file, err := os.Stat(name); err != nil || file.IsDir() {
 		return migrate.FindTarget(ctx, env, name)
 	}
 	p, err := plan.Load(name)
 	if err != nil {
-		return "", err
+		return journal.Key{}, err
+	}
+	if p.Across() { // the source's cluster is enough
+		return migrate.KeyOf(p), p.CheckSourceCluster(env.From.Info)
 	}
 	_, err = migrate.Open(ctx, env, p, name) // which refuses another cluster's plan
-	return p.Target.Index, err
+	return migrate.KeyOf(p), err
 }

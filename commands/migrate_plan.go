@@ -114,15 +114,15 @@ func runMigratePlan(ctx context.Context, a *app, options migratePlanOptions) err
 	if options.request.Template, err = options.mapping.read(ctx, a, settings); err != nil {
 		return err
 	}
-	client, err := a.connect(ctx)
+	ends, err := a.connectNewEnds(ctx)
 	if err != nil {
 		return err
 	}
-	if err := access.Check(ctx, client, access.For(access.Plan, access.Names{Source: options.request.Source})); err != nil {
+	if err := access.Check(ctx, ends.From, access.For(access.Plan, access.Names{Source: options.request.Source})); err != nil {
 		return err
 	}
-	options.request.Limits, options.request.Finders = preset.Shards, migrate.Finders(client)
-	proposal, err := plan.Build(ctx, client, options.request)
+	options.request.Limits, options.request.Finders = preset.Shards, migrate.Finders(ends)
+	proposal, err := plan.Build(ctx, ends, options.request)
 	if err != nil {
 		return err
 	}
@@ -149,11 +149,11 @@ func checkReplaceable(ctx context.Context, a *app, path string) error {
 	if err != nil {
 		return err
 	}
-	m, err := migrate.Open(ctx, env, existing, path)
+	begun, err := migrate.HasBegun(ctx, env, existing, path)
 	if err != nil {
 		return fmt.Errorf("%s may belong to a migration that has begun: %w\nDelete it, or choose another --out", path, err)
 	}
-	if m.Begun() {
+	if begun {
 		return fmt.Errorf("%s belongs to a migration that has begun; abort it, or choose another --out", path)
 	}
 	return nil

@@ -19,7 +19,7 @@ and transform know them. It can be run at any time before the cut-over, and chan
 It writes the file anew, without comments of your own.`,
 		Example: `  esctl migrate update-fields plan.yaml`,
 	}, &options, func(ctx context.Context, m openedMigration) error {
-		changed, err := m.Plan.UpdateFields(ctx, m.client)
+		changed, err := m.Plan.UpdateFields(ctx, m.ends.From)
 		if err != nil {
 			return err
 		}

@@ -13,18 +13,21 @@ import (
 
 // Removed is the result of Abort and Cleanup.
 type Removed struct {
-	Source  string   `json:"source"`
-	Deleted []string `json:"deleted"`
-	Alias   string   `json:"removed_alias,omitzero"`
-	Kept    string   `json:"kept,omitzero"`            // an adopted target
-	Revived []string `json:"revived,omitzero"`         // old indices that serve again, as the target was lost
-	Lost    int      `json:"accepted_losses,omitzero"` // documents that only the deleted indices held
+	Source    string   `json:"source"`
+	Deleted   []string `json:"deleted"`
+	Alias     string   `json:"removed_alias,omitzero"`
+	Kept      string   `json:"kept,omitzero"`            // an adopted target
+	Revived   []string `json:"revived,omitzero"`         // old indices that serve again, as the target was lost
+	Lost      int      `json:"accepted_losses,omitzero"` // documents that only the deleted indices held
+	Abandoned string   `json:"abandoned,omitzero"`       // a target whose cluster is lost
 }
 
 // PreviewAbort says what Abort would do, or why it would refuse. It changes nothing.
 func (m *Migration) PreviewAbort(ctx context.Context) (Removed, error) {
 	record, result := m.record(), Removed{Source: m.Plan.Source}
 	switch {
+	case m.targetLost:
+		return m.previewAbandoning()
 	case record.Phase.HasCutOver() && record.Swap != nil: // all that it can do is lift a rollback's block
 		return result, nil
 	case record.Phase.HasCutOver() || record.LastSwap != nil && record.LastSwap.Next == journal.CutOver:
@@ -33,7 +36,7 @@ func (m *Migration) PreviewAbort(ctx context.Context) (Removed, error) {
 	case record.MadeAlias:
 		result.Alias = record.Alias
 	}
-	target, err := m.Cluster.LookUp(ctx, record.Target)
+	target, err := m.To.Cluster.LookUp(ctx, record.Target)
 	if err != nil || !m.target.owns(target) {
 		return result, err
 	}
@@ -47,7 +50,7 @@ func (m *Migration) PreviewAbort(ctx context.Context) (Removed, error) {
 	if result.Deleted = []string{target.Name}; record.Swap != nil { // its aliases are judged once that has ended
 		return result, nil
 	}
-	return result, plan.CheckUnaliased(*target)
+	return result, plan.CheckUnaliased(*target, record.Left...)
 }
 
 // checkRevivable allows an abort after the cut-over only if the target is gone.
@@ -103,6 +106,11 @@ func (m *Migration) tearDown(ctx context.Context, g *swap.Grant) (Removed, error
 		return doomed, err
 	}
 	record := m.record()
+	if doomed.Kept != "" && record.Left != nil { // before it takes writes through them
+		if err := m.dropLeftAliases(ctx, g.OnTarget()); err != nil {
+			return doomed, err
+		}
+	}
 	err = m.journal.Advance(ctx, journal.Aborting, func(r *journal.Record) {
 		if r.LastSwap != nil && (doomed.Revived != nil || doomed.Kept != "") { // what stays must take writes again
 			r.Undo = r.LastSwap.Reopen
@@ -115,7 +123,7 @@ func (m *Migration) tearDown(ctx context.Context, g *swap.Grant) (Removed, error
 		return doomed, err
 	}
 	var change stored.AliasChange
-	if doomed.Revived == nil {
+	if doomed.Revived == nil && !record.Across() { // or the source has kept the read alias
 		if change, err = m.readersReturn(ctx); err != nil {
 			return doomed, err
 		}
@@ -123,8 +131,11 @@ func (m *Migration) tearDown(ctx context.Context, g *swap.Grant) (Removed, error
 	for i := 0; doomed.Revived != nil && i < len(record.LastSwap.Added); i++ {
 		change.Add = append(change.Add, oldLinks(record, record.LastSwap.Added[i].Name, "")...)
 	}
+	if doomed.Revived != nil {
+		change.Add = unmuted(record, change.Add, "")
+	}
 	if doomed.Alias != "" {
-		members, err := m.Cluster.Aliases(ctx, doomed.Alias)
+		members, err := m.From.Cluster.Aliases(ctx, doomed.Alias)
 		if err != nil {
 			return doomed, err
 		}
@@ -139,16 +150,31 @@ func (m *Migration) tearDown(ctx context.Context, g *swap.Grant) (Removed, error
 			return doomed, err
 		}
 	}
-	if record.TargetUUID == "" { // its making may have been cut short
-		if err := m.Cluster.DeleteIndex(ctx, m.target.mould()); err != nil {
+	if record.TargetUUID == "" && !m.targetLost { // its making may have been cut short
+		if err := m.To.Cluster.DeleteIndex(ctx, m.target.mould()); err != nil {
 			return doomed, err
 		}
 	}
-	return doomed, g.DeleteIndices(ctx, doomed.Deleted...)
+	return doomed, g.OnTarget().DeleteIndices(ctx, doomed.Deleted...)
+}
+
+func (m *Migration) dropLeftAliases(ctx context.Context, g *swap.Grant) error {
+	if err := g.Open(ctx, m.Plan.Target.Index); err != nil {
+		return err
+	}
+	if err := g.ChangeAliases(ctx, stored.AliasChange{Discard: leftLinks(m.record(), nil)}); err != nil {
+		return err
+	}
+	return m.journal.Update(ctx, func(r *journal.Record) { r.Left = nil })
 }
 
 // forget deletes the journal and the folder, once the last phase's work is done.
 func (m *Migration) forget(ctx context.Context) error {
+	if m.Plan.Across() && !m.targetLost { // first, as only the journal has its name
+		if err := m.To.Cluster.DeleteIndex(ctx, m.journal.Annex()); err != nil {
+			return fmt.Errorf("all is done but deleting the journal; run this command again later: %w", err)
+		}
+	}
 	if err := m.journal.Delete(ctx); err != nil {
 		return err
 	}

@@ -24,27 +24,27 @@ import (
 // returns the index's size.
 func (t *target) checkAdoptable(ctx context.Context, e *ends) (bytes int64, err error) {
 	const quiet = time.Second
-	adoptee, err := t.plan.Adoptee(ctx, t.Cluster)
+	adoptee, err := t.plan.Adoptee(ctx, t.To.Cluster)
 	if err != nil {
 		return 0, err
 	}
-	if err := plan.CheckTarget(adoptee, t.Info.Engine); err != nil {
+	if err := plan.CheckTarget(adoptee, t.To.Info.Engine); err != nil {
 		return 0, err
 	}
 	e.Target.Define(map[string]stored.Index{adoptee.Name: adoptee}, t.Pace)
 	both := maps.Clone(e.Source.Indices)
-	maps.Copy(both, e.Target.Indices)
+	both[KeyOf(t.plan).String()] = adoptee // which may have the name of a source
 	if err := reshape.CheckAnalysis(both); err != nil {
 		return 0, err
 	}
-	before, err := t.Cluster.SizedCheckpoints(ctx, e.Target.Shards())
+	before, err := t.To.Cluster.SizedCheckpoints(ctx, e.Target.Shards())
 	if err != nil {
 		return 0, err
 	}
 	if err := parallel.Sleep(ctx, quiet); err != nil {
 		return 0, err
 	}
-	after, err := t.Cluster.SizedCheckpoints(ctx, e.Target.Shards())
+	after, err := t.To.Cluster.SizedCheckpoints(ctx, e.Target.Shards())
 	if err != nil {
 		return 0, err
 	}
@@ -117,7 +117,7 @@ func latestIDs(ctx context.Context, side *verify.Side) (ids []string, err error)
 // adopt gives the existing target the plan's mapping, which the server refuses if it conflicts,
 // and readies it for loading. It keeps its replicas.
 func (t *target) adopt(ctx context.Context, g *swap.Grant, intent *behaviour.Intent) error {
-	adoptee, err := t.plan.Adoptee(ctx, t.Cluster)
+	adoptee, err := t.plan.Adoptee(ctx, t.To.Cluster)
 	if err != nil {
 		return err
 	}
@@ -126,7 +126,7 @@ func (t *target) adopt(ctx context.Context, g *swap.Grant, intent *behaviour.Int
 		return err
 	}
 	// A snapshot may have kept the handles of a process that was writing to the index.
-	aliases, err := t.Cluster.Aliases(ctx, name)
+	aliases, err := t.To.Cluster.Aliases(ctx, name)
 	var stale stored.AliasChange
 	for alias := range aliases[name] {
 		if stored.IsHelper(alias) {

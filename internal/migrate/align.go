@@ -74,7 +74,7 @@ func (e *ends) close(ctx context.Context, g *swap.Grant, index stored.Index, oth
 	if err := e.close(ctx, g, index, other, gaps[half:]); err != nil {
 		return err
 	}
-	current, err := e.m.Cluster.LookUp(ctx, index.Name) // or the second request would restate a field as it was
+	current, err := e.m.clusterOf(g).LookUp(ctx, index.Name) // or the second request would restate a field as it was
 	if err != nil {
 		return err
 	}
@@ -93,7 +93,7 @@ func (f *forward) noteUneven(ctx context.Context, gaps []behaviour.Gap) error {
 	if len(uneven) == len(record.Uneven) {
 		return nil
 	}
-	points, err := f.m.Cluster.Checkpoints(ctx, f.ends.Source.Shards())
+	points, err := f.m.From.Cluster.Checkpoints(ctx, f.ends.Source.Shards())
 	for shard, point := range points {
 		if point.Written > record.Sources.At(shard).Copied {
 			return f.m.journal.Update(ctx, func(r *journal.Record) { r.Uneven = uneven })

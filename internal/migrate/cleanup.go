@@ -34,7 +34,7 @@ func (m *Migration) PreviewCleanup(ctx context.Context) (Removed, error) {
 		return result, err
 	}
 	for _, name := range old.Names() {
-		if err := plan.CheckUnaliased(old.Indices[name]); err != nil {
+		if err := plan.CheckUnaliased(old.Indices[name], stayingAliases(record)...); err != nil {
 			return result, err
 		}
 	}
@@ -56,12 +56,12 @@ func (m *Migration) PreviewCleanup(ctx context.Context) (Removed, error) {
 
 // remainingOldIndices leaves out those that have been deleted, and any that has only taken the name of one.
 func (m *Migration) remainingOldIndices(ctx context.Context) (*verify.Side, error) {
-	old := &verify.Side{Cluster: m.Cluster}
-	existing, err := m.Cluster.Aliases(ctx, m.oldIndices()...)
+	old := &verify.Side{Cluster: m.From.Cluster}
+	existing, err := m.From.Cluster.Aliases(ctx, m.oldIndices()...)
 	if err != nil || len(existing) == 0 {
 		return old, err
 	}
-	indices, err := m.Cluster.RawIndices(ctx, slices.Sorted(maps.Keys(existing))...)
+	indices, err := m.From.Cluster.RawIndices(ctx, slices.Sorted(maps.Keys(existing))...)
 	maps.DeleteFunc(indices, func(name string, index stored.Index) bool {
 		saved, found := m.record().Sources[name]
 		return !found || saved.UUID != "" && saved.UUID != index.UUID()

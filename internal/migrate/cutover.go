@@ -65,11 +65,11 @@ func (m *Migration) PreviewCutover(ctx context.Context) (Swap, error) {
 	if record.Swap != nil { // the aliases may move at any moment
 		return m.describe(m.oldIndices(), target, nil), nil
 	}
-	indices, err := m.Cluster.RawIndices(ctx, m.Plan.Source)
+	indices, err := m.From.Cluster.RawIndices(ctx, m.Plan.Source)
 	if err != nil {
 		return Swap{}, err
 	}
-	change, err := m.Plan.CheckAliases(ctx, m.Cluster, indices)
+	change, err := m.Plan.CheckAliases(ctx, m.catalogs(), indices)
 	if name := m.Plan.ReadAlias; name != "" {
 		change.Add = append(change.Add, stored.AliasLink{Name: name})
 	}
@@ -99,7 +99,7 @@ func (m *Migration) Cutover(ctx context.Context, options CutoverOptions) (Swap, 
 	if err := m.permit(ctx, access.Cutover); err != nil {
 		return Swap{}, err
 	}
-	c := &cutover{swapping: swapping{Migration: m, hooks: options.Hooks}, options: options}
+	c := &cutover{swapping: swapping{Migration: m, leaves: m.From, hooks: options.Hooks}, options: options}
 	err := m.hold(ctx, "cutover", func(ctx context.Context, g *swap.Grant) (err error) {
 		if err := m.checkCopied(); err != nil || m.record().Phase.HasCutOver() {
 			return err
@@ -151,7 +151,7 @@ func (c *cutover) run(ctx context.Context) (err error) {
 	}
 	backup := c.backupOf(f.Source.Indices)
 	if backup != "" {
-		if err := plan.CheckUnused(ctx, c.Cluster, "backup", backup); err != nil {
+		if err := plan.CheckUnused(ctx, c.From.Cluster, "backup", backup); err != nil {
 			return err
 		}
 	}
@@ -207,11 +207,12 @@ func (c *cutover) aliasChange(ctx context.Context) (stored.AliasChange, error) {
 	if err := c.checkLosses(sumUp(c.forward.Rejections()), c.options.AcceptLosses); err != nil {
 		return stored.AliasChange{}, err
 	}
-	change, err := c.Plan.RecheckAliases(ctx, c.Cluster, c.forward.Source.Indices, c.forward.ends.filters)
+	change, err := c.Plan.RecheckAliases(ctx, c.catalogs(), c.forward.Source.Indices, c.forward.ends.filters)
 	if err != nil {
 		return change, err
 	}
 	change, readers, err := c.withReadAlias(ctx, change, c.forward.ends.target())
+	change.Discard = leftLinks(c.record(), change.Add)
 	if c.swap != nil {
 		c.swap.Readers = readers
 	}

@@ -3,9 +3,12 @@ package migrate
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
+
+	"golang.org/x/sync/errgroup"
 
 	"esctl/internal/migrate/journal"
 	"esctl/internal/migrate/plan"
@@ -23,7 +26,7 @@ type ends struct {
 
 	merge   *reshape.Merge
 	filters plan.Filters
-	stateID string
+	states  states
 }
 
 func (m *Migration) newEnds() *ends {
@@ -34,26 +37,54 @@ func (m *Migration) newEnds() *ends {
 	if m.record().Phase.HasCutOver() {
 		e.names = m.oldIndices()
 	}
-	e.Link = &verify.Link{Source: &verify.Side{Cluster: m.Cluster}, Target: &verify.Side{Cluster: m.Cluster}, Change: e.merge, Pace: m.Pace}
+	e.Link = &verify.Link{Source: &verify.Side{Cluster: m.From.Cluster}, Target: &verify.Side{Cluster: m.To.Cluster}, Change: e.merge, Pace: m.Pace}
 	return e
 }
 
 func (e *ends) target() stored.Index { return e.Target.Indices[e.m.Plan.Target.Index] }
 
-// reload reads both ends again, if anything in the cluster has changed.
+// reload reads each end again, if anything in its cluster has changed.
 func (e *ends) reload(ctx context.Context) error {
-	current, err := e.m.Cluster.StateID(ctx)
-	if err != nil || current == e.stateID && current != "" {
-		return err
+	current, err := e.m.readStates(ctx)
+	if err == nil && (current.target != e.states.target || current.target == "") {
+		err = e.readTarget(ctx)
 	}
-	if err := e.readTarget(ctx); err != nil {
-		return err
+	if err == nil && (current.source != e.states.source || current.source == "") {
+		err = e.readSources(ctx)
 	}
-	if err := e.readSources(ctx); err != nil {
-		return err
+	if err == nil {
+		e.states = current
 	}
-	e.stateID = current
-	return nil
+	return err
+}
+
+// states change with any definition in each end's cluster.
+type states struct{ source, target string }
+
+func (m *Migration) readStates(ctx context.Context) (s states, err error) {
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() (err error) {
+		s.source, err = m.From.Cluster.StateID(ctx)
+		return err
+	})
+	if m.Plan.Across() {
+		group.Go(func() (err error) {
+			s.target, err = m.To.Cluster.StateID(ctx)
+			return err
+		})
+	}
+	if err = group.Wait(); !m.Plan.Across() {
+		s.target = s.source
+	}
+	return s, err
+}
+
+// refresh makes both ends show every write so far.
+func (e *ends) refresh(ctx context.Context) error {
+	if !e.m.Plan.Across() {
+		return e.Source.Refresh(ctx, slices.Concat(e.Source.Names(), e.Target.Names())...)
+	}
+	return errors.Join(e.Source.Refresh(ctx, e.Source.Names()...), e.Target.Refresh(ctx, e.Target.Names()...))
 }
 
 func (e *ends) readTarget(ctx context.Context) error {
@@ -69,11 +100,11 @@ func (e *ends) readTarget(ctx context.Context) error {
 // readSources redoes only what follows from a mapping that has changed.
 func (e *ends) readSources(ctx context.Context) error {
 	p := e.m.Plan
-	indices, err := e.m.Cluster.RawIndices(ctx, e.names...)
+	indices, err := e.m.From.Cluster.RawIndices(ctx, e.names...)
 	if err != nil {
 		return err
 	}
-	if _, joined := indices[p.Target.Index]; joined {
+	if _, joined := indices[p.Target.Index]; joined && !p.Across() {
 		return fmt.Errorf("%s is serving %s, so it is not written to; if it was added by hand, take it out", p.Target.Index, p.Source)
 	}
 	if len(indices) == 0 {
@@ -105,7 +136,7 @@ func (e *ends) convert(index *stored.Index) error {
 	if err := index.ParseMapping(); err != nil {
 		return err
 	}
-	if err := plan.CheckSource(*index, e.m.Info.Engine); err != nil {
+	if err := plan.CheckSource(*index, e.m.From.Info.Engine); err != nil {
 		return err
 	}
 	e.merge.Converters[index.Name] = e.m.Plan.Shape.Converter(index.Mappings)

@@ -38,6 +38,8 @@ type Options struct {
 	FullSpeed bool
 	Report    pace.Reporter
 	Guard     swap.Guard // optional
+	// Reach, if set, connects to the cluster of a migration's target once that is needed.
+	Reach func(context.Context) (*cluster.Client, error)
 }
 
 // Cluster is all that a migration asks of one. The parts say what they rely on.
@@ -54,44 +56,69 @@ type Cluster interface {
 	Flush(ctx context.Context, indices ...string) error
 }
 
-// Env is what a migration works with.
-type Env struct {
+// End is the cluster of the source, or of the target.
+type End struct {
 	Cluster Cluster
 	Info    stored.Info
-	Pace    *pace.Pace
-	Lease   time.Duration
-	Guard   swap.Guard
 	// Permit refuses if the user does not meet the needs.
 	Permit func(context.Context, []access.Need) error
-	// Surroundings reads the templates, pipelines and policies that bear on a scene.
-	Surroundings func(context.Context, plan.Scene, *behaviour.Intent) (behaviour.Surroundings, error)
-	// Finders know of differences in behaviour that the indices' definitions do not show.
-	Finders []plan.Finder
-	// Probe, if set, searches the target for the documents that it holds before the copy.
-	Probe plan.Finder
 	// Meter, unless nil, shows how the cluster's searches fare.
 	Meter        pace.Meter
 	SearchCounts func(ctx context.Context, indices ...string) (stored.SearchCounts, error)
 	FirstMatch   func(ctx context.Context, index string, query *jsontree.Node) (stored.Hits, error)
 }
 
-// On is the environment of a real cluster.
-func On(client *cluster.Client, options Options) Env {
+// Env is what a migration works with.
+type Env struct {
+	// From has the source and the journal, and To the target. They are the same unless that is on another cluster.
+	From, To End
+	// Reach, if set, stands in for To. It is for commands without a plan, which must work while that cluster is away.
+	Reach func(context.Context) (End, error)
+
+	Pace  *pace.Pace
+	Lease time.Duration
+	Guard swap.Guard
+	// Surroundings reads the templates, pipelines and policies that bear on a scene.
+	Surroundings func(context.Context, plan.Scene, *behaviour.Intent) (behaviour.Surroundings, error)
+	// Finders know of differences in behaviour that the indices' definitions do not show.
+	Finders []plan.Finder
+	// Probe, if set, searches the target for the documents that it holds before the copy.
+	Probe plan.Finder
+}
+
+// On is the environment of real clusters.
+func On(ends cluster.Ends, options Options) Env {
 	p := pace.New(cmp.Or(options.Workers, DefaultWorkers), options.MaxRate, options.Report)
-	client = client.WithRetry(cluster.Retry{Patience: cmp.Or(options.Patience, DefaultPatience), Notify: p.NoteFailure})
-	var meter pace.Meter
-	if !options.FullSpeed {
-		meter = client.SearchLoad
-	}
-	return Env{
-		Meter: meter, SearchCounts: client.SearchCounts, FirstMatch: client.FirstMatch,
-		Cluster: client, Info: client.Info, Pace: p, Lease: cmp.Or(options.Lease, DefaultLease), Guard: options.Guard,
-		Permit:  func(ctx context.Context, needs []access.Need) error { return access.Check(ctx, client, needs) },
-		Finders: Finders(client), Probe: probe.Finder(client),
+	retry := cluster.Retry{Patience: cmp.Or(options.Patience, DefaultPatience), Notify: p.NoteFailure}
+	ends.From, ends.To = ends.From.WithRetry(retry), ends.To.WithRetry(retry)
+	env := Env{
+		From: options.end(ends.From), To: options.end(ends.To), Pace: p, Lease: cmp.Or(options.Lease, DefaultLease), Guard: options.Guard,
+		Finders: Finders(ends), Probe: probe.Finder(ends.To),
 		Surroundings: func(ctx context.Context, scene plan.Scene, intent *behaviour.Intent) (behaviour.Surroundings, error) {
-			return plan.ReadSurroundings(ctx, client, scene, intent)
+			return plan.ReadSurroundings(ctx, ends.To, scene, intent)
 		},
 	}
+	if options.Reach != nil {
+		env.Reach = func(ctx context.Context) (End, error) {
+			client, err := options.Reach(ctx)
+			if err != nil {
+				return End{}, err
+			}
+			return options.end(client.WithRetry(retry)), nil
+		}
+	}
+	return env
+}
+
+func (o Options) end(client *cluster.Client) End {
+	end := End{
+		Cluster: client, Info: client.Info, SearchCounts: client.SearchCounts, FirstMatch: client.FirstMatch,
+		Permit: func(ctx context.Context, needs []access.Need) error { return access.Check(ctx, client, needs) },
+	}
+	if !o.FullSpeed {
+		end.Meter = client.SearchLoad
+	}
+	return end
 }
 
 func (e Env) newLease(command string) journal.Lease {

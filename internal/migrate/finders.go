@@ -7,6 +7,6 @@ import (
 )
 
 // Finders are the sources of differences that lie outside the indices' own definitions.
-func Finders(client *cluster.Client) []plan.Finder {
-	return []plan.Finder{plan.UnmappedAttributes(client), plan.OutdatedPipelines(client), roles.Finder(client)}
+func Finders(ends cluster.Ends) []plan.Finder {
+	return []plan.Finder{plan.UnmappedAttributes(ends.From), plan.OutdatedPipelines(ends.From), roles.Finder(ends.From)}
 }

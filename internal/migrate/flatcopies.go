@@ -18,7 +18,7 @@ type MissingCopies struct {
 // missingCopies is nil if there are none. Only writers can cause any, so it looks only after the cut-over.
 func (m *Migration) missingCopies(ctx context.Context) (missing *MissingCopies, err error) {
 	for _, query := range m.Plan.MissingCopyQueries() {
-		hits, err := m.FirstMatch(ctx, m.Plan.Target.Index, query)
+		hits, err := m.To.FirstMatch(ctx, m.Plan.Target.Index, query)
 		if err != nil {
 			return nil, fmt.Errorf("cannot check the flat copies in %s: %w", m.Plan.Target.Index, err)
 		}

@@ -15,6 +15,7 @@ import (
 	"esctl/internal/migrate/replicate"
 	"esctl/internal/migrate/swap"
 	"esctl/internal/migrate/verify"
+	"esctl/internal/stored"
 	"esctl/internal/words"
 )
 
@@ -23,7 +24,7 @@ type forward struct {
 	*replicate.Replicator
 	m      *Migration
 	ends   *ends
-	grant  *swap.Grant
+	grant  *swap.Grant         // on the target's cluster
 	cache  string              // the token of this process's cache
 	listed []journal.Rejection // in the user's list
 }
@@ -31,6 +32,7 @@ type forward struct {
 // openForward starts where the last process left off, on whichever machine. After a rollback it first
 // makes the target take writes again.
 func (m *Migration) openForward(ctx context.Context, g *swap.Grant, e *ends) (*forward, error) {
+	g = g.OnTarget()
 	f := &forward{m: m, ends: e, grant: g, cache: journal.NewToken()}
 	target, err := m.target.read(ctx)
 	if err != nil {
@@ -43,7 +45,7 @@ func (m *Migration) openForward(ctx context.Context, g *swap.Grant, e *ends) (*f
 		return nil, err
 	}
 	if m.record().Phase == journal.RolledBack {
-		if err := f.reopenTarget(ctx); err != nil {
+		if err := f.reopenTarget(ctx, target); err != nil {
 			return nil, err
 		}
 	}
@@ -55,7 +57,7 @@ func (m *Migration) openForward(ctx context.Context, g *swap.Grant, e *ends) (*f
 	}
 	record := m.record()
 	f.Replicator, err = replicate.Open(replicate.Config{
-		Link: e.Link, Writer: g, Tombstones: m.Cluster.Tombstones, Folder: m.folder, Reload: f.reload, Saved: f.publish,
+		Link: e.Link, Writer: g, Tombstones: m.From.Cluster.Tombstones, Folder: m.folder, Reload: f.reload, Saved: f.publish,
 	}, record.Cache, record.Sources)
 	if err != nil {
 		return nil, err
@@ -71,7 +73,10 @@ func (m *Migration) openForward(ctx context.Context, g *swap.Grant, e *ends) (*f
 	return f, nil
 }
 
-func (f *forward) reopenTarget(ctx context.Context) error {
+func (f *forward) reopenTarget(ctx context.Context, target stored.Index) error {
+	if err := f.grant.Mute(ctx, map[string]stored.Index{target.Name: target}, f.m.record().Left); err != nil {
+		return err
+	}
 	err := f.m.journal.Advance(ctx, journal.Copied, func(r *journal.Record) {
 		r.Undo, r.LastSwap = r.LastSwap.Reopen, nil
 	})

@@ -50,7 +50,7 @@ func (f *forward) prepareForPolicy(ctx context.Context) error {
 func (c *cutover) handOver(l behaviour.Lifecycle) {
 	s, target := c.swap, c.forward.ends.target()
 	onTarget := func(setting, value string) {
-		s.After = append(s.After, journal.Step{Indices: []string{target.Name}, Setting: setting, Value: value})
+		s.After = append(s.After, journal.Step{Indices: []string{target.Name}, Setting: setting, Value: value, Remote: c.Plan.Across()})
 	}
 	for _, policy := range slices.Compact(slices.Sorted(maps.Values(l.Old))) {
 		managed := slices.DeleteFunc(slices.Sorted(maps.Keys(l.Old)), func(index string) bool { return l.Old[index] != policy })
@@ -74,7 +74,7 @@ func (c *cutover) handOver(l behaviour.Lifecycle) {
 func (r *rollback) handBack() {
 	target := r.ends.target()
 	if setting, policy := r.ends.around.PolicyOf(target); policy != "" {
-		r.swap.After = append(r.swap.After, journal.Step{Indices: []string{target.Name}, Setting: setting})
+		r.swap.After = append(r.swap.After, journal.Step{Indices: []string{target.Name}, Setting: setting, Remote: r.Plan.Across()})
 	}
 }
 

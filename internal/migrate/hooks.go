@@ -54,21 +54,35 @@ func (m *Migration) afterSwap(ctx context.Context, phase journal.Phase, hooks Ho
 		if !due() {
 			return nil
 		}
-		m.Pace.Note("Running the --after-swap command.")
-		state, err := journal.HookDone, hooks.AfterSwap(ctx)
-		if err != nil {
-			state = journal.HookDue
-		}
-		m.journal.Note(func(r *journal.Record) { // which giving up the lease saves
-			last := *r.LastSwap
-			last.Hook, r.LastSwap = state, &last
-		})
-		return err
+		return m.runAfterSwap(ctx, hooks)
 	})
 	if err != nil {
 		return AfterSwapError{err}
 	}
 	return nil
+}
+
+// runAfterSwap is for the holder of the lease.
+func (m *Migration) runAfterSwap(ctx context.Context, hooks Hooks) error {
+	m.Pace.Note("Running the --after-swap command.")
+	state, err := journal.HookDone, hooks.AfterSwap(ctx)
+	if err != nil {
+		state = journal.HookDue
+	}
+	m.journal.Note(func(r *journal.Record) { // which giving up the lease saves
+		last := *r.LastSwap
+		last.Hook, r.LastSwap = state, &last
+	})
+	return err
+}
+
+// moveWriters runs that hook as soon as the swap has landed on another cluster, since writers are refused until it moves them.
+func (s *swapping) moveWriters(ctx context.Context) {
+	if s.hookRan = s.Plan.Across() && s.hooks.AfterSwap != nil; s.hookRan {
+		if err := s.runAfterSwap(ctx, s.hooks); err != nil {
+			s.hookErr = AfterSwapError{err}
+		}
+	}
 }
 
 // finish ends a command that has held the lease. It runs the second hook, or says that the first is left standing.
@@ -80,6 +94,9 @@ func (s *swapping) finish(ctx context.Context, phase journal.Phase, err error) e
 				"or see esctl migrate status and undo what it did, such as pausing a consumer.")
 		}
 		return err
+	}
+	if s.hookRan {
+		return errors.Join(s.outcome(ctx, err), s.hookErr)
 	}
 	return errors.Join(s.outcome(ctx, err), s.afterSwap(ctx, phase, s.hooks))
 }

@@ -46,7 +46,7 @@ func (e *ends) intended() (*behaviour.Intent, error) {
 		return e.intent, nil
 	}
 	p := e.m.Plan
-	source, err := p.Behaviour(e.asServing(), e.m.Info.Engine)
+	source, err := p.Behaviour(e.asServing(), e.m.To.Info.Engine)
 	if err != nil {
 		return nil, fmt.Errorf("the sources no longer fit one index; abort the migration and plan it again:\n%w", err)
 	}

@@ -3,12 +3,12 @@
 package migrate
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -18,7 +18,7 @@ import (
 	"esctl/internal/migrate/swap"
 )
 
-// Migration is one plan on its cluster.
+// Migration is one plan on its clusters.
 type Migration struct {
 	Env
 	Plan *plan.Plan
@@ -30,20 +30,22 @@ type Migration struct {
 
 	// needsFollower makes a verification wait for a follower that is paused, and fail without one.
 	needsFollower bool
+	// targetLost says that the user has given up the target's cluster, which is then asked nothing.
+	targetLost bool
 }
 
 // Open reads where a migration stands. It changes nothing.
 func Open(ctx context.Context, env Env, p *plan.Plan, planPath string) (*Migration, error) {
-	if p.Cluster.UUID != "" && p.Cluster.UUID != env.Info.UUID {
-		return nil, fmt.Errorf("the plan was made for the cluster %s (%s), but this is %s (%s)", p.Cluster.Name, p.Cluster.UUID, env.Info.Name, env.Info.UUID)
+	if err := p.CheckClusters(env.From.Info, env.To.Info); err != nil {
+		return nil, err
 	}
-	env.Cluster = paced{env.Cluster, env.Pace}
+	env.From.Cluster, env.To.Cluster = paced{env.From.Cluster, env.Pace}, paced{env.To.Cluster, env.Pace}
 	m := &Migration{Env: env, Plan: p, folder: folder.Beside(planPath)}
 	return m, m.load(ctx)
 }
 
 func (m *Migration) load(ctx context.Context) (err error) {
-	if m.journal, err = journal.Open(ctx, m.Cluster, m.Plan.Target.Index); err != nil {
+	if m.journal, err = journal.Open(ctx, m.From.Cluster, KeyOf(m.Plan)); err != nil {
 		return err
 	}
 	m.target = &target{m.Env, m.Plan, m.journal}
@@ -51,7 +53,7 @@ func (m *Migration) load(ctx context.Context) (err error) {
 		if r.Source != m.Plan.Source || r.Alias != m.Plan.Alias {
 			return fmt.Errorf("%s is the target of another plan, which moves %s; choose another name, or undo the edit", r.Target, r.Source)
 		}
-		return nil
+		return m.journal.ObserveAnnex(ctx, m.To.Cluster)
 	}
 	if err := m.checkJournalsShow(ctx, m.journal.Index()); err != nil {
 		return err
@@ -63,11 +65,14 @@ func (m *Migration) load(ctx context.Context) (err error) {
 		return m.checkVersion1(ctx)
 	}
 	// All that a migration leaves behind is its signature on a target that serves.
-	target, err := m.Cluster.LookUp(ctx, m.Plan.Target.Index)
-	if err != nil || target == nil || !m.target.serves(*target) {
+	target, err := m.To.Cluster.LookUp(ctx, m.Plan.Target.Index)
+	if err != nil || target == nil {
 		return err
 	}
-	if !strings.HasPrefix(signatureOf(*target), m.target.signaturePrefix()) {
+	if replaced, err := m.hasReplacedSource(ctx, *target); err != nil || !replaced && !m.target.serves(*target) {
+		return err
+	}
+	if !m.target.signed(*target) {
 		return m.target.servingError()
 	}
 	m.journal.Note(func(r *journal.Record) { r.Phase, r.PlanDigest = journal.CleanedUp, m.Plan.Digest() })
@@ -80,6 +85,19 @@ func (m *Migration) record() journal.Record { return m.journal.Record() }
 func (m *Migration) Begun() bool {
 	phase := m.record().Phase
 	return phase != journal.Planned && phase != journal.CleanedUp
+}
+
+// HasBegun is Begun for one who has only the source's cluster.
+func HasBegun(ctx context.Context, env Env, p *plan.Plan, planPath string) (bool, error) {
+	if !p.Across() {
+		m, err := Open(ctx, env, p, planPath)
+		return err == nil && m.Begun(), err
+	}
+	if err := cmp.Or(p.CheckSourceCluster(env.From.Info), env.checkJournalsShow(ctx, "")); err != nil {
+		return false, err
+	}
+	j, err := journal.Open(ctx, env.From.Cluster, KeyOf(p))
+	return j.Record().Phase != journal.Planned, err
 }
 
 // checkPlan refuses a plan that no longer describes what has been copied.
@@ -128,7 +146,7 @@ func (m *Migration) holdAs(ctx context.Context, lease journal.Lease, work func(c
 		}
 		return false
 	}
-	err := swap.Hold(ctx, m.Cluster, m.journal, lease, displaces, func(ctx context.Context, g *swap.Grant) error {
+	err := swap.Hold(ctx, m.liveClusters(), m.journal, lease, displaces, func(ctx context.Context, g *swap.Grant) error {
 		if lease.Folder == "" {
 			if err := m.awaitFolder(ctx, patience); err != nil {
 				return err

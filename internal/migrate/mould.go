@@ -25,7 +25,7 @@ func (t *target) permitMould(ctx context.Context, e *ends) error {
 	if err != nil || !t.needsMould(intent, e.around) {
 		return err
 	}
-	if err := t.Permit(ctx, access.ForMould(t.plan.Target.Index)); err != nil {
+	if err := t.To.Permit(ctx, access.ForMould(t.plan.Target.Index)); err != nil {
 		return fmt.Errorf("an index template matches %s, so it must be cloned from an empty index, unless you choose another name; %w", t.plan.Target.Index, err)
 	}
 	return nil
@@ -35,7 +35,7 @@ func (t *target) createFromMould(ctx context.Context, d behaviour.Definition) er
 	const hidden, tiers = "index.hidden", "index.routing.allocation.include._tier_preference"
 	name, inMould := t.plan.Target.Index, maps.Clone(d.Settings)
 	inMould[hidden], inMould[stored.WriteBlockSetting] = jsontree.NewBool(true), jsontree.NewBool(true)
-	if err := t.Cluster.CreateIndex(ctx, t.mould(), inMould, d.Mappings); err != nil {
+	if err := t.To.Cluster.CreateIndex(ctx, t.mould(), inMould, d.Mappings); err != nil {
 		return err
 	}
 	restated := stored.Settings{hidden: d.Settings[hidden], stored.WriteBlockSetting: nil}
@@ -44,11 +44,11 @@ func (t *target) createFromMould(ctx context.Context, d behaviour.Definition) er
 			restated[setting] = value
 		}
 	}
-	if err := t.Cluster.CloneIndex(ctx, t.mould(), name, restated); err != nil {
+	if err := t.To.Cluster.CloneIndex(ctx, t.mould(), name, restated); err != nil {
 		return err
 	}
-	if _, err := t.Cluster.CountDocs(ctx, name); err != nil { // which waits for every shard
+	if _, err := t.To.Cluster.CountDocs(ctx, name); err != nil { // which waits for every shard
 		return err
 	}
-	return t.Cluster.DeleteIndex(ctx, t.mould())
+	return t.To.Cluster.DeleteIndex(ctx, t.mould())
 }

@@ -13,10 +13,10 @@ const leastGentleDocs = 2000
 
 // gently runs work on about that many documents. It slows down when the cluster's searches suffer.
 func (m *Migration) gently(ctx context.Context, docs int64, work func(context.Context) error) error {
-	if m.Meter == nil || docs < leastGentleDocs {
+	if m.From.Meter == nil || docs < leastGentleDocs {
 		return work(ctx)
 	}
-	return m.Pace.Yield(ctx, m.Meter, work)
+	return m.Pace.Yield(ctx, m.From.Meter, work)
 }
 
 // gently is Migration's, unless the work is reconciling that readers on the target wait for.

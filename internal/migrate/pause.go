@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -21,33 +22,34 @@ type Paused struct {
 	Changed bool `json:"changed"`
 }
 
-// FindTarget names the target of the one migration that has name as its target, its alias or a source.
-func FindTarget(ctx context.Context, env Env, name string) (string, error) {
-	records, err := journal.List(ctx, env.Cluster)
+// FindTarget names the one migration that has name as its target, its alias or a source.
+func FindTarget(ctx context.Context, env Env, name string) (journal.Key, error) {
+	records, err := journal.List(ctx, env.From.Cluster)
 	if err == nil && len(records) == 0 {
 		err = env.checkJournalsShow(ctx, "")
 	}
+	elsewhere := keptElsewhere(records, name)
+	records = slices.DeleteFunc(records, func(r journal.Record) bool { return !involves(r, name) || !r.Phase.CanPause() })
+	if slices.ContainsFunc(records, func(r journal.Record) bool { return r.Target == name }) {
+		records = slices.DeleteFunc(records, func(r journal.Record) bool { return r.Target != name })
+	}
 	var targets []string
 	for _, r := range records {
-		if r.Target == name && r.Phase.CanPause() {
-			return name, nil
-		} else if involves(r, name) && r.Phase.CanPause() {
-			targets = append(targets, r.Target)
-		}
+		targets = append(targets, r.Key().String())
 	}
 	switch {
-	case len(targets) == 1:
-		return targets[0], nil
-	case len(targets) > 1:
-		return "", fmt.Errorf("%s is being migrated to %s; name one of those", name, words.List(targets, 5))
+	case len(records) == 1:
+		return records[0].Key(), nil
+	case len(records) > 1:
+		return journal.Key{}, fmt.Errorf("%s is being migrated to %s; name one of those, or its plan", name, words.List(targets, 5))
 	}
-	return "", cmp.Or(err, fmt.Errorf("%s is no plan file, and no migration that involves it is short of its cut-over; see esctl migrate list", name))
+	return journal.Key{}, cmp.Or(err, elsewhere, fmt.Errorf("%s is no plan file, and no migration that involves it is short of its cut-over; see esctl migrate list", name))
 }
 
-// SetPaused pauses or resumes the migration to target. It needs no lease. After pausing, it gives the
+// SetPaused pauses or resumes a migration. It needs no lease. After pausing, it gives the
 // process at work the time of a lease to come to a stop.
-func SetPaused(ctx context.Context, env Env, target string, paused bool) (Paused, error) {
-	j, err := journal.Open(ctx, env.Cluster, target)
+func SetPaused(ctx context.Context, env Env, target journal.Key, paused bool) (Paused, error) {
+	j, err := journal.Open(ctx, env.From.Cluster, target)
 	if err != nil {
 		return Paused{}, err
 	}

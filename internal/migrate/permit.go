@@ -2,6 +2,7 @@ package migrate
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -21,21 +22,36 @@ func (m *Migration) permit(ctx context.Context, command access.Command) error {
 	if slices.Contains([]access.Command{access.Run, access.Cutover, access.Rollback}, command) {
 		names.Aliases = m.movingAliases(ctx)
 	}
-	err := m.Permit(ctx, access.For(command, names))
+	err := m.permitEach(ctx, command, names)
 	if err != nil && len(record.Blocked()) > 0 {
 		return fmt.Errorf("%w\nWrites may be blocked. Fewer rights are needed to lift the block: esctl migrate unblock %s", err, p.Target.Index)
 	}
 	return err
 }
 
+func (m *Migration) permitEach(ctx context.Context, command access.Command, names access.Names) (err error) {
+	for _, names.Only = range m.liveEnds() {
+		end, where := m.From, "source's"
+		if names.Only == access.TargetEnd {
+			end, where = m.To, "target's"
+		}
+		refusal := end.Permit(ctx, access.For(command, names))
+		if refusal != nil && names.Only != access.BothEnds {
+			refusal = fmt.Errorf("on the %s cluster, %w", where, refusal)
+		}
+		err = errors.Join(err, refusal)
+	}
+	return err
+}
+
 // movingAliases are those that the serving side has now, which may be more than when the plan was made.
 func (m *Migration) movingAliases(ctx context.Context) (moving []string) {
-	serving := m.Plan.Source
+	end, serving := m.From, m.Plan.Source
 	if m.record().Phase.HasCutOver() {
-		serving = m.Plan.Target.Index
+		end, serving = m.To, m.Plan.Target.Index
 	}
 	// Only their definitions show the aliases that the user has no right to. If those are forbidden, the check says so.
-	indices, _ := m.Cluster.RawIndices(ctx, serving)
+	indices, _ := end.Cluster.RawIndices(ctx, serving)
 	for _, index := range indices {
 		for name := range index.Aliases {
 			if !slices.Contains(m.Plan.LeaveAliases, name) && !slices.Contains(moving, name) {
@@ -56,5 +72,5 @@ func (e Env) checkJournalsShow(ctx context.Context, empty string) error {
 	if empty != "" {
 		needs = append(needs, access.Need{Name: empty, Whole: true})
 	}
-	return e.Permit(ctx, needs)
+	return e.From.Permit(ctx, needs)
 }

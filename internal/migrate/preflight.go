@@ -19,16 +19,16 @@ func (r *run) checkCluster(ctx context.Context) (docs int64, err error) {
 	if err := e.readSources(ctx); err != nil {
 		return 0, err
 	}
-	if _, err := r.Plan.CheckAliases(ctx, r.Cluster, e.Source.Indices); err != nil {
+	if _, err := r.Plan.CheckAliases(ctx, r.catalogs(), e.Source.Indices); err != nil {
 		return 0, err
 	}
-	if err := r.Plan.CheckVacant(ctx, r.Cluster); err != nil {
+	if err := r.Plan.CheckVacant(ctx, r.To.Cluster); err != nil {
 		return 0, err
 	}
 	if err := e.judge(ctx, behaviour.Planning); err != nil {
 		return 0, err
 	}
-	points, err := r.Cluster.SizedCheckpoints(ctx, e.Source.Shards())
+	points, err := r.From.Cluster.SizedCheckpoints(ctx, e.Source.Shards())
 	if err != nil {
 		return 0, fmt.Errorf("the source is not healthy: %w", err)
 	}
@@ -44,7 +44,7 @@ func (r *run) checkCluster(ctx context.Context) (docs int64, err error) {
 	} else if err := r.target.permitMould(ctx, e); err != nil {
 		return 0, err
 	}
-	disks, err := r.Cluster.DiskUses(ctx)
+	disks, err := r.To.Cluster.DiskUses(ctx)
 	if err != nil {
 		return 0, fmt.Errorf("cannot check the disks: %w", err)
 	}
@@ -97,6 +97,11 @@ func (r *run) preflight(ctx context.Context, g *swap.Grant) (*forward, error) {
 
 func (r *run) makeTarget(ctx context.Context, g *swap.Grant) error {
 	e := r.ends
+	if r.Plan.Across() {
+		if err := r.journal.CreateAnnex(ctx, r.To.Cluster, r.From.Info.Identity()); err != nil {
+			return err
+		}
+	}
 	if e.Source.Indices == nil { // this run takes up another's preflight
 		if err := e.readSources(ctx); err != nil {
 			return err
@@ -110,7 +115,7 @@ func (r *run) makeTarget(ctx context.Context, g *swap.Grant) error {
 	case err != nil:
 		return err
 	case r.record().Adopted:
-		return r.target.adopt(ctx, g, intent)
+		return r.target.adopt(ctx, g.OnTarget(), intent)
 	}
 	return r.target.create(ctx, intent, e.around)
 }

@@ -26,11 +26,11 @@ func readAliasOn(record journal.Record, target stored.Index) string {
 
 // harmlessAliases are those of the target that do not suggest that someone else writes to it.
 func (m *Migration) harmlessAliases(target stored.Index) []string {
-	name := readAliasOn(m.record(), target)
-	if writable := target.Aliases[name].IsWriteIndex; writable == nil || *writable {
-		return m.Plan.LeaveAliases
-	}
-	return append(slices.Clip(m.Plan.LeaveAliases), name)
+	own := slices.DeleteFunc(append(slices.Clone(m.record().Left), readAliasOn(m.record(), target)), func(name string) bool {
+		writable := target.Aliases[name].IsWriteIndex
+		return writable == nil || *writable
+	})
+	return append(own, m.Plan.LeaveAliases...)
 }
 
 // checkNoReaders comes before the target is given up.
@@ -63,8 +63,10 @@ func (m *Migration) withReadAlias(ctx context.Context, change stored.AliasChange
 		}
 		link.Alias, readers = definitionOf(name, change.Add), &journal.Readers{Alias: name, Back: new(definitionOf(name, change.Remove))}
 	default:
-		if err := plan.CheckUnused(ctx, m.Cluster, "read alias", name); err != nil {
-			return change, nil, err
+		if !slices.Contains(m.record().Left, name) {
+			if err := plan.CheckUnused(ctx, m.To.Cluster, "read alias", name); err != nil {
+				return change, nil, err
+			}
 		}
 		// Its readers come from the plan's alias, and must see no more than that one's filter and routing let them.
 		link.Alias = definitionOf(m.Plan.Alias, change.Add)
@@ -93,23 +95,23 @@ func (m *Migration) readersReturn(ctx context.Context) (change stored.AliasChang
 	if readers == nil {
 		return change, nil
 	}
-	target, err := m.Cluster.LookUp(ctx, m.Plan.Target.Index)
+	target, err := m.To.Cluster.LookUp(ctx, m.Plan.Target.Index)
 	switch {
 	case err != nil:
 		return change, err
 	case target != nil && readAliasOn(m.record(), *target) != "":
 		change.Discard = []stored.AliasLink{{Index: target.Name, Name: readers.Alias}}
-	case m.target.owns(target) || readers.Back == nil:
+	case m.target.owns(target) || readers.Back == nil || m.Plan.Across():
 		return change, nil
 	default:
-		if members, err := m.Cluster.Aliases(ctx, readers.Alias); err != nil || len(members) > 0 {
+		if members, err := m.From.Cluster.Aliases(ctx, readers.Alias); err != nil || len(members) > 0 {
 			return change, err
 		}
 	}
-	if readers.Back == nil {
+	if readers.Back == nil || m.Plan.Across() { // where no alias can lead its readers back
 		return change, nil
 	}
-	sources, err := swap.Others(ctx, m.Cluster, m.Plan.Source, []string{m.Plan.Target.Index})
+	sources, err := swap.Others(ctx, m.From.Cluster, m.Plan.Source, []string{m.Plan.Target.Index})
 	change.Add = readers.BackOn(sources)
 	return change, err
 }
@@ -120,7 +122,7 @@ func (f *forward) keepReadAliasWhole(ctx context.Context) error {
 	var change stored.AliasChange
 	name := readAliasOn(f.m.record(), f.ends.target())
 	for _, source := range f.ends.Source.Indices {
-		if _, has := source.Aliases[name]; has {
+		if _, has := source.Aliases[name]; has && !f.m.Plan.Across() {
 			f.m.Pace.Note("%s was given the read alias %s, which has moved to the target, so it is taken off.", source.Name, name)
 			change.Discard = append(change.Discard, stored.AliasLink{Index: source.Name, Name: name})
 		}

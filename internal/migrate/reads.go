@@ -56,7 +56,7 @@ func (m *Migration) PreviewReads(ctx context.Context) (Reads, error) {
 		return result, err
 	}
 	if s.Phase.HasCutOver() {
-		members, err := m.Cluster.Aliases(ctx, m.Plan.ReadAlias)
+		members, err := m.To.Cluster.Aliases(ctx, m.Plan.ReadAlias)
 		if result.AlreadyDone = true; err == nil && len(members) == 0 {
 			err = fmt.Errorf("%s has been cut over without the read alias %s; add that alias yourself", m.Plan.Alias, m.Plan.ReadAlias)
 		}
@@ -79,9 +79,12 @@ func (m *Migration) readsChange(ctx context.Context, e *ends) (change stored.Ali
 	if err := e.reload(ctx); err != nil {
 		return change, nil, err
 	}
-	all, err := m.Plan.CheckAliases(ctx, m.Cluster, e.Source.Indices)
+	all, err := m.Plan.CheckAliases(ctx, m.catalogs(), e.Source.Indices)
 	if err == nil {
 		all, readers, err = m.withReadAlias(ctx, all, e.target())
+	}
+	if m.Plan.Across() {
+		all.Remove = nil
 	}
 	other := func(link stored.AliasLink) bool { return link.Name != m.Plan.ReadAlias }
 	return stored.AliasChange{Discard: slices.DeleteFunc(slices.Clone(all.Remove), other), Add: slices.DeleteFunc(all.Add, other)}, readers, err
@@ -125,7 +128,7 @@ func (r *reads) overtaken() bool {
 
 func (r *reads) check(ctx context.Context) error {
 	target := r.Plan.Target.Index
-	if health, err := r.Cluster.AwaitHealth(ctx, target, "green", time.Second); err != nil || health.Status != "green" {
+	if health, err := r.To.Cluster.AwaitHealth(ctx, target, "green", time.Second); err != nil || health.Status != "green" {
 		return cmp.Or(err, fmt.Errorf("not all replicas of %s are in place; wait for them, add a node, or lower replicas in the plan", target))
 	}
 	if err := r.checkObstacles(ctx); err != nil {
@@ -214,7 +217,7 @@ func (r *reads) catchUp(ctx context.Context) error {
 	if _, err := r.awaitFollower(ctx); err != nil {
 		return err
 	}
-	return r.Cluster.Refresh(ctx, slices.Concat(r.ends.Source.Names(), r.ends.Target.Names())...)
+	return r.ends.refresh(ctx)
 }
 
 // checkFollowerLives waits for a renewal of the lease, which outlasts a follower that was killed.
@@ -249,7 +252,7 @@ func (r *reads) move(ctx context.Context, g *swap.Grant) (err error) {
 	if err := r.journal.Update(ctx, func(record *journal.Record) { record.Readers = readers }); err != nil {
 		return err
 	}
-	return g.ChangeAliases(ctx, change)
+	return g.OnTarget().ChangeAliases(ctx, change)
 }
 
 // holdBriefly takes the lease for work that writes no document, so the cache of a follower stays good.
@@ -257,7 +260,7 @@ func (m *Migration) holdBriefly(ctx context.Context, command string, work func(c
 	lease := m.newLease(command)
 	lease.Brief = true
 	displaces := func(holder journal.Lease) bool { return holder.Following || folder.Abandoned(holder.Folder) }
-	return orInterrupted(ctx, swap.Hold(ctx, m.Cluster, m.journal, lease, displaces, work))
+	return orInterrupted(ctx, swap.Hold(ctx, m.liveClusters(), m.journal, lease, displaces, work))
 }
 
 // awaitFollowersReturn reports whether a follower, or a cut-over in its place, has the lease within the time that one lasts.
@@ -319,10 +322,10 @@ func (m *Migration) RollbackReads(ctx context.Context) (Reads, error) {
 		if anchor == nil { // the target is gone
 			anchor = m.oldIndices()[:1]
 		}
-		if err := g.Open(ctx, anchor...); err != nil {
+		if err := g.OnTarget().Open(ctx, anchor...); err != nil {
 			return err
 		}
-		return g.ChangeAliases(ctx, change)
+		return g.OnTarget().ChangeAliases(ctx, change)
 	})
 	if err == nil && followed { // or the next command would find none
 		m.awaitFollowersReturn(ctx)

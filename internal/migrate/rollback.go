@@ -48,7 +48,10 @@ func (m *Migration) PreviewRollback() (Swap, error) {
 	}
 	result := m.describe([]string{m.Plan.Target.Index}, m.oldIndices(), last.Added)
 	result.AlreadyDone, result.Lost = record.Phase == journal.RolledBack, len(last.Lost)
-	if last.Readers != nil && last.Readers.Back == nil {
+	if record.Across() {
+		result.Cluster = m.From.Info.Identity()
+	}
+	if last.Readers != nil && last.Readers.Back == nil && !record.Across() {
 		result.RemovedAlias = last.Readers.Alias
 	}
 	return result, m.checkPlan()
@@ -67,7 +70,7 @@ func (m *Migration) Rollback(ctx context.Context, options RollbackOptions) (Swap
 	if err := m.permit(ctx, access.Rollback); err != nil {
 		return result, err
 	}
-	r := &rollback{swapping: swapping{Migration: m, hooks: options.Hooks}, options: options}
+	r := &rollback{swapping: swapping{Migration: m, leaves: m.To, hooks: options.Hooks}, options: options}
 	err = m.hold(ctx, "rollback", func(ctx context.Context, g *swap.Grant) (err error) {
 		if result, err = m.PreviewRollback(); err != nil || result.AlreadyDone {
 			return err
@@ -121,7 +124,7 @@ func (r *rollback) open(ctx context.Context, g *swap.Grant) (err error) {
 		return err
 	}
 	r.back, err = replicate.Open(replicate.Config{
-		Link: r.ends.Reversed(inverse), Writer: r.carrier, Tombstones: r.Cluster.Tombstones, Folder: scratch, Reload: r.reload,
+		Link: r.ends.Reversed(inverse), Writer: r.carrier, Tombstones: r.To.Cluster.Tombstones, Folder: scratch, Reload: r.reload,
 		BeforeResolving: r.review, Objection: r.objection,
 	}, "", nil)
 	if err == nil {
@@ -216,6 +219,9 @@ func (r *rollback) reopen(ctx context.Context) error {
 		step.Value = "true"
 		refreeze = append(refreeze, step)
 	}
+	if err := r.carrier.Mute(ctx, r.ends.Source.Indices, stayingAliases(r.record())); err != nil {
+		return err
+	}
 	return r.carrier.Change(ctx, refreeze, lift...)
 }
 
@@ -299,7 +305,10 @@ func (r *rollback) checkBehaviour(ctx context.Context) error {
 
 // checkAliases also refuses an alias that has gained an index, whose documents would be left out.
 func (r *rollback) checkAliases(ctx context.Context) error {
-	joined, err := swap.Others(ctx, r.Cluster, r.Plan.Alias, append(slices.Clip(r.cutover.Others), r.Plan.Target.Index))
+	joined, err := swap.Others(ctx, r.To.Cluster, r.Plan.Alias, append(slices.Clip(r.cutover.Others), r.Plan.Target.Index))
+	if err == nil && len(joined) == 0 && r.Plan.Across() {
+		joined, err = swap.Others(ctx, r.From.Cluster, r.Plan.Alias, r.oldIndices())
+	}
 	if err == nil && len(joined) > 0 {
 		return fmt.Errorf("cannot roll back: since the cut-over, %s has been rolled over, migrated again or given another index: %s, whose writes would not be carried back; "+
 			"plan a new migration of %[1]s instead", r.Plan.Alias, words.List(joined, 3))
@@ -313,7 +322,7 @@ func (r *rollback) checkAliases(ctx context.Context) error {
 // aliasChange undoes the cut-over's.
 func (r *rollback) aliasChange() (change stored.AliasChange, err error) {
 	p, target := r.Plan, r.ends.target()
-	if _, serves := target.Aliases[p.Alias]; !serves {
+	if _, serves := target.Aliases[p.Alias]; !serves && target.Name != p.Alias {
 		return change, fmt.Errorf("%s no longer points at %s, so there is nothing to roll back", p.Alias, target.Name)
 	}
 	for _, name := range slices.Sorted(maps.Keys(target.Aliases)) {
@@ -336,6 +345,7 @@ func (r *rollback) aliasChange() (change stored.AliasChange, err error) {
 		}
 		change.Add = append(change.Add, links...)
 	}
+	change.Add = unmuted(r.record(), change.Add, r.into)
 	return change, nil
 }
 

@@ -87,7 +87,7 @@ func (m *Migration) searchRate(ctx context.Context, sample time.Duration, indice
 			}
 		}
 		asked[i] = time.Now()
-		if readings[i], err = m.SearchCounts(ctx, indices...); err != nil {
+		if readings[i], err = m.From.SearchCounts(ctx, indices...); err != nil {
 			return SearchRate{}, err
 		}
 	}

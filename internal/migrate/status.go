@@ -12,13 +12,16 @@ import (
 
 // Status is where a migration stands.
 type Status struct {
-	Source    string        `json:"source"`
-	Target    string        `json:"target"`
-	Alias     string        `json:"alias"`
-	Phase     journal.Phase `json:"phase"`
-	Running   bool          `json:"running"`         // a process is working on it
-	Holder    string        `json:"holder,omitzero"` // which one
-	Following bool          `json:"following"`
+	Source string `json:"source"`
+	Target string `json:"target"`
+	Alias  string `json:"alias"`
+	// TargetCluster is set if the target is on another cluster. There, SourceCluster says where the journal is.
+	TargetCluster stored.Identity `json:"target_cluster,omitzero"`
+	SourceCluster stored.Identity `json:"source_cluster,omitzero"`
+	Phase         journal.Phase   `json:"phase"`
+	Running       bool            `json:"running"`         // a process is working on it
+	Holder        string          `json:"holder,omitzero"` // which one
+	Following     bool            `json:"following"`
 	// Paused says who has asked run and cutover to wait, and Waiting that the process at work has come to a stop.
 	Paused  *journal.Pause `json:"paused,omitzero"`
 	Waiting bool           `json:"waiting,omitzero"`
@@ -30,8 +33,10 @@ type Status struct {
 	// Swapping says that a cut-over or rollback is in its last steps, so writes to Blocked may be refused.
 	Swapping bool     `json:"swapping"`
 	Blocked  []string `json:"blocked,omitzero"`
-	Copied   int64    `json:"copied"`
-	Total    int64    `json:"total"`
+	// InDoubt says that the swap has been sent to the target's cluster, and is not known to have landed.
+	InDoubt bool  `json:"in_doubt,omitzero"`
+	Copied  int64 `json:"copied"`
+	Total   int64 `json:"total"`
 	// Lag counts the source's creates, updates and deletes that have not been applied.
 	Lag int64 `json:"lag"`
 	// MissingCopies is set after the cut-over, if a writer leaves out flat copies.
@@ -44,7 +49,7 @@ type Status struct {
 func summarize(r journal.Record) Status {
 	s := Status{
 		Source: r.Source, Target: r.Target, Alias: r.Alias, Phase: r.Phase, Swapping: r.Swap != nil && r.Swap.Next != journal.Copied, Blocked: r.Blocked(),
-		Copied: r.Copied, Total: r.Total, Losses: Losses{Losses: r.Losses},
+		Copied: r.Copied, Total: r.Total, Losses: Losses{Losses: r.Losses}, TargetCluster: r.TargetCluster, SourceCluster: r.SourceCluster, InDoubt: r.InDoubt(),
 	}
 	if s.Running = r.Lease.Fresh() && !folder.Abandoned(r.Lease.Folder); s.Running {
 		s.Holder, s.Following, s.Waiting = r.Lease.Command+", as "+r.Lease.Process, r.Lease.Following, r.Lease.Waiting
@@ -60,7 +65,11 @@ func (e Env) overview(ctx context.Context, j *journal.Journal) (s Status, err er
 	if s.Paused, err = readPause(ctx, j); err != nil || record.Readers == nil || record.Phase != journal.Copied {
 		return s, err
 	}
-	aliases, err := e.Cluster.Aliases(ctx, record.Target)
+	there, err := e.targetCluster(ctx, record.Key())
+	if err != nil {
+		return s, nil //nolint:nilerr // a command without a plan does without the target's cluster
+	}
+	aliases, err := there.Aliases(ctx, record.Target)
 	s.ReadAlias = readAliasOn(record, stored.Index{Aliases: aliases[record.Target]})
 	s.ReadersStale = s.ReadAlias != "" && (!s.Running || record.Lease.Reconciling || s.Paused != nil && !s.Swapping)
 	return s, err
@@ -100,7 +109,7 @@ func (m *Migration) Status(ctx context.Context) (Status, error) {
 		return m.Status(ctx)
 	}
 	source := m.newEnds().Source
-	if source.Indices, err = m.Cluster.RawIndices(ctx, m.Plan.Source); err != nil {
+	if source.Indices, err = m.From.Cluster.RawIndices(ctx, m.Plan.Source); err != nil {
 		return s, err
 	}
 	points, err := source.Checkpoints(ctx, source.Shards())
@@ -109,14 +118,14 @@ func (m *Migration) Status(ctx context.Context) (Status, error) {
 	}
 	s.Lag = lag(points, record.Sources)
 	if s.Total, err = source.Count(ctx); err == nil && s.Phase == journal.Copied {
-		s.Copied, err = m.Cluster.CountDocs(ctx, target.Name)
+		s.Copied, err = m.To.Cluster.CountDocs(ctx, target.Name)
 	}
 	return s, err
 }
 
 // List shows all of a cluster's migrations, as far as their journals say.
 func List(ctx context.Context, env Env) ([]Status, error) {
-	journals, err := journal.All(ctx, env.Cluster)
+	journals, err := journal.All(ctx, env.From.Cluster)
 	if err == nil && len(journals) == 0 {
 		err = env.checkJournalsShow(ctx, "")
 	}

@@ -17,17 +17,19 @@ type successor struct {
 }
 
 func (m *Migration) readSuccessor(ctx context.Context) (s successor, err error) {
-	target, err := m.Cluster.LookUp(ctx, m.Plan.Target.Index)
+	target, err := m.To.Cluster.LookUp(ctx, m.Plan.Target.Index)
 	if s.exists = m.target.owns(target); err != nil {
 		return s, err
 	}
-	members, err := m.Cluster.RawIndices(ctx, m.Plan.Alias)
+	members, err := m.To.Cluster.RawIndices(ctx, m.Plan.Alias)
 	if s.vacant = cluster.IsNotFound(err); s.vacant {
 		return s, nil
 	}
+	s.vacant = m.Plan.Across() // the old indices have kept the name on theirs
+	s.succeeded = s.exists && m.Plan.Target.Index == m.Plan.Alias
 	for name, member := range members {
 		_, aliased := member.Aliases[m.Plan.Alias] // and not an index that a writer made under that name
-		if _, old := m.record().Sources[name]; aliased && !old && err == nil {
+		if _, old := m.record().Sources[name]; aliased && (!old || m.Plan.Across()) && err == nil {
 			err = member.ParseMapping()
 			s.succeeded = s.succeeded || s.exists || name != m.Plan.Target.Index && signatureOf(member) != ""
 		}

@@ -28,11 +28,13 @@ type Swap struct {
 	Lost           int      `json:"accepted_losses,omitzero"`
 	Backup         string   `json:"backup,omitzero"`        // the clone of a plain index that is deleted
 	RemovedAlias   string   `json:"removed_alias,omitzero"` // the read alias, by a rollback
-	AlreadyDone    bool     `json:"already_done,omitzero"`
+	// Cluster is the one that serves, if the two sides are on different ones.
+	Cluster     stored.Identity `json:"cluster,omitzero"`
+	AlreadyDone bool            `json:"already_done,omitzero"`
 }
 
 func (m *Migration) describe(from, to []string, added []stored.AliasLink) Swap {
-	result := Swap{Alias: m.Plan.Alias, Aliases: []string{m.Plan.Alias}, From: from, To: to}
+	result := Swap{Alias: m.Plan.Alias, Aliases: []string{m.Plan.Alias}, From: from, To: to, Cluster: m.Plan.Destination()}
 	for _, link := range added {
 		result.Aliases = append(result.Aliases, link.Name)
 	}
@@ -44,12 +46,15 @@ func (m *Migration) describe(from, to []string, added []stored.AliasLink) Swap {
 // swapping is what a cut-over and a rollback share: the last steps, from the approach to the swap.
 type swapping struct {
 	*Migration
+	leaves  End        // of the side that is blocked
 	swap    *swap.Swap // once it has begun
 	blocked time.Duration
 	docs    int64
 
 	hooks     Hooks
 	hookBegan bool // the one before the block
+	hookRan   bool // the one after the swap, under the swap's own lease
+	hookErr   error
 }
 
 // approach comes as close to the block as it can, before the user's hook and again after it.
@@ -74,8 +79,8 @@ func (s *swapping) approach(ctx context.Context, leaving *verify.Side, round fun
 func (s *swapping) closeIn(ctx context.Context, leaving *verify.Side, round func(context.Context) (operations int64, err error)) error {
 	const mostRounds = 20
 	// A clone flushes, as does the block itself on recent Elasticsearch. That is quick after another flush.
-	if s.swap.Backup != "" || s.Info.Engine.Since(engine.Elasticsearch, 8, 18) {
-		if err := s.Cluster.Flush(ctx, leaving.Names()...); err != nil {
+	if s.swap.Backup != "" || s.leaves.Info.Engine.Since(engine.Elasticsearch, 8, 18) {
+		if err := s.leaves.Cluster.Flush(ctx, leaving.Names()...); err != nil {
 			return err
 		}
 	}
@@ -97,15 +102,18 @@ func (s *swapping) closeIn(ctx context.Context, leaving *verify.Side, round func
 // blockAndSwap runs remainder under the write block. That makes the two sides equal, and says how the aliases change.
 func (s *swapping) blockAndSwap(ctx context.Context, leaving *verify.Side, limit time.Duration, remainder func(context.Context) (stored.AliasChange, error)) error {
 	s.Pace.Urgent.Store(true)
-	defer s.Pace.Urgent.Store(false)
-	defer func() { s.blocked = time.Since(s.swap.BlockedAt) }()
-	return s.swap.Block(ctx, leaving.Indices, limit, func(ctx context.Context) error {
+	err := s.swap.Block(ctx, leaving.Indices, limit, func(ctx context.Context) error {
 		change, err := remainder(ctx)
 		if err != nil {
 			return err
 		}
 		return s.swap.Commit(ctx, change)
 	})
+	s.Pace.Urgent.Store(false)
+	if s.blocked = time.Since(s.swap.BlockedAt); err == nil {
+		s.moveWriters(ctx)
+	}
+	return err
 }
 
 // checkBlocked refuses indices whose block someone has lifted.

@@ -44,6 +44,11 @@ func loadingSettings() stored.Settings {
 // signaturePrefix ties a signature to the plan, for when the journal is gone.
 func (t *target) signaturePrefix() string { return t.plan.Digest()[:16] + "-" }
 
+// signed reports whether a migration by this plan has made or adopted the index.
+func (t *target) signed(index stored.Index) bool {
+	return strings.HasPrefix(signatureOf(index), t.signaturePrefix())
+}
+
 func signatureOf(index stored.Index) string {
 	return index.Mappings.Get("_meta", behaviour.OwnerKey).Text()
 }
@@ -60,12 +65,12 @@ func (t *target) create(ctx context.Context, intent *behaviour.Intent, around be
 	d.Settings["index.number_of_shards"] = jsontree.NewInt(int64(planned.Shards))
 	maps.Copy(d.Settings, loadingSettings())
 	maps.Copy(d.Settings, around.Unmanaged())
-	maps.Copy(d.Settings, plan.KeepWhole(d.Settings, d.Mappings, t.Info.Engine))
+	maps.Copy(d.Settings, plan.KeepWhole(d.Settings, d.Mappings, t.To.Info.Engine))
 	build := func() error {
 		if t.needsMould(intent, around) {
 			return t.createFromMould(ctx, d)
 		}
-		return t.Cluster.CreateIndex(ctx, planned.Index, d.Settings, d.Mappings)
+		return t.To.Cluster.CreateIndex(ctx, planned.Index, d.Settings, d.Mappings)
 	}
 
 	err := build()
@@ -81,7 +86,7 @@ func (t *target) create(ctx context.Context, intent *behaviour.Intent, around be
 		return err
 	}
 	// A template may have added what no source is allowed either.
-	if err := plan.CheckTarget(created, t.Info.Engine); err != nil {
+	if err := plan.CheckTarget(created, t.To.Info.Engine); err != nil {
 		return fmt.Errorf("the target cannot be verified, because of the plan or an index template: %w", err)
 	}
 	t.journal.Note(func(r *journal.Record) { r.TargetUUID = created.UUID() })
@@ -102,7 +107,7 @@ func (t *target) owns(index *stored.Index) bool {
 // read reads the target, which must be the very index that this migration made or adopted.
 func (t *target) read(ctx context.Context) (stored.Index, error) {
 	name := t.plan.Target.Index
-	index, err := t.Cluster.LookUp(ctx, name)
+	index, err := t.To.Cluster.LookUp(ctx, name)
 	switch {
 	case err != nil:
 		return stored.Index{}, err
@@ -120,7 +125,7 @@ func (t *target) serves(index stored.Index) bool {
 	moved := readAliasOn(t.journal.Record(), index)
 	has := func(alias string) bool {
 		_, found := index.Aliases[alias]
-		return found && alias != t.plan.ReadAlias && alias != moved
+		return found && alias != t.plan.ReadAlias && alias != moved && !slices.Contains(t.journal.Record().Left, alias)
 	}
 	return has(t.plan.Alias) || slices.ContainsFunc(t.plan.Fields.Aliases, has)
 }
@@ -142,7 +147,7 @@ func (t *target) finishLoading(ctx context.Context, g *swap.Grant, e *ends) (rep
 		settings[setting] = planned[setting]
 	}
 	settings[replicasSetting] = jsontree.NewInt(int64(t.plan.Target.Replicas))
-	if err := t.Cluster.Refresh(ctx, name); err != nil {
+	if err := t.To.Cluster.Refresh(ctx, name); err != nil {
 		return false, err
 	}
 	if err := g.PutSettings(ctx, settings, name); err != nil {
@@ -150,7 +155,7 @@ func (t *target) finishLoading(ctx context.Context, g *swap.Grant, e *ends) (rep
 	}
 	const idleChecks = 3 // with nothing on its way, a replica that is unassigned will stay so
 	for checks, idle := 0, 0; idle < idleChecks; checks++ {
-		health, err := t.Cluster.AwaitHealth(ctx, name, "green", time.Second)
+		health, err := t.To.Cluster.AwaitHealth(ctx, name, "green", time.Second)
 		if err != nil || health.Status == "green" {
 			return err == nil, err
 		}

@@ -2,6 +2,7 @@ package migrate
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -20,19 +21,23 @@ type Unblocked struct {
 // Unblock undoes what a dead process left half done, and above all lifts its write block. It needs no
 // plan: name is a migration's target, or an alias or index that it has blocked.
 func Unblock(ctx context.Context, env Env, name string) (Unblocked, error) {
-	records, err := journal.List(ctx, env.Cluster)
+	records, err := journal.List(ctx, env.From.Cluster)
 	if err == nil && len(records) == 0 {
 		err = env.checkJournalsShow(ctx, "")
 	}
+	elsewhere := keptElsewhere(records, name)
+	records = slices.DeleteFunc(records, func(r journal.Record) bool { return r.Phase == journal.Incoming })
 	at := slices.IndexFunc(records, func(r journal.Record) bool {
-		return r.Swap != nil && (r.Alias == name || slices.Contains(r.Blocked(), name))
+		return r.Swap != nil && (r.Alias == name || r.Target == name || slices.Contains(r.Blocked(), name))
 	})
 	if at < 0 {
 		at = slices.IndexFunc(records, func(r journal.Record) bool { return involves(r, name) })
 	}
 	switch {
 	case at >= 0:
-		return Recover(ctx, env, records[at].Target, "")
+		return Recover(ctx, env, records[at].Key(), "")
+	case elsewhere != nil:
+		err = elsewhere
 	case err == nil:
 		err = fmt.Errorf("no migration involves %s, so esctl has not blocked it; see esctl migrate list", name)
 	}
@@ -44,18 +49,22 @@ func involves(r journal.Record, name string) bool {
 	return r.Target == name || r.Alias == name || source
 }
 
-// Recover is Unblock by target. With a token it is a guard's: it takes that lease at once, and no other.
-func Recover(ctx context.Context, env Env, target, token string) (Unblocked, error) {
-	j, err := journal.Open(ctx, env.Cluster, target)
+// Recover is Unblock by key. With a token it is a guard's: it takes that lease at once, and no other.
+func Recover(ctx context.Context, env Env, key journal.Key, token string) (Unblocked, error) {
+	j, err := journal.Open(ctx, env.From.Cluster, key)
 	record := j.Record()
-	result := Unblocked{Target: target, Phase: record.Phase}
+	result := Unblocked{Target: key.Target, Phase: record.Phase}
 	if err != nil || record.Swap == nil && len(record.Undo) == 0 || token != "" && record.Lease != nil && record.Lease.Token != token {
 		return result, err
 	}
 	lease := env.newLease("unblock")
 	lease.Brief = true
 	displaces := func(holder journal.Lease) bool { return holder.Token == token || folder.Abandoned(holder.Folder) }
-	err = swap.Hold(ctx, env.Cluster, j, lease, displaces, func(context.Context, *swap.Grant) error { return nil })
+	err = swap.Hold(ctx, env.clusters(key), j, lease, displaces, nil)
+	if away, is := errors.AsType[swap.TargetError](err); is && len(j.Record().Blocked()) == 0 && !j.Record().InDoubt() {
+		env.Pace.Note("The next command on the plan tidies up what is left %v", away)
+		err = nil
+	}
 	if result.Phase = j.Record().Phase; result.Phase == record.Phase {
 		result.Indices = record.Blocked()
 	}

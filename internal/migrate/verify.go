@@ -202,7 +202,7 @@ func (v verifier) sift(ctx context.Context, suspects *verify.Suspects) error {
 	if err := v.ends.reload(ctx); err != nil {
 		return err
 	}
-	if err := v.Cluster.Refresh(ctx, slices.Concat(v.ends.Source.Names(), v.ends.Target.Names())...); err != nil {
+	if err := v.ends.refresh(ctx); err != nil {
 		return err
 	}
 	if following {

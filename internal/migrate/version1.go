@@ -135,7 +135,7 @@ func unblocking(previous map[string]string, backup string) (steps []journal.Step
 
 // checkVersion1 refuses a copy of the state that has missed a swap, before it can become the truth.
 func (m *Migration) checkVersion1(ctx context.Context) error {
-	members, err := m.Cluster.Aliases(ctx, m.Plan.Alias)
+	members, err := m.From.Cluster.Aliases(ctx, m.Plan.Alias)
 	record := m.record()
 	for index := range members {
 		_, old := record.Sources[index]
@@ -159,7 +159,7 @@ func (m *Migration) upgrade(ctx context.Context) error {
 		fences = append(fences, m.old.Freeze.Fence)
 	}
 	for _, fence := range fences { // after which the swap has landed or never will
-		if err := m.Cluster.DeleteIndex(ctx, fence); err != nil {
+		if err := m.From.Cluster.DeleteIndex(ctx, fence); err != nil {
 			return err
 		}
 	}
@@ -177,7 +177,7 @@ func (m *Migration) upgrade(ctx context.Context) error {
 
 func (m *Migration) settleFreeze(ctx context.Context, f *freeze) error {
 	mark := f.Fence + "-backup" // on a clone that no swap has made use of
-	members, err := m.Cluster.Aliases(ctx, m.Plan.Alias, f.Fence, mark)
+	members, err := m.From.Cluster.Aliases(ctx, m.Plan.Alias, f.Fence, mark)
 	if err != nil {
 		return err
 	}
@@ -191,7 +191,7 @@ func (m *Migration) settleFreeze(ctx context.Context, f *freeze) error {
 	case landed && len(f.Added) > 0:
 		m.journal.Note((*journal.Record).Land)
 	case unused && plain:
-		return m.Cluster.DeleteIndex(ctx, f.Backup)
+		return m.From.Cluster.DeleteIndex(ctx, f.Backup)
 	}
 	return nil
 }

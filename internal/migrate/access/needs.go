@@ -50,7 +50,19 @@ type Names struct {
 	Alias   string   // that serves the target after the cut-over
 	Aliases []string // the others that move
 	Backup  string   // of a plain index, while that is still to be made
+	// Only limits the needs to one end, if they are two clusters.
+	Only End
 }
+
+// End is one of a migration's two.
+type End int
+
+// The ends.
+const (
+	BothEnds End = iota
+	SourceEnd
+	TargetEnd
+)
 
 // anyJournal stands for all journals and their aliases. Roles cannot tell them apart, as their names are random.
 const anyJournal = stored.HelperPrefix + "probe"
@@ -78,12 +90,13 @@ func For(command Command, n Names) []Need {
 	case Status:
 		return []Need{{Name: anyJournal, Rights: rights{cluster.ReadAliases, cluster.GetDocs}}}
 	case Verify:
-		return append(n.onSources(whole), whole.on(n.Target), state)
+		return append(n.onBoth(whole, whole), state)
 	case Created:
-		return []Need{whole.on(n.Target)}
+		return n.onTarget(whole)
 	case Abort:
-		return append(n.onSources(Need{Rights: aliasing, ByHandle: unblocking}), n.journal(), state, n.alias(),
-			Need{Name: n.Target, Rights: slices.Concat(aliasing, rights{cluster.Describe, cluster.DeleteIndex}), ByHandle: unblocking})
+		source := Need{Rights: aliasing, ByHandle: unblocking}
+		target := Need{Rights: slices.Concat(aliasing, rights{cluster.Describe, cluster.DeleteIndex}), ByHandle: unblocking}
+		return append(n.onBoth(source, target), n.journal(), state, n.alias())
 	case Cleanup:
 		whole.Rights = slices.Concat(reading, aliasing, rights{cluster.DeleteIndex})
 		return append(n.onSources(whole), n.journal(), n.alias())
@@ -102,13 +115,25 @@ func ForMould(target string) []Need {
 // journal is the need for one. Revoking a lease moves one of the target's helper aliases there.
 func (n Names) journal() Need {
 	return Need{
-		Name: anyJournal, Derived: []string{anyHandle(n.Target)},
+		Name: anyJournal, Derived: []string{n.fence()},
 		Rights: slices.Concat(aliasing, rights{cluster.CreateIndex, cluster.DeleteIndex, cluster.GetDocs, cluster.IndexDocs}),
 	}
 }
 
+// fence stands for the name of that alias. On a cluster without the target, it starts with the plan's alias.
+func (n Names) fence() string {
+	if n.Only == SourceEnd {
+		return anyHandle(n.Alias)
+	}
+	return anyHandle(n.Target)
+}
+
 func (n Names) alias() Need {
-	return Need{Name: n.Alias, Rights: append(rights{cluster.Describe}, handling...)}
+	need := Need{Name: n.Alias, Rights: append(rights{cluster.Describe}, handling...)}
+	if n.Only == SourceEnd {
+		need.ByHandle = handling
+	}
+	return need
 }
 
 // forCopying gives both sides the same needs, as a rollback is a cut-over in the other direction.
@@ -118,11 +143,11 @@ func (n Names) forCopying(command Command) []Need {
 		ByHandle: slices.Concat(unblocking, rights{cluster.IndexDocs, cluster.ChangeMapping}),
 		Whole:    true, Derived: append([]string{n.Alias}, n.Aliases...),
 	}
-	needs := append(n.onSources(side), side.on(n.Target), n.journal(), n.alias(), Need{Rights: rights{cluster.ReadState, cluster.ReadHealth}})
+	needs := append(n.onBoth(side, side), n.journal(), n.alias(), Need{Rights: rights{cluster.ReadState, cluster.ReadHealth}})
 	for _, alias := range n.Aliases {
 		needs = append(needs, Need{Name: alias, Rights: rights{cluster.MoveAlias}})
 	}
-	if command == Rollback {
+	if command == Rollback || n.Only == SourceEnd {
 		return needs
 	}
 	needs = append(needs, Need{Name: n.Target, Rights: rights{cluster.DeleteIndex}})
@@ -143,7 +168,21 @@ func (need Need) on(name string) Need {
 	return need
 }
 
+func (n Names) onBoth(source, target Need) []Need {
+	return append(n.onSources(source), n.onTarget(target)...)
+}
+
+func (n Names) onTarget(need Need) []Need {
+	if n.Only == SourceEnd {
+		return nil
+	}
+	return []Need{need.on(n.Target)}
+}
+
 func (n Names) onSources(need Need) (needs []Need) {
+	if n.Only == TargetEnd {
+		return nil
+	}
 	for _, source := range n.Sources {
 		needs = append(needs, need.on(source))
 	}

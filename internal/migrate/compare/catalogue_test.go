@@ -105,7 +105,7 @@ func (c catalogue) migrate(t *testing.T, request plan.Request, edit func(*plan.P
 	t.Helper()
 	request.Source, request.Target, request.Nest, request.Shards = c.alias, c.server.Prefix(t)+"-new", []string{"attrs"}, 1
 	request.Limits = sizing.Search
-	proposal, err := plan.Build(t.Context(), c.client, request)
+	proposal, err := plan.Build(t.Context(), cluster.Alone(c.client), request)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -13,6 +13,7 @@ import (
 
 	"esctl/internal/cluster"
 	"esctl/internal/migrate"
+	"esctl/internal/migrate/journal"
 	"esctl/internal/migrate/swap"
 )
 
@@ -24,15 +25,16 @@ const (
 
 type orders struct {
 	Connection cluster.Config
-	Target     string
+	Remote     *cluster.Config // of the target, if that is on another cluster
+	Key        journal.Key
 	Token      string
 	Lease      time.Duration
 }
 
-// Starter starts this program with args, which must make it call Serve. It hands over the client's own
-// connection, secrets and certificates included, through a pipe. So the guard runs no command and asks
+// Starter starts this program with args, which must make it call Serve. It hands over the clients' own
+// connections, secrets and certificates included, through a pipe. So the guard runs no command and asks
 // nothing, and a context that changes cannot mislead it.
-func Starter(client *cluster.Client, target string, lease time.Duration, args ...string) swap.Guard {
+func Starter(ends cluster.Ends, key journal.Key, lease time.Duration, args ...string) swap.Guard {
 	return func(token string) (dismiss func(), err error) {
 		self, err := os.Executable()
 		if err != nil {
@@ -51,7 +53,11 @@ func Starter(client *cluster.Client, target string, lease time.Duration, args ..
 			_ = guard.Process.Kill() // it may have ended already
 			_ = guard.Wait()
 		}
-		if err := json.NewEncoder(pipe).Encode(orders{client.Config(), target, token, lease}); err != nil {
+		o := orders{Connection: ends.From.Config(), Key: key, Token: token, Lease: lease}
+		if ends.Across() {
+			o.Remote = new(ends.To.Config())
+		}
+		if err := json.NewEncoder(pipe).Encode(o); err != nil {
 			dismiss()
 			return nil, fmt.Errorf("cannot reach the process that guards the write block: %w", err)
 		}
@@ -89,6 +95,9 @@ func Serve(ctx context.Context, parent io.Reader, options migrate.Options) error
 		return err
 	}
 	options.Lease = o.Lease
-	_, err = migrate.Recover(ctx, migrate.On(client, options), o.Target, o.Token)
+	if o.Remote != nil {
+		options.Reach = func(ctx context.Context) (*cluster.Client, error) { return cluster.Connect(ctx, *o.Remote) }
+	}
+	_, err = migrate.Recover(ctx, migrate.On(cluster.Alone(client), options), o.Key, o.Token)
 	return err
 }

@@ -28,7 +28,9 @@ type Setting struct {
 	Command  string // cutover or rollback
 	Plan     *plan.Plan
 	PlanPath string
-	Output   io.Writer
+	// SourceURL and TargetURL are without credentials.
+	SourceURL, TargetURL string
+	Output               io.Writer
 }
 
 // In makes the hooks that run the commands.
@@ -49,7 +51,8 @@ func (c Commands) hook(s Setting, name, line string) func(context.Context) error
 		// Names go in variables, where the shell cannot take them for code.
 		command.Env = append(os.Environ(), "ESCTL_HOOK="+name, "ESCTL_MIGRATION_COMMAND="+s.Command, "ESCTL_MIGRATION_PLAN="+s.PlanPath,
 			"ESCTL_MIGRATION_SOURCE="+s.Plan.Source, "ESCTL_MIGRATION_TARGET="+s.Plan.Target.Index,
-			"ESCTL_MIGRATION_ALIAS="+s.Plan.Alias, "ESCTL_MIGRATION_READ_ALIAS="+s.Plan.ReadAlias)
+			"ESCTL_MIGRATION_ALIAS="+s.Plan.Alias, "ESCTL_MIGRATION_READ_ALIAS="+s.Plan.ReadAlias,
+			"ESCTL_MIGRATION_SOURCE_URL="+s.SourceURL, "ESCTL_MIGRATION_TARGET_URL="+s.TargetURL)
 		err := shell.RunAsGroup(command)
 		if err != nil && ctx.Err() != nil {
 			return context.Cause(ctx)

@@ -41,7 +41,7 @@ type Cluster interface {
 // Journal is one migration's record. It is safe for concurrent use.
 type Journal struct {
 	cluster Cluster
-	target  string
+	key     Key
 	index   string // "" if there is no journal
 
 	turn  chan struct{} // held while the record is written
@@ -58,13 +58,11 @@ func NewToken() string { return strings.ToLower(rand.Text()[:10]) }
 // Digest stands for a user's name inside one of esctl's, where a pattern could match the name itself.
 func Digest(name string) string { return fmt.Sprintf("%016x", xxhash.Sum64String(name)) }
 
-// Open reads the journal of the migration to target. If there is none, the record's phase is Planned.
-func Open(ctx context.Context, c Cluster, target string) (*Journal, error) {
-	j := &Journal{cluster: c, target: target, turn: make(chan struct{}, 1)}
+// Open reads the journal of a migration. If there is none, the record's phase is Planned.
+func Open(ctx context.Context, c Cluster, key Key) (*Journal, error) {
+	j := &Journal{cluster: c, key: key, turn: make(chan struct{}, 1)}
 	return j, j.Reload(ctx)
 }
-
-func (j *Journal) targetAlias() string { return stored.HelperPrefix + "target." + Digest(j.target) }
 
 // Exists reports whether the cluster has the journal.
 func (j *Journal) Exists() bool { return j.index != "" }
@@ -77,14 +75,22 @@ func (j *Journal) ID() string { return strings.TrimPrefix(j.index, indexPrefix) 
 
 // Link is the alias through which the record is written. A write to the index's own name would make
 // the index anew if it had been deleted.
-func (j *Journal) Link() stored.AliasLink {
-	return stored.HelperLink(j.index, stored.HelperPrefix+"record."+j.ID(), false)
+func (j *Journal) Link() stored.AliasLink { return recordLink(j.index) }
+
+func recordLink(index string) stored.AliasLink {
+	return stored.HelperLink(index, stored.HelperPrefix+"record."+strings.TrimPrefix(index, indexPrefix), false)
 }
 
-// Landed is the alias that a swap adds to the journal in the call that moves the user's. So whether it
+// Landed is the alias that a swap adds to the journal, or its annex, in the call that moves the user's. So whether it
 // has happened is known even if the record was never told.
-func (j *Journal) Landed(swap *Swap) stored.AliasLink {
-	return stored.HelperLink(j.index, stored.HelperPrefix+"swapped."+swap.ID, false)
+func (j *Journal) Landed(swap *Swap) stored.AliasLink { return j.landed(j.Record(), swap) }
+
+func (j *Journal) landed(r Record, swap *Swap) stored.AliasLink {
+	index := j.index
+	if r.landsRemotely(swap) {
+		index = j.Annex()
+	}
+	return stored.HelperLink(index, stored.HelperPrefix+"swapped."+swap.ID, false)
 }
 
 // Observe takes in what the journal's aliases say about the swap under way.
@@ -93,7 +99,8 @@ func (j *Journal) Observe(aliases stored.Aliases) {
 		if r.Swap == nil {
 			return
 		}
-		if _, landed := aliases[j.index][j.Landed(r.Swap).Name]; landed {
+		mark := j.landed(*r, r.Swap)
+		if _, landed := aliases[mark.Index][mark.Name]; landed {
 			r.Land()
 		}
 	})
@@ -101,7 +108,7 @@ func (j *Journal) Observe(aliases stored.Aliases) {
 
 // Reload reads the record again. The holder of the lease has no need to.
 func (j *Journal) Reload(ctx context.Context) error {
-	aliases, err := j.cluster.Aliases(ctx, j.targetAlias())
+	aliases, err := j.cluster.Aliases(ctx, j.key.alias())
 	if err != nil {
 		return fmt.Errorf("cannot look for the migration's journal: %w", err)
 	}
@@ -113,7 +120,7 @@ func (j *Journal) Reload(ctx context.Context) error {
 }
 
 func (j *Journal) read(ctx context.Context, aliases stored.Aliases) (err error) {
-	record := Record{Version: Version, Phase: Planned, Target: j.target}
+	record := j.key.planned()
 	if j.saved = (stored.Doc{ID: recordID}); j.Exists() {
 		if j.saved, err = j.fetch(ctx, &record); err != nil {
 			return err
@@ -133,8 +140,8 @@ func (j *Journal) fetch(ctx context.Context, record *Record) (stored.Doc, error)
 		return doc, nil
 	}
 	switch err := json.Unmarshal([]byte(doc.Source), record); {
-	case record.Version > Version:
-		return doc, fmt.Errorf("the journal %s has version %d, but this esctl reads up to %d; upgrade esctl", j.index, record.Version, Version)
+	case record.Version > versionAcross:
+		return doc, fmt.Errorf("the journal %s has version %d, but this esctl reads up to %d; upgrade esctl", j.index, record.Version, versionAcross)
 	case err != nil:
 		return doc, fmt.Errorf("the journal %s is damaged: %w", j.index, err)
 	}
@@ -200,13 +207,7 @@ func (j *Journal) Create(ctx context.Context) error {
 	var err error
 	if !j.Exists() {
 		j.index = indexPrefix + NewToken()
-		none := jsontree.NewString("_none")
-		err = j.cluster.CreateIndex(ctx, j.index, stored.Settings{
-			"index.hidden": jsontree.NewBool(true), "index.number_of_shards": jsontree.NewInt(1),
-			"index.default_pipeline": none, "index.final_pipeline": none,
-			// Six copies divide among one, two or three zones, which a cluster may insist on.
-			"index.auto_expand_replicas": jsontree.NewString("0-5"),
-		}, jsontree.NewObject().Set("enabled", jsontree.NewBool(false)), j.Link(), stored.HelperLink(j.index, j.targetAlias(), true))
+		err = createIndex(ctx, j.cluster, j.index, j.Link(), stored.HelperLink(j.index, j.key.alias(), true))
 	}
 	if err == nil {
 		err = j.replace(ctx, j.Record())
@@ -218,6 +219,16 @@ func (j *Journal) Create(ctx context.Context) error {
 		return fmt.Errorf("cannot create the migration's journal: %w", err)
 	}
 	return nil
+}
+
+func createIndex(ctx context.Context, c Cluster, name string, aliases ...stored.AliasLink) error {
+	none := jsontree.NewString("_none")
+	return c.CreateIndex(ctx, name, stored.Settings{
+		"index.hidden": jsontree.NewBool(true), "index.number_of_shards": jsontree.NewInt(1),
+		"index.default_pipeline": none, "index.final_pipeline": none,
+		// Six copies divide among one, two or three zones, which a cluster may insist on.
+		"index.auto_expand_replicas": jsontree.NewString("0-5"),
+	}, jsontree.NewObject().Set("enabled", jsontree.NewBool(false)), aliases...)
 }
 
 // Delete deletes the journal, once the last phase's work is done.
@@ -253,9 +264,9 @@ func openAll(ctx context.Context, c Cluster, names ...string) (journals []*Journ
 		if failed := j.read(ctx, aliases); failed != nil {
 			err = errors.Join(err, failed)
 		} else if j.saved.PrimaryTerm > 0 {
-			j.target, journals = j.record.Target, append(journals, j)
+			j.key, journals = j.record.Key(), append(journals, j)
 		}
 	}
-	slices.SortFunc(journals, func(a, b *Journal) int { return strings.Compare(a.target, b.target) })
+	slices.SortFunc(journals, func(a, b *Journal) int { return strings.Compare(a.key.String(), b.key.String()) })
 	return journals, err
 }

@@ -46,7 +46,7 @@ func (c *oneRecord) ReplaceDoc(_ context.Context, _ string, doc stored.Doc) (sto
 // takeOver holds the lease, and has cleaned up after every holder.
 func takeOver(t *testing.T, c Cluster) *Journal {
 	t.Helper()
-	j, err := Open(t.Context(), c, "new")
+	j, err := Open(t.Context(), c, Key{Target: "new"})
 	if err == nil {
 		_, err = j.Acquire(t.Context(), Lease{Seconds: 15}, func(Lease) bool { return true })
 	}

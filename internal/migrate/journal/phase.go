@@ -19,6 +19,7 @@ const (
 	Aborting   Phase = "aborting"
 	CleaningUp Phase = "cleaning-up"
 	CleanedUp  Phase = "cleaned-up" // never stored: the journal is gone, and the target serves
+	Incoming   Phase = "incoming"   // only in an annex: the journal is on the source's cluster
 )
 
 // transitions lists the phases that can follow each. Nothing follows the two that delete indices, so
@@ -39,7 +40,7 @@ func (p Phase) CanBecome(next Phase) bool { return p == next || slices.Contains(
 func (p Phase) HasCutOver() bool { return p == CutOver || p == CleaningUp || p == CleanedUp }
 
 // CanPause reports whether a run or a cut-over can come next, which are what a pause holds back.
-func (p Phase) CanPause() bool { return !p.HasCutOver() && p != Aborting }
+func (p Phase) CanPause() bool { return !p.HasCutOver() && p != Aborting && p != Incoming }
 
 func (p Phase) checkBecomes(next Phase) error {
 	if !p.CanBecome(next) {

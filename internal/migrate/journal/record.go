@@ -26,6 +26,12 @@ type Record struct {
 	Adopted    bool   `json:"adopted,omitzero"`    // the target was there before
 	MadeAlias  bool   `json:"made_alias,omitzero"` // the alias was not
 
+	// TargetCluster is set if the target is on another cluster, and SourceCluster in the annex there.
+	TargetCluster stored.Identity `json:"target_cluster,omitzero"`
+	SourceCluster stored.Identity `json:"source_cluster,omitzero"`
+	// Left are the aliases that a rollback has left on a target on another cluster, where they refuse writes.
+	Left []string `json:"left,omitzero"`
+
 	// Origin stands in for that of a plan that has none.
 	Origin behaviour.Origin `json:"origin,omitzero"`
 	// Uneven names the parameters that were changed in the source while the copy was behind.
@@ -164,6 +170,7 @@ type Step struct {
 	Indices []string `json:"indices"`
 	Setting string   `json:"setting"`
 	Value   string   `json:"value"`
+	Remote  bool     `json:"remote,omitzero"` // the indices are on another cluster than the journal
 }
 
 // Unblocks reports whether the step lifts a write block.
@@ -176,6 +183,8 @@ type Swap struct {
 	Backup string `json:"backup,omitzero"` // the clone that it makes
 
 	// The rest is filled in just before the aliases move.
+	Sent bool `json:"sent,omitzero"`
+	// Removed stay where they are if that is another cluster.
 	Removed []stored.AliasLink `json:"removed,omitzero"`
 	Added   []stored.AliasLink `json:"added,omitzero"`
 	// Others are the indices that share the alias and are no part of the migration.
@@ -207,7 +216,12 @@ const (
 func (r *Record) Land() {
 	swap := r.Swap
 	existed := slices.ContainsFunc(swap.Removed, func(link stored.AliasLink) bool { return link.Name == r.Alias })
-	r.MadeAlias = r.MadeAlias || !existed && swap.Backup == ""
+	_, plain := r.Sources[r.Alias]
+	r.MadeAlias = r.MadeAlias || swap.Next == CutOver && !existed && !plain && swap.Backup == ""
+	r.Left = nil
+	for i := 0; r.Across() && swap.Next == RolledBack && i < len(swap.Removed); i++ {
+		r.Left = append(r.Left, swap.Removed[i].Name)
+	}
 	r.Phase, r.Sources, r.Undo, r.LastSwap = swap.Next, swap.Old, swap.After, swap
 	r.Swap, r.Cache, r.Carried, r.Readers = nil, "", nil, swap.Readers
 }

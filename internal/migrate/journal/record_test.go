@@ -37,7 +37,7 @@ func (s savedRecord) GetDoc(_ context.Context, _, id string) (stored.Doc, error)
 
 func TestTheFirstRecordOfVersion2OpensWhole(t *testing.T) {
 	saved := strings.ReplaceAll(firstOfVersion2, "\n", "")
-	j, err := Open(t.Context(), savedRecord{text: saved}, "new")
+	j, err := Open(t.Context(), savedRecord{text: saved}, Key{Target: "new"})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -55,6 +55,9 @@ func (p *Plan) aliasChange(sources map[string]stored.Index, filters Filters) (st
 	if links[p.Alias] == nil {
 		change.Add = append(change.Add, stored.AliasLink{Index: p.Target.Index, Name: p.Alias})
 	}
+	if p.Across() {
+		return p.nameForAlias(change)
+	}
 	if index, plain := sources[p.Alias]; plain {
 		if p.Backup == "" || len(sources) > 1 {
 			return change, fmt.Errorf("%s is an index; its name can become the alias only if it is the one source and the plan names a backup", p.Alias)

@@ -76,7 +76,8 @@ func (p *Proposal) note(format string, args ...any) {
 }
 
 // Build reads the source and proposes a plan.
-func Build(ctx context.Context, client *cluster.Client, request Request) (*Proposal, error) {
+func Build(ctx context.Context, ends cluster.Ends, request Request) (*Proposal, error) {
+	client := ends.From
 	if err := checkName("target", request.Target); err != nil {
 		return nil, err
 	}
@@ -90,9 +91,10 @@ func Build(ctx context.Context, client *cluster.Client, request Request) (*Propo
 	p := &Plan{
 		Version: Version, Cluster: Cluster{client.Info.Name, client.Info.UUID}, Source: request.Source, ReadAlias: request.ReadAlias,
 		LeaveAliases: request.LeaveAliases, Adopt: request.Adopt, Queries: request.Queries, Target: Target{Index: request.Target},
+		TargetCluster: destinationOf(ends),
 	}
 	p.Accepting(request.Accept)
-	b := builder{Proposal: &Proposal{Plan: p, Indices: sortedNames(sources)}, client: client, request: request, sources: sources}
+	b := builder{Proposal: &Proposal{Plan: p, Indices: sortedNames(sources)}, client: client, to: ends.To, request: request, sources: sources}
 	for _, step := range []func(context.Context) error{
 		b.checkSources, b.chooseAlias, b.chooseChanges, b.keepRanking, b.defineTarget, b.checkDefinitions,
 		b.size, b.review, b.offerInPlace, b.foreseeRollback,
@@ -106,7 +108,8 @@ func Build(ctx context.Context, client *cluster.Client, request Request) (*Propo
 
 type builder struct {
 	*Proposal
-	client  *cluster.Client
+	client  *cluster.Client // to the source
+	to      *cluster.Client // to the target
 	request Request
 	sources map[string]stored.Index
 	samples []stored.Doc
@@ -155,7 +158,9 @@ func (b *builder) chooseAlias(context.Context) error {
 	default:
 		return fmt.Errorf("%s is not one alias or index; name the alias that will serve the new index with --alias", p.Source)
 	}
-	if _, plain := b.sources[p.Alias]; plain {
+	if p.Across() {
+		p.Backup = b.request.Backup // which is refused
+	} else if _, plain := b.sources[p.Alias]; plain {
 		p.Backup = cmp.Or(b.request.Backup, p.Alias+".backup") // inside a role on shop*, outside shop-*, and hidden from searches of either
 		b.note("%s is a plain index. The cut-over clones it to %s, then deletes it so that its name can be an alias.", p.Alias, p.Backup)
 	}
@@ -201,7 +206,7 @@ func (b *builder) size(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	health, err := b.client.AwaitHealth(ctx, b.Indices[0], "", 0)
+	health, err := b.to.AwaitHealth(ctx, b.healthIndex(), "", 0)
 	if err != nil {
 		return err
 	}
@@ -210,7 +215,7 @@ func (b *builder) size(ctx context.Context) error {
 	}
 	b.Before = Layout{Indices: len(b.sources), Shards: len(shards), Fields: countLeaves(slices.Collect(maps.Values(b.mappings()))...)}
 	load := sizing.Load{Nodes: health.DataNodes}
-	if disks, err := b.client.DiskUses(ctx); err == nil { // a user who may only plan does without
+	if disks, err := b.to.DiskUses(ctx); err == nil { // a user who may only plan does without
 		load.Nodes = cmp.Or(len(cluster.DisksFor(disks, b.Plan.Target.FlatSettings())), load.Nodes)
 	}
 	for _, point := range points {
@@ -236,7 +241,7 @@ func (b *builder) size(ctx context.Context) error {
 		b.Reasons = append(b.Reasons, fmt.Sprintf("Set to %s by %s.", words.Count(target.Replicas, "replica"), cmp.Or(b.request.replicasBy, "--replicas")))
 	}
 	if b.request.Adopt {
-		adoptee, err := b.Plan.Adoptee(ctx, b.client)
+		adoptee, err := b.Plan.Adoptee(ctx, b.to)
 		if err != nil {
 			return err
 		}
@@ -247,6 +252,14 @@ func (b *builder) size(ctx context.Context) error {
 	b.fitSettings(load.Nodes)
 	b.After = Layout{Indices: 1, Shards: target.Shards, Fields: countLeaves(target.Mappings), Bytes: load.Bytes}
 	return nil
+}
+
+// healthIndex is one whose health tells the number of the target's data nodes, or "" for the whole cluster.
+func (b *builder) healthIndex() string {
+	if b.Plan.Across() {
+		return ""
+	}
+	return b.Indices[0]
 }
 
 func countLeaves(mappings ...*jsontree.Node) int {
@@ -267,7 +280,7 @@ func (b *builder) review(ctx context.Context) error {
 	if err := p.check(); err != nil {
 		return err
 	}
-	change, err := p.CheckAliases(ctx, b.client, b.sources)
+	change, err := p.CheckAliases(ctx, Catalogs{b.client, b.to}, b.sources)
 	if err != nil {
 		return err
 	}
@@ -280,10 +293,10 @@ func (b *builder) review(ctx context.Context) error {
 	if err := b.reviewReadAlias(ctx, change); err != nil {
 		return err
 	}
-	if family := strings.TrimRight(b.Indices[0], "0123456789."); strings.HasPrefix(p.Target.Index, family) {
+	if family := strings.TrimRight(b.Indices[0], "0123456789."); strings.HasPrefix(p.Target.Index, family) && !p.Across() {
 		b.note("A reader that searches %s* would see the target too, and so each document twice. Choose another name if any does.", family)
 	}
-	if err := p.CheckVacant(ctx, b.client); err != nil {
+	if err := p.CheckVacant(ctx, b.to); err != nil {
 		return err
 	}
 	return b.compare(ctx)

@@ -32,20 +32,21 @@ const (
 
 // Plan is a migration as the user reads and edits it.
 type Plan struct {
-	Version      int              `yaml:"version" json:"version"`
-	Cluster      Cluster          `yaml:"cluster" json:"cluster"`
-	Source       string           `yaml:"source" json:"source"`
-	Alias        string           `yaml:"alias" json:"alias"`
-	ReadAlias    string           `yaml:"read_alias,omitempty" json:"read_alias,omitzero"`
-	Backup       string           `yaml:"backup,omitempty" json:"backup,omitzero"`
-	LeaveAliases []string         `yaml:"leave_aliases,omitempty" json:"leave_aliases,omitzero"`
-	Accept       []string         `yaml:"accept,omitempty" json:"accept,omitzero"`
-	Adopt        bool             `yaml:"adopt,omitempty" json:"adopt,omitzero"`
-	Queries      []string         `yaml:"queries" json:"queries"`
-	Target       Target           `yaml:"target" json:"target"`
-	Shape        reshape.Spec     `yaml:"shape" json:"shape"`
-	Fields       Fields           `yaml:"fields,omitempty" json:"-"`
-	Origin       behaviour.Origin `yaml:"origin,omitempty" json:"-"`
+	Version       int              `yaml:"version" json:"version"`
+	Cluster       Cluster          `yaml:"cluster" json:"cluster"`
+	TargetCluster *Cluster         `yaml:"target_cluster,omitempty" json:"target_cluster,omitzero"`
+	Source        string           `yaml:"source" json:"source"`
+	Alias         string           `yaml:"alias" json:"alias"`
+	ReadAlias     string           `yaml:"read_alias,omitempty" json:"read_alias,omitzero"`
+	Backup        string           `yaml:"backup,omitempty" json:"backup,omitzero"`
+	LeaveAliases  []string         `yaml:"leave_aliases,omitempty" json:"leave_aliases,omitzero"`
+	Accept        []string         `yaml:"accept,omitempty" json:"accept,omitzero"`
+	Adopt         bool             `yaml:"adopt,omitempty" json:"adopt,omitzero"`
+	Queries       []string         `yaml:"queries" json:"queries"`
+	Target        Target           `yaml:"target" json:"target"`
+	Shape         reshape.Spec     `yaml:"shape" json:"shape"`
+	Fields        Fields           `yaml:"fields,omitempty" json:"-"`
+	Origin        behaviour.Origin `yaml:"origin,omitempty" json:"-"`
 }
 
 // Cluster identifies the cluster that a plan was made for.
@@ -64,25 +65,29 @@ type Target struct {
 }
 
 var comments = map[string]string{
-	"version":       "An esctl migration plan. Edit it freely before the first `esctl migrate run`.\nAfter that only replicas, queries, read_alias, leave_aliases, accept and fields may change.",
-	"cluster":       "The plan is refused on any other cluster.",
-	"source":        "What is copied.",
-	"alias":         "The name that serves the target after the cut-over.",
-	"read_alias":    "The name that `cutover --reads` points at the target, ahead of the writers. It takes no writes. It can be added at any time.",
-	"backup":        "The source is a plain index whose name becomes the alias. It is cloned to this name first.",
-	"leave_aliases": "Aliases that stay on the old indices. All others move to the target.",
-	"accept":        "The differences in behaviour that do not stop the swap, by name.",
-	"adopt":         "The target exists already. Whatever it holds is made to match the source.",
-	"queries":       "Searches that must give the same answers before the cut-over: files or folders, relative to this plan.",
-	"target":        "The new index. To leave a field out, list it under shape.drop; fields missing here are added back.",
-	"origin":        "Checksums of the source as it was planned for, which tell your edits from later changes to it. Leave them as they are.",
-	"shape":         "How documents change. Each slot takes the attributes that the source maps as shown.",
-	"fields":        "The source's attributes by slot, for `migrate rewrite` and `transform`. Add new ones at any time, by hand or with `migrate update-fields`.\nOne that is missing is searched in every slot, and cannot be sorted on, aggregated or transformed.",
+	"version":        "An esctl migration plan. Edit it freely before the first `esctl migrate run`.\nAfter that only replicas, queries, read_alias, leave_aliases, accept and fields may change.",
+	"cluster":        "The plan is refused on any other cluster.",
+	"target_cluster": "The target is on this other cluster. Each command is told how to reach it, by --to-url or --to-context.",
+	"source":         "What is copied.",
+	"alias":          "The name that serves the target after the cut-over.",
+	"read_alias":     "The name that `cutover --reads` points at the target, ahead of the writers. It takes no writes. It can be added at any time.",
+	"backup":         "The source is a plain index whose name becomes the alias. It is cloned to this name first.",
+	"leave_aliases":  "Aliases that stay on the old indices. All others move to the target.",
+	"accept":         "The differences in behaviour that do not stop the swap, by name.",
+	"adopt":          "The target exists already. Whatever it holds is made to match the source.",
+	"queries":        "Searches that must give the same answers before the cut-over: files or folders, relative to this plan.",
+	"target":         "The new index. To leave a field out, list it under shape.drop; fields missing here are added back.",
+	"origin":         "Checksums of the source as it was planned for, which tell your edits from later changes to it. Leave them as they are.",
+	"shape":          "How documents change. Each slot takes the attributes that the source maps as shown.",
+	"fields":         "The source's attributes by slot, for `migrate rewrite` and `transform`. Add new ones at any time, by hand or with `migrate update-fields`.\nOne that is missing is searched in every slot, and cannot be sorted on, aggregated or transformed.",
 }
 
 // Digest identifies the parts of the plan that cannot change once documents have been copied.
 func (p *Plan) Digest() string {
 	fixed := []string{p.Source, p.Alias, p.Backup, p.Target.Index, fmt.Sprint(p.Target.Shards), p.Target.Settings.Canonical(), p.Target.Mappings.Canonical()}
+	if p.Across() {
+		fixed = append(fixed, p.TargetCluster.UUID)
+	}
 	for _, nest := range p.Shape.Nest {
 		fixed = append(fixed, nest.Field)
 		if nest.List != "" {
@@ -187,7 +192,7 @@ func (p *Plan) check() error {
 		return errors.New("the target has no mappings")
 	case p.Target.Settings != nil && !p.Target.Settings.Is(jsontree.Object):
 		return errors.New("the target's settings must be keys with values")
-	case p.Target.Index == p.Alias:
+	case p.Target.Index == p.Alias && !p.Across():
 		return fmt.Errorf("the target and the alias cannot both be named %s", p.Alias)
 	}
 	if err := cmp.Or(checkName("target", p.Target.Index), checkName("alias", p.Alias)); err != nil {
@@ -198,7 +203,7 @@ func (p *Plan) check() error {
 			return err
 		}
 	}
-	return cmp.Or(p.checkOverlap(), p.checkReadAlias(), p.Shape.Check(), p.Fields.check(p.Shape))
+	return cmp.Or(p.checkAcross(), p.checkOverlap(), p.checkReadAlias(), p.Shape.Check(), p.Fields.check(p.Shape))
 }
 
 // checkName accepts only the name of exactly one index, since esctl may later delete it.

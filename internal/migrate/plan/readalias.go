@@ -52,5 +52,5 @@ func (b *builder) reviewReadAlias(ctx context.Context, change stored.AliasChange
 	}
 	b.Aliases = append(b.Aliases, name)
 	b.note("cutover --reads makes the read alias %s. Readers can then move to it one at a time, ahead of the writers.", name)
-	return CheckUnused(ctx, b.client, "read alias", name)
+	return CheckUnused(ctx, b.to, "read alias", name)
 }

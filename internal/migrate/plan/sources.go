@@ -86,6 +86,9 @@ func CheckTarget(index stored.Index, e engine.Engine) error {
 
 // checkOverlap refuses a target that readers of the source would see beside it.
 func (p *Plan) checkOverlap() error {
+	if p.Across() {
+		return nil
+	}
 	for pattern := range strings.SplitSeq(p.Source, ",") {
 		if pattern = strings.TrimSpace(pattern); pattern == "_all" || mapping.Match(pattern, p.Target.Index) {
 			return fmt.Errorf("the target %s matches the source %s, so its readers would see documents twice; choose another name", p.Target.Index, pattern)

@@ -14,9 +14,13 @@ import (
 // Catalog is the cluster in which a plan's names are checked.
 type Catalog interface {
 	RawIndices(ctx context.Context, target ...string) (map[string]stored.Index, error)
+	Aliases(ctx context.Context, names ...string) (stored.Aliases, error)
 }
 
-// CheckVacant refuses a target or backup whose name is taken.
+// Catalogs are those of the source and the target.
+type Catalogs struct{ From, To Catalog }
+
+// CheckVacant refuses a target or backup whose name is taken on the target's cluster.
 func (p *Plan) CheckVacant(ctx context.Context, client Catalog) error {
 	if p.Backup != "" {
 		if err := CheckUnused(ctx, client, "backup", p.Backup); err != nil {
@@ -66,21 +70,24 @@ func (p *Plan) Adoptee(ctx context.Context, client Catalog) (stored.Index, error
 }
 
 // CheckAliases is AliasChange, and also refuses an alias that has come to mean something else.
-func (p *Plan) CheckAliases(ctx context.Context, client Catalog, sources map[string]stored.Index) (stored.AliasChange, error) {
-	return p.RecheckAliases(ctx, client, sources, Filters{})
+func (p *Plan) CheckAliases(ctx context.Context, c Catalogs, sources map[string]stored.Index) (stored.AliasChange, error) {
+	return p.RecheckAliases(ctx, c, sources, Filters{})
 }
 
 // RecheckAliases is CheckAliases for one who asks again and again.
-func (p *Plan) RecheckAliases(ctx context.Context, client Catalog, sources map[string]stored.Index, filters Filters) (stored.AliasChange, error) {
+func (p *Plan) RecheckAliases(ctx context.Context, c Catalogs, sources map[string]stored.Index, filters Filters) (stored.AliasChange, error) {
 	_, plain := sources[p.Alias]
 	if _, rolledBack := sources[p.Backup]; p.Backup != "" && !plain && !rolledBack {
 		return stored.AliasChange{}, fmt.Errorf("%s is no longer the plain index that was planned for; make a new plan", p.Alias)
 	}
 	change, err := p.aliasChange(sources, filters)
+	if err == nil && p.Across() {
+		return change, p.checkAliasesAcross(ctx, c, sources, change)
+	}
 	if err != nil || plain || slices.ContainsFunc(change.Remove, func(link stored.AliasLink) bool { return link.Name == p.Alias }) {
 		return change, err
 	}
-	return change, CheckUnused(ctx, client, "alias", p.Alias)
+	return change, CheckUnused(ctx, c.To, "alias", p.Alias)
 }
 
 // CheckUnaliased refuses an index that has any alias but those allowed, since something may be using it.

@@ -10,7 +10,7 @@ import (
 )
 
 // pauseAndResume is one more operator, who has no plan.
-func (s *schedule) pauseAndResume(target string) {
+func (s *schedule) pauseAndResume(target journal.Key) {
 	set := func(paused bool) migrate.Paused {
 		p := &process{s: s, name: "P"}
 		result, err := migrate.SetPaused(context.Background(), p.env(target), target, paused)
@@ -38,7 +38,7 @@ func (s *schedule) pauseAndResume(target string) {
 }
 
 // watchPause checks that a process that says it waits has blocked no writer, and copies nothing.
-func (s *schedule) watchPause(target string) {
+func (s *schedule) watchPause(target journal.Key) {
 	p := &process{s: s, name: "P"}
 	look := func() (token string, writes int64) {
 		j, err := journal.Open(context.Background(), p, target)
@@ -50,7 +50,7 @@ func (s *schedule) watchPause(target string) {
 			if token = record.Lease.Token; record.Swap != nil || len(record.Blocked()) > 0 {
 				s.fail("%s waits in the middle of a swap", record.Lease.Command)
 			}
-			if i := s.world.indices[target]; i != nil {
+			if i := s.world.indices[target.Target]; i != nil {
 				writes = i.shards[0].next + i.shards[1].next
 			}
 		})

@@ -10,6 +10,7 @@ import (
 	"esctl/internal/migrate"
 	"esctl/internal/migrate/access"
 	"esctl/internal/migrate/behaviour"
+	"esctl/internal/migrate/journal"
 	"esctl/internal/migrate/pace"
 	"esctl/internal/migrate/plan"
 )
@@ -46,14 +47,15 @@ type process struct {
 func (*process) Advance(string, int64, int64) {}
 func (*process) Note(string, ...any)          {}
 
-func (p *process) env(target string) migrate.Env {
+func (p *process) env(target journal.Key) migrate.Env {
 	p.pace = pace.New(2, 0, p)
 	p.pace.PageDocs = 4
-	env := migrate.Env{Cluster: p, Pace: p.pace, Lease: lease, Permit: func(context.Context, []access.Need) error { return nil }}
+	end := migrate.End{Cluster: p, Permit: func(context.Context, []access.Need) error { return nil }}
+	end.Info.Engine, _ = engine.New(engine.Elasticsearch, "8.19.0")
+	env := migrate.Env{From: end, To: end, Pace: p.pace, Lease: lease}
 	env.Surroundings = func(context.Context, plan.Scene, *behaviour.Intent) (none behaviour.Surroundings, _ error) {
 		return none, nil
 	}
-	env.Info.Engine, _ = engine.New(engine.Elasticsearch, "8.19.0")
 	env.Guard = func(token string) (func(), error) {
 		p.s.mu.Lock()
 		defer p.s.mu.Unlock()

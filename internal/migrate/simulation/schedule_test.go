@@ -140,7 +140,7 @@ func (s *schedule) run() {
 		s.pending.Go(func() { s.moveReaders(operator{"R", &first}) })
 	}
 	if s.roll(4) == 0 {
-		s.pending.Go(func() { s.pauseAndResume(first.Target.Index) })
+		s.pending.Go(func() { s.pauseAndResume(migrate.KeyOf(&first)) })
 	}
 	s.pending.Wait()
 	s.finish(operators)
@@ -192,13 +192,13 @@ func (s *schedule) command(o operator, name string, unlucky bool) (_ string, err
 			s.happened[name+" done"]++
 		}
 	})
-	env := p.env(o.plan.Target.Index)
+	env := p.env(migrate.KeyOf(o.plan))
 	m, err := migrate.Open(ctx, env, o.plan, filepath.Join(s.dir, o.name, "plan.yaml"))
 	if err != nil {
 		return name, err
 	}
 	if name == "" {
-		j, err := journal.Open(ctx, p, o.plan.Target.Index)
+		j, err := journal.Open(ctx, p, migrate.KeyOf(o.plan))
 		if err != nil {
 			return name, err
 		}
@@ -226,12 +226,12 @@ func (s *schedule) command(o operator, name string, unlucky bool) (_ string, err
 	case "cleanup":
 		_, err = m.Cleanup(ctx)
 	case "unblock":
-		_, err = migrate.Recover(ctx, env, o.plan.Target.Index, "")
+		_, err = migrate.Recover(ctx, env, migrate.KeyOf(o.plan), "")
 	}
 	return name, err
 }
 
-func (s *schedule) runGuard(parent, target, token string) {
+func (s *schedule) runGuard(parent string, target journal.Key, token string) {
 	p := &process{s: s, name: parent + "'s guard", unlucky: true}
 	_, err := migrate.Recover(context.Background(), p.env(target), target, token)
 	s.locked(func() { s.log("%s ended: %v", p.name, err) })
@@ -284,7 +284,7 @@ func (s *schedule) finish(operators []operator) {
 		must(winner, "abort")
 		delete(s.world.indices, "new")
 	}
-	if j, _ := journal.Open(context.Background(), &process{s: s}, "new"); j.Record().Phase == journal.Aborting && winner.plan.Backup != "" {
+	if j, _ := journal.Open(context.Background(), &process{s: s}, migrate.KeyOf(winner.plan)); j.Record().Phase == journal.Aborting && winner.plan.Backup != "" {
 		must(winner, "abort") // run would finish it too, but might then find its plain index gone
 	}
 	if s.world.resolve(alias)[0].Name == "shop.backup" && s.world.indices["new"] == nil {

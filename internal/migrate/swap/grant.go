@@ -34,13 +34,18 @@ type Cluster interface {
 // A request for an index goes through a handle: an alias that only this grant uses. A change of aliases
 // also restates the fence: an exclusive alias. Revoking the grant removes the handles and moves the fence
 // to the journal. From then on the first kind of request finds no index, and the second conflicts.
+//
+// Each cluster enforces a grant by itself. On the target's, if that is another, the annex stands in for the journal.
 type Grant struct {
 	cluster Cluster
+	remote  bool // that is not the journal's
 	journal *journal.Journal
 	token   string // in the names of its aliases
 	anchor  string // the index that has the fence; "" until the grant is first used
 	handles map[string]stored.Handle
-	swap    *Swap
+
+	source, target *Grant // this grant on each end's cluster
+	swap           *Swap  // on the source's
 }
 
 // A lease has three grants, so that a late request of one stage cannot take effect in the next.
@@ -51,10 +56,10 @@ const (
 )
 
 func newGrant(c Cluster, j *journal.Journal, stage string) *Grant {
-	return &Grant{cluster: c, journal: j, token: j.Token() + stage, handles: map[string]stored.Handle{}}
+	g := &Grant{cluster: c, journal: j, token: j.Token() + stage, handles: map[string]stored.Handle{}}
+	g.source, g.target = g, g
+	return g
 }
-
-func fenceName(target, token string) string { return stored.HelperName(target, "fence."+token) }
 
 // Open gives the grant handles on indices. It comes before any other use of them, and is not safe beside one.
 func (g *Grant) Open(ctx context.Context, indices ...string) error {
@@ -112,9 +117,9 @@ func (g *Grant) Seal(ctx context.Context, indices ...string) error {
 
 // ChangeAliases applies change, unless the grant has been revoked or the journal deleted.
 func (g *Grant) ChangeAliases(ctx context.Context, change stored.AliasChange) error {
-	change.Add = append(slices.Clip(change.Add), g.journal.Link())
+	change.Add = append(slices.Clip(change.Add), g.link())
 	if g.anchor != "" && !slices.Contains(change.DeleteIndices, g.anchor) {
-		change.Add = append(change.Add, stored.HelperLink(g.anchor, fenceName(g.journal.Record().Target, g.token), true))
+		change.Add = append(change.Add, stored.HelperLink(g.anchor, g.fenceName(g.token), true))
 	}
 	return g.cluster.ChangeAliases(ctx, change)
 }

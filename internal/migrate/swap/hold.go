@@ -12,8 +12,8 @@ import (
 )
 
 // Hold takes the journal's lease, cleans up after the last holder, and runs work. However that ends,
-// it then cleans up after work in the same way, and gives up the lease.
-func Hold(ctx context.Context, c Cluster, j *journal.Journal, lease journal.Lease, displaces func(journal.Lease) bool,
+// it then cleans up after work in the same way, and gives up the lease. With no work, it only cleans up.
+func Hold(ctx context.Context, c Clusters, j *journal.Journal, lease journal.Lease, displaces func(journal.Lease) bool,
 	work func(context.Context, *Grant) error,
 ) error {
 	held, err := j.Acquire(ctx, lease, displaces)
@@ -25,11 +25,15 @@ func Hold(ctx context.Context, c Cluster, j *journal.Journal, lease journal.Leas
 	} else if err != nil {
 		return err
 	}
-	g := newGrant(c, j, working)
+	g := newGrant(c.Source, j, working)
 	failed := recoverFromOthers(context.WithoutCancel(ctx), c, j) // an interrupt must not keep a block in place
 	if failed == nil {
-		err = work(held, g)
-		failed = g.conclude(context.WithoutCancel(ctx))
+		if work != nil {
+			if err = g.reach(held, c); err == nil {
+				err = work(held, g)
+			}
+		}
+		failed = g.conclude(context.WithoutCancel(ctx), c)
 	}
 	released := j.Release(context.WithoutCancel(ctx))
 	switch {
@@ -58,20 +62,29 @@ func Hold(ctx context.Context, c Cluster, j *journal.Journal, lease journal.Leas
 
 // stillBlocked does not wrap cause, so that no caller takes it for a failure after which writes are open.
 func stillBlocked(r journal.Record, cause error) error {
+	if r.InDoubt() {
+		return fmt.Errorf("%s\nWRITES STAY BLOCKED on %s: the cut-over was sent to %s, and only that cluster can say whether it has taken over.\n"+
+			"Once it answers, run the cut-over again, or esctl migrate unblock %s with --to-url or --to-context.\n"+
+			"If it is gone for good, run: esctl migrate abort PLAN --lost-cluster %s",
+			cause.Error(), words.List(r.Blocked(), 3), r.TargetCluster.Name, r.Target, r.TargetCluster.UUID)
+	}
+	if r.Across() {
+		return fmt.Errorf("%s\nWRITES MAY STILL BE BLOCKED on %s. Once that is mended, run: esctl migrate unblock %s", cause.Error(), words.List(r.Blocked(), 3), r.Target)
+	}
 	return fmt.Errorf("%s\nWRITES MAY STILL BE BLOCKED on %s. Once that is mended, run: esctl migrate unblock %s\n"+
 		"If it cannot be, and no esctl is running, set %s to null on those of them that %s still leads to",
 		cause.Error(), words.List(r.Blocked(), 3), r.Target, stored.WriteBlockSetting, r.Alias)
 }
 
 // recoverFromOthers revokes every earlier lease that may have been in use, and undoes what it left.
-func recoverFromOthers(ctx context.Context, c Cluster, j *journal.Journal) error {
+func recoverFromOthers(ctx context.Context, c Clusters, j *journal.Journal) error {
 	var tokens []string
 	for _, token := range j.Record().Unrevoked {
 		if token != j.Token() {
 			tokens = append(tokens, token+recovering, token+working, token+concluding)
 		}
 	}
-	if err := newGrant(c, j, recovering).settle(ctx, tokens); err != nil {
+	if err := newGrant(c.Source, j, recovering).settle(ctx, c, tokens); err != nil {
 		return err
 	}
 	j.Note(func(r *journal.Record) { r.Unrevoked = []string{j.Token()} })
@@ -79,17 +92,19 @@ func recoverFromOthers(ctx context.Context, c Cluster, j *journal.Journal) error
 }
 
 // conclude ends the working grant, and undoes what it left.
-func (g *Grant) conclude(ctx context.Context) error {
-	record := g.journal.Record()
-	// With no swap sent, none can land, so writers need not wait for the rest, nor depend on it.
-	if g.swap != nil && !g.swap.sent {
-		_ = g.apply(ctx, slices.DeleteFunc(slices.Clone(record.Undo), func(s journal.Step) bool { return !s.Unblocks() })) // settle does it again
-	}
+func (g *Grant) conclude(ctx context.Context, c Clusters) error {
+	unblocks := slices.DeleteFunc(slices.Clone(g.journal.Record().Undo), func(s journal.Step) bool { return !s.Unblocks() })
 	var tokens []string
-	if g.anchor != "" {
-		tokens = []string{g.token}
+	for _, site := range g.sites() {
+		// With no swap sent, none can land, so writers need not wait for the rest, nor depend on it.
+		if g.swap != nil && !g.swap.sent {
+			_ = site.apply(ctx, unblocks) // settle does it again
+		}
+		if site.anchor != "" {
+			tokens = []string{g.token}
+		}
 	}
-	if err := newGrant(g.cluster, g.journal, concluding).settle(ctx, tokens); err != nil {
+	if err := newGrant(c.Source, g.journal, concluding).settle(ctx, c, tokens); err != nil {
 		return err
 	}
 	g.journal.Note(func(r *journal.Record) { r.Unrevoked = nil })
@@ -97,25 +112,71 @@ func (g *Grant) conclude(ctx context.Context) error {
 }
 
 // settle revokes grants, after which the swap under way has landed or never will. Only then is it safe
-// to apply the undo log, which lets writers back in.
-func (g *Grant) settle(ctx context.Context, tokens []string) error {
+// to apply the undo log, which lets writers back in. Those of the source wait for the target's cluster
+// only if the swap has been sent there.
+func (g *Grant) settle(ctx context.Context, c Clusters, tokens []string) error {
 	if record := g.journal.Record(); len(tokens)+len(record.Undo) == 0 && record.Swap == nil {
 		return nil
 	}
-	aliases, err := revoke(ctx, g.cluster, g.journal, tokens...)
+	aliases, err := g.revoke(ctx, tokens...)
 	if err != nil {
 		return err
 	}
 	g.journal.Observe(aliases)
-	record := g.journal.Record()
-	if len(record.Undo) == 0 && record.Swap == nil {
+	steps := []func() error{
+		func() error { return g.restore(ctx, aliases) },
+		func() error { return g.settleTarget(ctx, c, tokens) },
+	}
+	if g.journal.Record().InDoubt() {
+		slices.Reverse(steps)
+	}
+	for _, step := range steps {
+		if err := step(); err != nil {
+			return err
+		}
+	}
+	g.journal.Note(func(r *journal.Record) { r.Swap, r.Undo = nil, nil })
+	return nil
+}
+
+// settleTarget does the same on the target's cluster, if that is another.
+func (g *Grant) settleTarget(ctx context.Context, c Clusters, tokens []string) error {
+	if err := g.reach(ctx, c); err != nil {
+		return TargetError{err}
+	}
+	for _, remote := range g.sites()[1:] {
+		aliases, err := remote.revoke(ctx, tokens...)
+		if err == nil {
+			g.journal.Observe(aliases)
+			g.journal.Note(forgetSending)
+			err = remote.restore(ctx, aliases)
+		}
+		if err != nil {
+			return TargetError{err}
+		}
+	}
+	return nil
+}
+
+// forgetSending ends the doubt about a swap that has not landed, and now never will.
+func forgetSending(r *journal.Record) {
+	if r.Swap != nil {
+		swap := *r.Swap
+		swap.Sent, r.Swap = false, &swap
+	}
+}
+
+// restore undoes what is left on g's cluster, whose aliases are as a revocation has left them.
+func (g *Grant) restore(ctx context.Context, aliases stored.Aliases) error {
+	record, claims := g.journal.Record(), g.spentClaims(aliases)
+	if !slices.ContainsFunc(record.Undo, g.owns) && record.Swap == nil && len(claims) == 0 {
 		return nil
 	}
-	if err := g.Undo(ctx); err != nil {
+	if err := g.undo(ctx); err != nil {
 		return err
 	}
 	// The claims outlast the undo log, or repeating that could lift a block that another migration has set since.
-	if err := g.open(ctx, stored.AliasChange{Discard: claimsIn(aliases, g.journal)}, nil); err != nil {
+	if err := g.open(ctx, stored.AliasChange{Discard: claims}, nil); err != nil {
 		return err
 	}
 	if record.Swap != nil && record.Swap.Backup != "" {
@@ -123,7 +184,6 @@ func (g *Grant) settle(ctx context.Context, tokens []string) error {
 			return err
 		}
 	}
-	g.journal.Note(func(r *journal.Record) { r.Swap = nil })
-	_, err = revoke(ctx, g.cluster, g.journal, g.token)
+	_, err := g.revoke(ctx, g.token)
 	return err
 }

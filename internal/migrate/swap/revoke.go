@@ -3,8 +3,6 @@ package swap
 import (
 	"context"
 	"errors"
-	"maps"
-	"slices"
 	"strings"
 	"time"
 
@@ -14,29 +12,31 @@ import (
 	"esctl/internal/stored"
 )
 
-// revoke ends the grants with these tokens. It returns only once it has read that they are ended, so
+// revoke ends the grants with these tokens on g's cluster. It returns only once it has read that they are ended, so
 // the aliases that it returns show whatever those did. A grant is used only on indices in the record.
-func revoke(ctx context.Context, c Cluster, j *journal.Journal, tokens ...string) (stored.Aliases, error) {
+func (g *Grant) revoke(ctx context.Context, tokens ...string) (stored.Aliases, error) {
 	const attempts = 8
-	record := j.Record()
-	names := slices.AppendSeq([]string{j.Index(), record.Target}, maps.Keys(record.Sources))
+	names := append(g.indices(), g.link().Index)
 	for _, token := range tokens { // a restored copy of the target may have it too
-		names = append(names, fenceName(record.Target, token))
+		names = append(names, g.fenceName(token))
 	}
 	for attempt := range time.Duration(attempts) {
-		aliases, err := c.Aliases(ctx, names...)
+		aliases, err := g.cluster.Aliases(ctx, names...)
 		if err != nil {
 			return nil, err
 		}
-		if _, exists := aliases[j.Index()]; !exists {
+		switch _, exists := aliases[g.link().Index]; {
+		case !exists && !g.remote:
 			return nil, journal.ErrTakenOver
+		case !exists && g.journal.Record().InDoubt():
+			return nil, errors.New(g.link().Index + " has been deleted, and only that could tell whether the cut-over has happened")
 		}
-		change := revocation(aliases, j.Index(), record.Target, tokens)
+		change := g.revocation(aliases, tokens)
 		if len(change.Add)+len(change.Discard) == 0 {
 			return aliases, nil
 		}
 		// Either error means that the aliases have changed since they were read.
-		if err := c.ChangeAliases(ctx, change); err != nil && !cluster.IsAliasTaken(err) && !cluster.IsNotFound(err) {
+		if err := g.cluster.ChangeAliases(ctx, change); err != nil && !cluster.IsAliasTaken(err) && !cluster.IsNotFound(err) {
 			return nil, err
 		}
 		if err := parallel.Sleep(ctx, attempt*100*time.Millisecond); err != nil {
@@ -46,10 +46,12 @@ func revoke(ctx context.Context, c Cluster, j *journal.Journal, tokens ...string
 	return nil, errors.New("the aliases of an earlier lease keep coming back")
 }
 
-func revocation(aliases stored.Aliases, journalIndex, target string, tokens []string) (change stored.AliasChange) {
+func (g *Grant) revocation(aliases stored.Aliases, tokens []string) (change stored.AliasChange) {
+	journalIndex := g.link().Index
+	fences, exists := aliases[journalIndex] // an annex may not, and then no change of aliases can land
 	for _, token := range tokens {
-		fence := fenceName(target, token)
-		if _, moved := aliases[journalIndex][fence]; !moved {
+		fence := g.fenceName(token)
+		if _, moved := fences[fence]; exists && !moved {
 			change.Add = append(change.Add, stored.HelperLink(journalIndex, fence, true))
 		}
 		for index, held := range aliases {

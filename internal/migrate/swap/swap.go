@@ -25,10 +25,11 @@ type Guard func(token string) (dismiss func(), err error)
 // If it does not get as far as Commit, the end of the lease undoes it.
 type Swap struct {
 	journal.Swap
-	grant        *Grant
+	grant        *Grant // on the source's cluster
+	from, to     *Grant // on those that the aliases leave, and arrive on
 	leaving      map[string]stored.Index
 	arriving     []string
-	claims       []stored.AliasLink
+	claims       []stored.AliasLink // that the swap gives up
 	dismissGuard func()
 	sent         bool
 	// BlockedAt is when the block was asked for.
@@ -39,8 +40,11 @@ type Swap struct {
 // move them meanwhile.
 func (g *Grant) Begin(ctx context.Context, swap journal.Swap, leaving, arriving []string, guard Guard) (*Swap, error) {
 	swap.ID = journal.NewToken()
-	s := &Swap{Swap: swap, grant: g, arriving: arriving, dismissGuard: func() {}}
-	g.swap = s
+	s := &Swap{Swap: swap, grant: g.source, from: g.source, to: g.target, arriving: arriving, dismissGuard: func() {}}
+	if swap.Next == journal.RolledBack {
+		s.from, s.to = s.to, s.from
+	}
+	g.source.swap = s
 	if err := g.journal.Update(ctx, func(r *journal.Record) { r.Swap = &swap }); err != nil {
 		return nil, err
 	}
@@ -51,40 +55,71 @@ func (g *Grant) Begin(ctx context.Context, swap journal.Swap, leaving, arriving 
 		}
 		s.dismissGuard = dismiss
 	}
-	if err := s.claim(ctx, slices.Concat(leaving, arriving)); err != nil {
-		return nil, err
-	}
-	var err error
-	s.Others, err = Others(ctx, g.cluster, g.journal.Record().Alias, slices.Concat(leaving, arriving))
-	return s, err
-}
-
-func (s *Swap) claim(ctx context.Context, indices []string) error {
-	g := s.grant
-	var names []string
-	for _, name := range append(slices.Clip(indices), g.journal.Record().Alias) {
-		if claim := claimPrefix + journal.Digest(name); !slices.Contains(names, claim) {
-			names, s.claims = append(names, claim), append(s.claims, stored.HelperLink(g.journal.Index(), claim, true))
+	for _, site := range g.sites() {
+		indices := s.on(site, leaving, arriving)
+		if err := s.claim(ctx, site, indices); err != nil {
+			return nil, err
+		}
+		others, err := Others(ctx, site.cluster, g.journal.Record().Alias, indices)
+		if s.Others = append(s.Others, others...); err != nil {
+			return nil, err
 		}
 	}
-	err := g.open(ctx, stored.AliasChange{Add: slices.Clone(s.claims)}, append([]string{g.journal.Record().Target}, indices...))
+	return s, nil
+}
+
+// on picks the indices of one cluster.
+func (s *Swap) on(site *Grant, leaving, arriving []string) (indices []string) {
+	if site == s.from {
+		indices = append(indices, leaving...)
+	}
+	if site == s.to {
+		indices = append(indices, arriving...)
+	}
+	return indices
+}
+
+func (s *Swap) claim(ctx context.Context, g *Grant, indices []string) error {
+	var names []string
+	var claims []stored.AliasLink
+	for _, name := range append(slices.Clip(indices), g.journal.Record().Alias) {
+		if claim := claimPrefix + journal.Digest(name); !slices.Contains(names, claim) {
+			names, claims = append(names, claim), append(claims, stored.HelperLink(g.link().Index, claim, true))
+		}
+	}
+	if g == s.to {
+		s.claims = slices.Clone(claims)
+	}
+	if g.hasTarget() {
+		indices = append([]string{g.journal.Record().Target}, indices...)
+	}
+	err := g.open(ctx, stored.AliasChange{Add: claims}, indices)
 	if !cluster.IsAliasTaken(err) {
 		return err
 	}
 	const taken = "is in the middle of its own cut-over or rollback of these indices or this alias"
 	rivals, _ := journal.Find(ctx, g.cluster, names...) // only to name one
 	for _, rival := range rivals {
-		if rival.Target != g.journal.Record().Target {
-			return fmt.Errorf("the migration to %s %s; wait for it or, if it was killed, run: esctl migrate unblock %[1]s", rival.Target, taken)
+		switch {
+		case rival.Key() == g.journal.Record().Key() || rival.Phase == journal.Incoming:
+		case rival.Across() && rival.Phase.HasCutOver() && rival.Swap == nil:
+			return fmt.Errorf("these indices or this alias have been cut over to %s, which has the writes since; roll that back first", rival.Key())
+		default:
+			return fmt.Errorf("the migration to %s %s; wait for it or, if it was killed, run: esctl migrate unblock %s", rival.Key(), taken, rival.Target)
 		}
 	}
 	return errors.New("another migration " + taken + "; see esctl migrate list")
 }
 
-func claimsIn(aliases stored.Aliases, j *journal.Journal) (claims []stored.AliasLink) {
-	for name := range aliases[j.Index()] {
+// spentClaims are those to give up once no swap is under way. Indices that have been cut over to another cluster stay
+// claimed. They keep their aliases, so nothing else would stop a second migration from cutting them over again.
+func (g *Grant) spentClaims(aliases stored.Aliases) (claims []stored.AliasLink) {
+	if !g.hasTarget() && g.journal.Record().Phase.HasCutOver() {
+		return nil
+	}
+	for name := range aliases[g.link().Index] {
 		if strings.HasPrefix(name, claimPrefix) {
-			claims = append(claims, stored.AliasLink{Index: j.Index(), Name: name})
+			claims = append(claims, stored.AliasLink{Index: g.link().Index, Name: name})
 		}
 	}
 	return claims
@@ -100,8 +135,8 @@ func Others(ctx context.Context, c journal.Cluster, alias string, known []string
 // limit. The indices must have been read since Begin: those that are blocked already stay so, whatever happens.
 func (s *Swap) Block(ctx context.Context, leaving map[string]stored.Index, limit time.Duration, rest func(context.Context) error) error {
 	s.leaving, s.Reopen = leaving, Restoring(stored.WriteBlockSetting, slices.Collect(maps.Values(leaving))...)
-	s.Reopen = slices.DeleteFunc(s.Reopen, func(step journal.Step) bool { return !step.Unblocks() })
-	if err := s.grant.Change(ctx, s.Reopen); err != nil {
+	s.Reopen = slices.DeleteFunc(s.from.own(s.Reopen), func(step journal.Step) bool { return !step.Unblocks() })
+	if err := s.from.Change(ctx, s.Reopen); err != nil {
 		return err
 	}
 	tooLong := fmt.Errorf("writes were blocked for --max-block (%s) and the rest was not done; try again when fewer are coming, or raise it",
@@ -112,11 +147,11 @@ func (s *Swap) Block(ctx context.Context, leaving map[string]stored.Index, limit
 	for _, step := range s.Reopen {
 		open = append(open, step.Indices...)
 	}
-	if at := slices.IndexFunc(open, func(index string) bool { return s.grant.handles[index].Alias == "" }); at >= 0 {
+	if at := slices.IndexFunc(open, func(index string) bool { return s.from.handles[index].Alias == "" }); at >= 0 {
 		return fmt.Errorf("%s joined the source at the last moment; run this command again", open[at])
 	}
 	s.BlockedAt = time.Now()
-	err := s.grant.cluster.BlockWrites(ctx, s.grant.handlesOf(open)...)
+	err := s.from.cluster.BlockWrites(ctx, s.from.handlesOf(open)...)
 	if err == nil {
 		err = rest(ctx)
 	}
@@ -127,16 +162,22 @@ func (s *Swap) Block(ctx context.Context, leaving map[string]stored.Index, limit
 }
 
 // Commit moves the aliases. The same call marks the journal, and gives up the claims and handles.
+//
+// It goes to the cluster that they arrive on. If they leave another, they also stay there: a write
+// to a name that is gone would make a new index, where one to a blocked index fails.
 func (s *Swap) Commit(ctx context.Context, change stored.AliasChange) error {
-	g := s.grant
-	s.Removed, s.Added = change.Remove, change.Add
+	g := s.to
+	s.Sent, s.Removed, s.Added = true, change.Remove, change.Add
+	if s.from != s.to {
+		change.Remove = nil
+	}
 	swap := s.Swap
 	if err := g.journal.Update(ctx, func(r *journal.Record) { r.Swap = &swap }); err != nil {
 		return err
 	}
 	landed := g.journal.Landed(&swap)
 	change.Add = append(slices.Clip(change.Add), landed)
-	change.Discard = slices.Concat(s.claims, g.discards(slices.Sorted(maps.Keys(g.handles))...))
+	change.Discard = slices.Concat(change.Discard, s.claims, g.discards(slices.Sorted(maps.Keys(g.handles))...))
 	if s.Backup != "" {
 		change.Discard = append(change.Discard, s.backupMark())
 	}
@@ -160,7 +201,16 @@ func (s *Swap) Landed() bool {
 // CheckAlone reports an index that joined the alias at the last moment, which no engine can rule out.
 func (s *Swap) CheckAlone(ctx context.Context) error {
 	alias := s.grant.journal.Record().Alias
-	members, err := Others(ctx, s.grant.cluster, alias, s.Others)
+	if s.from != s.to {
+		open, err := Others(ctx, s.from.cluster, alias, slices.AppendSeq(slices.Clone(s.Others), maps.Keys(s.leaving)))
+		if err != nil {
+			return err
+		} else if len(open) > 0 {
+			return fmt.Errorf("%s has moved, but %s joined it meanwhile on the cluster that it left; that was not copied, and takes writes until you block it",
+				alias, words.List(open, 3))
+		}
+	}
+	members, err := Others(ctx, s.to.cluster, alias, s.Others)
 	joined := slices.DeleteFunc(slices.Clone(members), func(index string) bool { return slices.Contains(s.arriving, index) })
 	if err != nil || len(joined) == 0 || len(joined) == len(members) { // or it has moved on again since
 		return err

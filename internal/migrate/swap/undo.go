@@ -24,15 +24,15 @@ func Restoring(setting string, indices ...stored.Index) (steps []journal.Step) {
 
 // Change takes steps that stand only if a swap lands. Otherwise undo is applied when the lease ends.
 func (g *Grant) Change(ctx context.Context, undo []journal.Step, steps ...journal.Step) error {
-	if err := g.journal.Update(ctx, func(r *journal.Record) { r.Undo = slices.Concat(undo, r.Undo) }); err != nil {
+	if err := g.journal.Update(ctx, func(r *journal.Record) { r.Undo = slices.Concat(g.own(undo), r.Undo) }); err != nil {
 		return err
 	}
-	return g.apply(ctx, steps)
+	return g.apply(ctx, g.own(steps))
 }
 
 // WithSetting gives an index's setting another value while do runs.
 func (g *Grant) WithSetting(ctx context.Context, index stored.Index, setting, value string, do func() error) error {
-	undo := Restoring(setting, index)
+	undo := g.own(Restoring(setting, index))
 	if err := g.Change(ctx, undo, journal.Step{Indices: []string{index.Name}, Setting: setting, Value: value}); err != nil {
 		return err
 	}
@@ -47,10 +47,23 @@ func (g *Grant) WithSetting(ctx context.Context, index stored.Index, setting, va
 
 // Undo applies the undo log, on those of its indices that still exist, and empties it.
 func (g *Grant) Undo(ctx context.Context) error {
+	for _, site := range g.sites() {
+		if err := site.undo(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// undo is Undo on one cluster.
+func (g *Grant) undo(ctx context.Context) error {
 	record := g.journal.Record()
-	names := []string{record.Target} // first, so that it is the anchor
+	names := g.indices()
+	names = names[:min(1, len(names))] // first, so that it is the anchor
 	for _, step := range record.Undo {
-		names = append(names, step.Indices...)
+		if g.owns(step) {
+			names = append(names, step.Indices...)
+		}
 	}
 	names, err := g.existing(ctx, names)
 	if err != nil {
@@ -62,15 +75,19 @@ func (g *Grant) Undo(ctx context.Context) error {
 	if err := g.apply(ctx, record.Undo); err != nil {
 		return err
 	}
-	return g.journal.Update(ctx, func(r *journal.Record) { r.Undo = nil })
+	return g.journal.Update(ctx, func(r *journal.Record) {
+		if r.Undo = slices.DeleteFunc(slices.Clone(r.Undo), g.owns); len(r.Undo) == 0 {
+			r.Undo = nil
+		}
+	})
 }
 
-// apply takes steps on the indices that the grant has handles on. Blocks are lifted first, so that no
+// apply takes the steps for its cluster, on the indices that the grant has handles on. Blocks are lifted first, so that no
 // other step's failure can keep writers out.
 func (g *Grant) apply(ctx context.Context, steps []journal.Step) error {
 	for _, unblocks := range []bool{true, false} {
 		for _, step := range steps {
-			if step.Unblocks() != unblocks {
+			if step.Unblocks() != unblocks || !g.owns(step) {
 				continue
 			}
 			if err := g.take(ctx, step); err != nil {
