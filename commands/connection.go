@@ -20,6 +20,8 @@ type connection struct {
 	flags   contexts.Settings
 	context string
 	verbose bool
+	// uncompressed is the target's, and holds for both.
+	uncompressed bool
 
 	config *cluster.Config // once resolved, so that a command for a secret runs only once
 }

@@ -25,13 +25,14 @@ func (a *app) addTargetFlags(group *cobra.Command) {
 	}
 	flags.StringVar(&c.context, "to-context", "", "for the target: the `name` of a saved connection; esctl migrate --help lists the other ways to connect")
 	flags.BoolVar(&c.flags.Sniff, "to-sniff", false, "for the target: discover the cluster's nodes, and spread requests over them")
+	flags.BoolVar(&c.uncompressed, "no-compression", false, "send and ask for plain bodies, though the target is on another cluster")
 	_ = group.RegisterFlagCompletionFunc("to-context", a.completeContext) // this fails only for a flag that does not exist
 
 	group.SetHelpFunc(func(cmd *cobra.Command, args []string) {
 		for _, setting := range settings {
 			flags.Lookup(setting.flag).Hidden = !setting.common && cmd != group
 		}
-		flags.Lookup("to-sniff").Hidden = cmd != group
+		flags.Lookup("to-sniff").Hidden, flags.Lookup("no-compression").Hidden = cmd != group, cmd != group
 		group.Parent().HelpFunc()(cmd, args)
 	})
 }
@@ -85,6 +86,9 @@ func (a *app) connectEnds(ctx context.Context, p *plan.Plan) (cluster.Ends, erro
 	}
 	if ends.To, err = a.connectTarget(ctx); err != nil {
 		return ends, migrate.WithoutTarget(ctx, a.quickEnv(client), p, err)
+	}
+	if p.Across() && !a.target.uncompressed {
+		ends.From, ends.To = ends.From.Compressed(), ends.To.Compressed()
 	}
 	return ends, p.CheckClusters(ends.From.Info, ends.To.Info)
 }
