@@ -109,6 +109,7 @@ func (r bulkRequest) send(ctx context.Context, c *Client, chosen []int) (pending
 	type bulkReply struct {
 		Items []struct {
 			Index  bulkItem `json:"index"`
+			Create bulkItem `json:"create"`
 			Delete bulkItem `json:"delete"`
 		} `json:"items"`
 	}
@@ -123,10 +124,7 @@ func (r bulkRequest) send(ctx context.Context, c *Client, chosen []int) (pending
 		return chosen, transient("the cluster answered for %d of %d writes", len(reply.Items), len(chosen))
 	}
 	for i, at := range chosen {
-		item := reply.Items[i].Index
-		if item.Status == 0 {
-			item = reply.Items[i].Delete
-		}
+		item := cmp.Or(reply.Items[i].Index, reply.Items[i].Delete, reply.Items[i].Create)
 		if r.items[at] = item; item.Error == nil || item.Status == http.StatusConflict || item.refused() {
 			continue
 		}
@@ -160,8 +158,10 @@ func (r bulkRequest) body(chosen []int) []byte {
 }
 
 func appendWrite(body []byte, w stored.Write) []byte {
-	action, stores := `{"delete":{"_id":`, w.Action == stored.Put || w.Action == stored.Supersede
-	if stores {
+	action, stores := `{"delete":{"_id":`, w.Action.Stores()
+	if w.Action == stored.Create {
+		action = `{"create":{"_id":`
+	} else if stores {
 		action = `{"index":{"_id":`
 	}
 	body = jsontree.AppendString(append(body, action...), w.Doc.ID)
@@ -173,7 +173,7 @@ func appendWrite(body []byte, w stored.Write) []byte {
 		body = strconv.AppendInt(append(body, `,"version_type":"external_gte","version":`...), w.Doc.Version, 10)
 	case stored.Supersede:
 		body = strconv.AppendInt(append(body, `,"version_type":"external","version":`...), w.Doc.Version, 10)
-	case stored.Delete:
+	case stored.Delete, stored.Replace:
 		body = fmt.Appendf(body, `,"if_seq_no":%d,"if_primary_term":%d`, w.Doc.SeqNo, w.Doc.PrimaryTerm)
 	case probe:
 		body = append(body, `,"version_type":"external","version":0`...)

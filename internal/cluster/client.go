@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"esctl/internal/jsontree"
 	"esctl/internal/stored"
 )
 
@@ -21,6 +22,7 @@ type Client struct {
 	address     string
 	timeout     time.Duration
 	retry       Retry
+	where       *jsontree.Node
 	compressed  bool
 }
 

@@ -19,7 +19,7 @@ func spanQuery(s stored.Span) object {
 // pipeline. On OpenSearch it reads primaries, as replicas that copy segments lag behind a refresh.
 func (c *Client) exactSearch(escaped []string, preference string, body object) esapi.Request {
 	request := esapi.SearchRequest{
-		Index: escaped, Body: jsonBody(body), Preference: preference, Stats: []string{ownGroup},
+		Index: escaped, Body: jsonBody(c.narrowed(body)), Preference: preference, Stats: []string{ownGroup},
 		AllowPartialSearchResults: new(false), RequestCache: new(false),
 	}
 	if !c.Info.Engine.Since(engine.OpenSearch, 2, 9) {

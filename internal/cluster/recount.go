@@ -42,6 +42,7 @@ func (c *Client) Recount(ctx context.Context, indices ...string) (unsure []strin
 // documents and nested objects, as those must be visited to be counted. Zero means no limit.
 func (c *Client) RecountUpTo(ctx context.Context, mostNested int64, indices ...string) (unsure []string, err error) {
 	const workers = 8
+	c = c.Where(nil)
 	tallies, err := c.tallies(ctx, indices...)
 	if err != nil {
 		return nil, err

@@ -71,3 +71,9 @@ func SettingValue(text string) *jsontree.Node {
 
 // WriteBlocked reports whether the index has the write block.
 func (i Index) WriteBlocked() bool { return i.Settings.Text(WriteBlockSetting) == "true" }
+
+// HasFinalPipeline reports whether the index passes every write through a pipeline that none can skip.
+func (i Index) HasFinalPipeline() bool {
+	pipeline := i.Settings.Text("index.final_pipeline")
+	return pipeline != "" && pipeline != "_none"
+}

@@ -14,7 +14,12 @@ const (
 	Bury                    // removes it and leaves a tombstone of its version, unless a higher one is there
 	Supersede               // stores the body under the document's version, unless that or a higher one is there
 	Clear                   // removes whatever has its id and routing
+	Replace                 // stores the body under the next version, unless the document has changed since it was read
+	Create                  // stores the body under the next version, unless a document is there
 )
+
+// Stores reports whether the action has a body.
+func (a Action) Stores() bool { return a == Put || a == Supersede || a == Replace || a == Create }
 
 // Write is one change to one document.
 type Write struct {
