@@ -32,7 +32,7 @@ func (a *app) confirm(ctx context.Context, yes bool, question string) error {
 		return nil
 	}
 	if file, ok := a.stdin.(*os.File); !ok || !term.IsTerminal(int(file.Fd())) {
-		return errors.New("there is no terminal to ask on; pass --yes to go ahead")
+		return errors.New("cannot ask for confirmation without a terminal; pass --yes to go ahead")
 	}
 	fmt.Fprintf(a.stderr.Out, "%s [y/N] ", render.Clean(question))
 	answers := make(chan string, 1)

@@ -46,19 +46,19 @@ func (t textSetting) isSecret() bool { return strings.HasSuffix(t.flag, "-from")
 func (c *connection) textSettings(s *contexts.Settings) []textSetting {
 	const places = ": env:NAME, file:PATH or command:LINE"
 	settings := []textSetting{
-		{flag: "url", value: &s.URL, common: true, usage: "the cluster's `URL`, or a comma list of its nodes'"},
+		{flag: "url", value: &s.URL, common: true, usage: "the cluster's `URL`, or several separated by commas"},
 		{flag: "cloud-id", value: &s.CloudID, usage: "an Elastic Cloud `ID`, instead of a URL"},
 		{flag: "proxy", value: &s.Proxy, usage: "an HTTP or SOCKS5 proxy's `URL`"},
 		{flag: "username", value: &s.Username, credential: true, usage: "user `name` for basic auth"},
-		{flag: "password-from", value: (*string)(&s.Password), credential: true, usage: "the password's `place`" + places},
-		{flag: "api-key-from", value: (*string)(&s.APIKey), credential: true, usage: "the API key's `place`"},
-		{flag: "token-from", value: (*string)(&s.Token), credential: true, usage: "the bearer token's `place`"},
+		{flag: "password-from", value: (*string)(&s.Password), credential: true, usage: "read the password from this `place`" + places},
+		{flag: "api-key-from", value: (*string)(&s.APIKey), credential: true, usage: "read the API key from this `place`" + places},
+		{flag: "token-from", value: (*string)(&s.Token), credential: true, usage: "read the bearer token from this `place`" + places},
 		{flag: "aws-region", value: &s.AWSRegion, credential: true, usage: "sign requests for Amazon OpenSearch Service in this `region`"},
 		{flag: "aws-profile", value: &s.AWSProfile, credential: true, usage: "the AWS profile's `name`"},
 		{flag: "ca-file", value: &s.CAFile, usage: "PEM `file` with the CA to trust"},
 		{flag: "ca-fingerprint", value: &s.CAFingerprint, usage: "SHA-256 `sum` of the CA to trust"},
 		{flag: "client-cert", value: &s.ClientCert, usage: "PEM `file` with a client certificate"},
-		{flag: "client-key", value: &s.ClientKey, usage: "PEM `file` with its key"},
+		{flag: "client-key", value: &s.ClientKey, usage: "PEM `file` with the client certificate's key"},
 	}
 	for i := range settings {
 		settings[i].flag = c.prefix + settings[i].flag
@@ -75,7 +75,7 @@ func (a *app) addConnectionFlags(root *cobra.Command) {
 	flags.StringVar(&c.context, "context", "", "the `name` of a saved connection; esctl --help lists the other ways to connect")
 	flags.BoolVar(&c.flags.Sniff, "sniff", false, "discover the cluster's nodes, and spread requests over them")
 	flags.Var(parsed[time.Duration]{&c.flags.Timeout, durationUpTo(longestWait)}, "timeout",
-		fmt.Sprintf("the `time` that one request may take (default %s)", cluster.DefaultTimeout))
+		fmt.Sprintf("give up on a request after this `time` (default %s)", cluster.DefaultTimeout))
 	flags.BoolVar(&c.verbose, "verbose", false, "log each request, without secrets, to standard error")
 	_ = root.RegisterFlagCompletionFunc("context", a.completeContext) // this fails only for a flag that does not exist
 

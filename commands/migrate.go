@@ -91,7 +91,7 @@ func (o *migrationOptions) addLoadFlags(cmd *cobra.Command) {
 	o.Workers, o.Patience = migrate.DefaultWorkers, migrate.DefaultPatience
 	addParsedFlag(cmd, &o.Workers, "workers", "`number` of shards to read, and batches to write, at once", between(1, mostWorkers))
 	addParsedFlag(cmd, &o.MaxRate, "max-rate", "the most `documents` a second (default no limit)", between(0, 1_000_000_000))
-	addParsedFlag(cmd, &o.Patience, "patience", "`time` to keep retrying while the cluster fails", durationUpTo(longestWait))
+	addParsedFlag(cmd, &o.Patience, "patience", "keep retrying for this `time` while the cluster is failing", durationUpTo(longestWait))
 }
 
 func (o *migrationOptions) addFullSpeedFlag(cmd *cobra.Command) {
@@ -100,11 +100,11 @@ func (o *migrationOptions) addFullSpeedFlag(cmd *cobra.Command) {
 
 func (o *migrationOptions) addLeaseFlag(cmd *cobra.Command) {
 	o.Lease = migrate.DefaultLease
-	addParsedFlag(cmd, &o.Lease, "lease", "let another esctl take over once this one has been silent for this `time`", durationUpTo(longestWait))
+	addParsedFlag(cmd, &o.Lease, "lease", "if this process dies, let another esctl take over after this `time`", durationUpTo(longestWait))
 }
 
 func addAcceptFlag(cmd *cobra.Command, names *[]string) {
-	cmd.Flags().StringArrayVar(names, "accept", nil, "go on despite the difference in behaviour of this `name`; repeat for more")
+	cmd.Flags().StringArrayVar(names, "accept", nil, "accept the difference in behaviour with this `name`; can be repeated")
 }
 
 func addMaxBlockFlag(cmd *cobra.Command, maxBlock *time.Duration) {

@@ -16,9 +16,9 @@ func newMigrateAbort(a *app) *cobra.Command {
 	var yes bool
 	cmd := &cobra.Command{
 		Use:   "abort PLAN",
-		Short: "Give a migration up, and leave the source as it was found",
+		Short: "Abandon a migration, and leave the source as it was",
 		Long: `Lift any write block that esctl left, and delete the target and the journal. It deletes only
-what this migration made, and refuses once the target is serving.`,
+what this migration made, and refuses once an alias points to the target.`,
 		Example: "  esctl migrate abort plan.yaml --yes",
 	}
 	addYesFlag(cmd, &yes)

@@ -37,9 +37,11 @@ func newMigrateCompare(a *app) *cobra.Command {
 		Short: "Check that rewritten searches give the same answers, and time both",
 		Long: `Run each search on the source and its rewrite on the target, before the cut-over.
 
-Totals, hits, their order, highlights and buckets are compared. Ties may fall either way. An order by
-relevance may change, as long as --min-overlap of the first page stays on it. Then both sides are timed
-in turns, past the request cache. Without -q, the searches are those under "queries" in the plan.
+Totals, hits, their order, highlights and buckets are compared. Hits that tie may come in any order.
+The ranking may change, as long as --min-overlap percent of the first page stays on that page.
+Then both sides are timed alternately, without the request cache.
+
+Without -q, the searches are those under "queries" in the plan.
 
 Exit codes: 0 the answers agree, 1 some differ, 2 some could not be compared.`,
 		Example: `  esctl migrate compare plan.yaml -q searches/

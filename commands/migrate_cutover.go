@@ -61,7 +61,7 @@ must be running, and goes on.`,
   esctl migrate cutover plan.yaml --before-block './consumer pause' --after-swap './consumer resume'`,
 	}
 	addMaxBlockFlag(cmd, &options.cutover.MaxBlock)
-	cmd.Flags().StringVar(&options.cutover.AcceptLosses, "accept-losses", "", "cut over without the refused documents that this `token` stands for")
+	cmd.Flags().StringVar(&options.cutover.AcceptLosses, "accept-losses", "", "cut over without the documents that the target refused; esctl prints the `token` for them")
 	cmd.Flags().BoolVar(&options.reads, "reads", false, "move only the plan's read alias, while a follower keeps the target in step")
 	options.hooks.addFlags(cmd)
 	options.warming.addFlags(cmd)

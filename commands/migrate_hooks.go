@@ -18,7 +18,7 @@ func (h *swapHooks) addFlags(cmd *cobra.Command) {
 	h.Timeout = hook.DefaultTimeout
 	addParsedFlag(cmd, &h.BeforeBlock, "before-block", "run this shell `command` just before writes are blocked; if it fails, nothing moves", parseCommandLine)
 	addParsedFlag(cmd, &h.AfterSwap, "after-swap", "run this shell `command` once the aliases have moved", parseCommandLine)
-	addParsedFlag(cmd, &h.Timeout, "hook-timeout", "stop either command after this `time`", durationUpTo(longestWait))
+	addParsedFlag(cmd, &h.Timeout, "hook-timeout", "stop --before-block or --after-swap after this `time`", durationUpTo(longestWait))
 }
 
 // parseCommandLine refuses what an unset variable leaves, as the user counts on a command being run.

@@ -22,7 +22,7 @@ type migratePauseOptions struct {
 func newMigratePause(a *app) *cobra.Command {
 	return pauseCommand(a, true, &cobra.Command{
 		Use:   "pause PLAN|NAME",
-		Short: "Make a migration wait, on whichever machine it runs",
+		Short: "Pause a migration, on whichever machine it runs",
 		Long: `Make run and cutover stop reading and writing documents, until esctl migrate resume. They keep their
 place and do not exit. A cut-over that has begun its last steps finishes them, so writers never wait for a pause.
 
@@ -35,7 +35,7 @@ Instead of a plan, NAME is the migration's target, its alias or a source.`,
 func newMigrateResume(a *app) *cobra.Command {
 	return pauseCommand(a, false, &cobra.Command{
 		Use:     "resume PLAN|NAME",
-		Short:   "Let a paused migration carry on",
+		Short:   "Resume a paused migration",
 		Example: "  esctl migrate resume products",
 	})
 }

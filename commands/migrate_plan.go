@@ -30,13 +30,15 @@ func newMigratePlan(a *app) *cobra.Command {
 	var options migratePlanOptions
 	cmd := &cobra.Command{
 		Use:   "plan SOURCE --to INDEX",
-		Short: "Work out a migration and write it down; changes nothing",
+		Short: "Write a migration's plan to a file; changes nothing on the cluster",
 		Long: `Work out how the indices behind SOURCE become one, and write a plan that you can read and edit.
 It changes nothing on the cluster.
 
-An attribute object becomes nested name/value entries. Without --nest, esctl looks for one itself.
-Changes are made in the order --jq, --rename, --mapping and --type, --keep and --drop, --nest.
-Each names fields as the one before left them.`,
+--nest turns an object that has a field for every attribute into nested name/value entries. Without
+the flag, esctl looks for such an object itself; --no-nest turns that off.
+
+Changes are applied in this order: --jq, --rename, --mapping and --type, --keep and --drop, --nest.
+A later flag must use the field names that an earlier one gave.`,
 		Example: `  # A new analyzer, or anything else that a template says
   esctl migrate plan products --mapping templates/ --to products-v2
 
@@ -69,7 +71,7 @@ Each names fields as the one before left them.`,
 	flags.StringVar(&options.out, "out", "plan.yaml", "the `file` to write")
 	flags.StringSliceVar(&request.Nest, "nest", nil, "`fields` to nest: attribute objects, arrays of objects, or a pattern such as 'attr_*'")
 	flags.StringSliceVar(&request.KeepFlat, "keep-flat", nil, "attributes that also get an ordinary field: `fields` or patterns")
-	flags.BoolVar(&request.NoAutoFlat, "no-auto-flat", false, "do not keep attributes flat unasked, though searches then rank differently")
+	flags.BoolVar(&request.NoAutoFlat, "no-auto-flat", false, "keep only the --keep-flat attributes as ordinary fields; searches may then rank differently")
 	flags.BoolVar(&request.NoNest, "no-nest", false, "do not look for an attribute object")
 	flags.StringSliceVar(&request.Nested, "nested", nil, "`fields` to map as nested while their documents stay as they are")
 	flags.StringSliceVar(&request.Keep, "keep", nil, "copy only these `fields` or patterns")
@@ -82,8 +84,8 @@ Each names fields as the one before left them.`,
 	addParsedFlag(cmd, &request.Replicas, "replicas", "`number` of replicas (default from the nodes and the source)", between(0, mostReplicas))
 	flags.StringVar(&request.Alias, "alias", "", "the `name` that will serve the target (default the source's)")
 	flags.StringVar(&request.ReadAlias, "read-alias", "", "a `name` for readers, which cutover --reads points at the target ahead of the writers")
-	flags.BoolVar(&request.Adopt, "adopt", false, "the target exists, as when restored from a snapshot: make it match the source")
-	flags.StringVar(&request.Backup, "backup", "", "the `name` for a plain index's clone (default SOURCE.backup)")
+	flags.BoolVar(&request.Adopt, "adopt", false, "use an existing index as the target, such as a restored snapshot, and make it match the source")
+	flags.StringVar(&request.Backup, "backup", "", "if SOURCE is an index and not an alias, keep its backup under this `name` (default SOURCE.backup)")
 	flags.StringSliceVar(&request.LeaveAliases, "leave-alias", nil, "`aliases` that stay on the old indices")
 	flags.StringArrayVarP(&request.Queries, "query", "q", nil, "searches that the cut-over must find unchanged: `paths` of files or folders")
 	addAcceptFlag(cmd, &request.Accept)

@@ -45,7 +45,7 @@ that points at the clause. Without -q, the searches are those under "queries" in
 	}
 	addSearchesFlag(cmd, &options.queries)
 	cmd.Flags().StringVar(&options.out, "out", "", "save each file under this `folder`, with the name it has")
-	addChoiceFlag(cmd, &options.format, "output", "o", "`format`; for people, the notes come with the search", render.JSON, render.YAML, render.Table, render.Markdown)
+	addChoiceFlag(cmd, &options.format, "output", "o", "`format`; table and markdown show each search with its notes", render.JSON, render.YAML, render.Table, render.Markdown)
 	return cmd
 }
 

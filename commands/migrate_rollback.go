@@ -25,7 +25,8 @@ func newMigrateRollback(a *app) *cobra.Command {
 		Use:   "rollback PLAN",
 		Short: "Point the aliases back, and keep every write made since the cut-over",
 		Long: `Carry the creates, updates and deletes made since the cut-over back to the old indices, in the old
-shape, then point the aliases at them again. If a write cannot be placed, it names it and moves nothing.
+shape, then point the aliases at them again. If a write cannot be copied back,
+it names the document and moves no alias.
 
 If only the read alias has moved, it takes that back.`,
 		Example: `  esctl migrate rollback plan.yaml
@@ -33,7 +34,7 @@ If only the read alias has moved, it takes that back.`,
 	}
 	addMaxBlockFlag(cmd, &options.rollback.MaxBlock)
 	cmd.Flags().StringVar(&options.rollback.Into, "into", "", "the old `index` for documents created since (default the write index)")
-	cmd.Flags().StringVar(&options.rollback.RestoreLosses, "restore-losses", "", "serve again the accepted losses that this `token` stands for")
+	cmd.Flags().StringVar(&options.rollback.RestoreLosses, "restore-losses", "", "bring back the documents given up with --accept-losses; esctl prints the `token` for them")
 	cmd.Flags().BoolVar(&options.reads, "reads", false, "undo only cutover --reads, and refuse after the full cut-over")
 	options.hooks.addFlags(cmd)
 	addYesFlag(cmd, &options.yes)

@@ -22,11 +22,12 @@ func newMigrateStatus(a *app) *cobra.Command {
 		Use:   "status PLAN",
 		Short: "Show a migration's phase, progress and lag",
 		Long: `Show a migration's phase, progress and lag, and how many searches a second others send to the source.
-It exits 1 if the read alias leads to a target that nothing keeps in step, or if a writer has left out flat copies.`,
+It exits 1 if readers use the read alias while no "run --follow" updates the target, or if a writer
+has left out the ordinary fields that --keep-flat added.`,
 		Example: `  watch esctl migrate status plan.yaml
   esctl migrate status plan.yaml --sample 5m`,
 	}
-	addParsedFlag(cmd, &options.sample, "sample", "count the source's searches for this `time`; 0 not to", func(text string) (time.Duration, error) {
+	addParsedFlag(cmd, &options.sample, "sample", "count the source's searches for this `time`; 0 skips the count", func(text string) (time.Duration, error) {
 		if d, err := time.ParseDuration(text); err == nil && d == 0 {
 			return 0, nil
 		}

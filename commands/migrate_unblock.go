@@ -16,8 +16,8 @@ func newMigrateUnblock(a *app) *cobra.Command {
 		Long: `Undo what a killed cut-over or rollback left half done, and so let writers back in. It needs no
 plan: NAME is the blocked index, its alias, or the migration's target.
 
-It lifts only a block that esctl set, never the one on indices that the aliases have left, and it
-refuses while the process that set it is alive.`,
+It lifts only a block that esctl set, and refuses while the process that set it is alive.
+It never unblocks the old indices after a completed cut-over.`,
 		Example: "  esctl migrate unblock products",
 		Args:    arguments(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {

@@ -16,7 +16,7 @@ func newMigrateUpdateFields(a *app) *cobra.Command {
 		Short: "Record in a plan the attributes that the source has now",
 		Long: `Record in PLAN the attributes and slots that the source has gained since planning, so that rewrite
 and transform know them. It can be run at any time before the cut-over, and changes nothing on the cluster.
-It writes the file anew, without comments of your own.`,
+It rewrites the file, which removes any comments that you added.`,
 		Example: `  esctl migrate update-fields plan.yaml`,
 	}, &options, func(ctx context.Context, m openedMigration) error {
 		changed, err := m.Plan.UpdateFields(ctx, m.ends.From)

@@ -273,7 +273,7 @@ func (f *file) measure(node *jsontree.Node, depth, pathBytes int) error {
 	case depth > jsontree.MaxDepth:
 		return fmt.Errorf("with its dotted names, it is nested deeper than the limit of %d levels", jsontree.MaxDepth)
 	case f.pathBytes > maxPathBytes:
-		return fmt.Errorf("spelled out in full, its names and values are over the limit of %s", words.Bytes(maxPathBytes))
+		return fmt.Errorf("once expanded, its names and values are over the limit of %s", words.Bytes(maxPathBytes))
 	}
 	for _, item := range node.Items {
 		if err := f.measure(item, depth+1, pathBytes); err != nil {

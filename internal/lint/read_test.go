@@ -98,7 +98,7 @@ func TestCostlyInputIsRefused(t *testing.T) {
 		"with its dotted":      withFields(`"` + strings.Repeat("a.", 5000) + `": {}`),
 		"1,000,000 values":     "[" + strings.Repeat("0,", maxValues+1) + "0]",
 		"limit of 16 MB":       strings.Repeat(" ", maxFileBytes+1),
-		"spelled out in full":  withFields(`"` + strings.Repeat("a", 1<<20) + `": {` + repeated(300, `"%d": 0`) + `}`),
+		"once expanded":        withFields(`"` + strings.Repeat("a", 1<<20) + `": {` + repeated(300, `"%d": 0`) + `}`),
 	} {
 		if _, err := readText(t.Context(), text, nil); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %.200v, want %q", err, want)

@@ -109,7 +109,7 @@ func shapeChanges(spec reshape.Spec) (changes []string) {
 		changes = append(changes, field+" becomes nested.")
 	}
 	if len(spec.Nest) > 0 {
-		changes = append(changes, "An _update must not have entries in its doc, as they replace all the others. esctl migrate transform converts updates.")
+		changes = append(changes, "Never send entries in the doc of an _update: that erases the other attributes. Use esctl migrate transform.")
 	}
 	if len(spec.KeepFlat) > 0 {
 		changes = append(changes, flatChange(spec))

@@ -104,7 +104,7 @@ func topStatus(page *render.Page, r top.Report) {
 	if !slices.ContainsFunc(r.NotChecked, func(gap analyzers.Unchecked) bool { return gap.Part == stored.PartTasks }) {
 		facts = append(facts, figure(running)+" searches at a time")
 	}
-	page.Note("%s; %.1f s up to %s UTC.", strings.Join(facts, ", "), r.IntervalSeconds, r.Taken.Format(time.TimeOnly))
+	page.Note("%s. Measured over %.1f s, at %s UTC.", strings.Join(facts, ", "), r.IntervalSeconds, r.Taken.Format(time.TimeOnly))
 }
 
 func shapeFacts(page *render.Page, s top.Shape) {
