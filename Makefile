@@ -5,7 +5,7 @@ GO_TEST = go run gotest.tools/gotestsum@v1.13.0 --format standard-quiet $(if $(R
 # Property tests are seeded, so a failure repeats. Set RAPID_SEED to try other cases.
 export RAPID_SEED ?= 1
 
-.PHONY: build test test-migration test-all lint demo bench fuzz soak twins
+.PHONY: build test test-migration test-all lint demo pictures bench fuzz soak twins
 
 build:
 	go build -o bin/esctl ./cmd/esctl
@@ -41,6 +41,12 @@ demo: build
 	ESCTL_TEST_URL= $(WITH_SERVER) -heap 2g sh -ec ' \
 		echo "Loading 200,000 products into 40 indices"; go run ./internal/dev/loadcatalogue; \
 		ESCTL_URL=$$ESCTL_TEST_URL PATH="$(CURDIR)/bin:$$PATH" examples/marketplace/walkthrough.sh'
+
+# The manual's pictures. It needs tmux, aha, chromium and pngquant.
+pictures: build
+	ESCTL_TEST_URL= $(WITH_SERVER) -brief -heap 2g sh -ec ' \
+		go run ./internal/dev/loadcatalogue -products 50000; \
+		ESCTL_URL=$$ESCTL_TEST_URL PATH="$(CURDIR)/bin:$$PATH" internal/dev/pictures.sh'
 
 twins:
 	for version in 8.19 2.19; do \
