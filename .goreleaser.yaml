@@ -4,7 +4,7 @@ project_name: esctl
 before:
   hooks:
     - rm -rf build
-    - env SOURCE_DATE_EPOCH={{ .CommitTimestamp }} go run ./internal/dev/reference -man build/man
+    - sh -c 'SOURCE_DATE_EPOCH=$(git log -1 --format=%ct) go run ./internal/dev/reference -man build/man'
     - mkdir -p build/completions
     - sh -c 'go run ./cmd/esctl completion bash > build/completions/esctl.bash'
     - sh -c 'go run ./cmd/esctl completion zsh > build/completions/_esctl'
