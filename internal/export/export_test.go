@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"regexp"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -159,6 +160,9 @@ func TestFaults(t *testing.T) {
 	t.Run("a page that a scroll skipped is missed", func(t *testing.T) {
 		out, err := run(t, server, job, true, onFifthPage(func(string) (int, string) { return 429, "" }))
 		checkBroken(t, out, err)
+		if !regexp.MustCompile(`counted \d+ matches, but returned \d+; run the export again`).MatchString(err.Error()) {
+			t.Errorf("got %v", err)
+		}
 	})
 	t.Run("a failed shard leaves a stream that does not unpack", func(t *testing.T) {
 		var pages atomic.Int32
