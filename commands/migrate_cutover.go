@@ -96,7 +96,7 @@ func runMigrateCutover(ctx context.Context, a *app, options migrateCutoverOption
 		if err := render.Print(a.stderr, render.Table, preview, view.BeforeCutover(m.Plan, options.cutover.MaxBlock, outlook)); err != nil {
 			return err
 		}
-		if err := a.confirm(ctx, options.yes, fmt.Sprintf("Point %s at %s?", m.Plan.Alias, m.Plan.Target.Index)); err != nil {
+		if err := a.confirm(ctx, options.yes, fmt.Sprintf("Point %s at %s?", m.Plan.Alias, m.Plan.TargetLabel())); err != nil {
 			return err
 		}
 	}

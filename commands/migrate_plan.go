@@ -21,6 +21,7 @@ import (
 type migratePlanOptions struct {
 	request plan.Request
 	mapping mappingOptions
+	tenants string
 	out     string
 	tuning  tuning
 	format  render.Format
@@ -55,7 +56,10 @@ A later flag must use the field names that an earlier one gave.`,
   esctl migrate plan products --keep title,price,attrs.color --to filters
 
   # Only the number of shards changes
-  esctl migrate plan orders --no-nest --shards 12 --to orders-12`,
+  esctl migrate plan orders --no-nest --shards 12 --to orders-12
+
+  # Each tenant goes to its pool or its own index
+  esctl migrate plan products --tenants tenants.json`,
 		Args:    arguments(1, 1),
 		PreRunE: exclusive("nest", "no-nest"),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -68,6 +72,7 @@ A later flag must use the field names that an earlier one gave.`,
 	}
 	flags, request := cmd.Flags(), &options.request
 	flags.StringVar(&request.Target, "to", "", "the `index` to create")
+	flags.StringVar(&options.tenants, "tenants", "", "split SOURCE as this `file` from plan tenants says, in place of --to")
 	flags.StringVar(&options.out, "out", "plan.yaml", "the `file` to write")
 	flags.StringSliceVar(&request.Nest, "nest", nil, "`fields` to nest: attribute objects, arrays of objects, or a pattern such as 'attr_*'")
 	flags.StringSliceVar(&request.KeepFlat, "keep-flat", nil, "attributes that also get an ordinary field: `fields` or patterns")
@@ -95,7 +100,7 @@ A later flag must use the field names that an earlier one gave.`,
 }
 
 func runMigratePlan(ctx context.Context, a *app, options migratePlanOptions) error {
-	if options.request.Target == "" {
+	if options.request.Target == "" && options.tenants == "" {
 		return errors.New("name the index to create with --to")
 	}
 	if options.out == input.Stdin {
@@ -105,6 +110,9 @@ func runMigratePlan(ctx context.Context, a *app, options migratePlanOptions) err
 		return err
 	}
 	var err error
+	if options.request.Tenants, err = a.readTenantPlan(options.tenants); err != nil {
+		return err
+	}
 	options.request.SearchFiles = options.request.Queries
 	if options.request.Queries, err = plan.RelativeQueries(options.request.Queries, options.out); err != nil {
 		return err

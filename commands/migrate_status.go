@@ -43,7 +43,7 @@ func runMigrateStatus(ctx context.Context, a *app, options migrateStatusOptions,
 	if err != nil {
 		return err
 	}
-	if err := render.Print(a.stdout, options.format, status, view.MigrationStatus(options.planPath)); err != nil || !status.ReadersStale && status.MissingCopies == nil {
+	if err := render.Print(a.stdout, options.format, status, view.MigrationStatus(options.planPath)); err != nil || !status.Troubled() {
 		return err
 	}
 	return errFailed

@@ -148,7 +148,7 @@ func (a *app) planTenants(ctx context.Context, o planTenantsOptions) error {
 		}
 		err = a.printSteps(o.format, steps, &plan.Fit)
 	default:
-		err = render.Print(a.stdout, o.format, plan, view.TenantPlan)
+		err = render.Print(a.stdout, o.format, plan, view.TenantPlan(either(o.by != "", o.source, ""), o.out))
 	}
 	return cmp.Or(err, checkFit(&plan.Fit))
 }

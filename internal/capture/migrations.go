@@ -73,7 +73,7 @@ func roleIn(record journal.Record, index *Index) Role {
 		return Abandoned
 	case record.Phase.HasCutOver() && isSource && source.UUID == uuid:
 		return Replaced
-	case record.Phase.HasCutOver() || index.Name != record.Target:
+	case record.Phase.HasCutOver() || !slices.Contains(record.TargetNames(), index.Name):
 		return ""
 	case record.Phase == journal.RolledBack:
 		return RolledBack

@@ -1,6 +1,7 @@
 package migrate
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -36,21 +37,33 @@ func (m *Migration) PreviewAbort(ctx context.Context) (Removed, error) {
 	case record.MadeAlias:
 		result.Alias = record.Alias
 	}
-	target, err := m.To.Cluster.LookUp(ctx, record.Target)
+	for _, name := range record.TargetNames() {
+		if err := m.previewDeletion(ctx, name, &result); err != nil {
+			return result, err
+		}
+	}
+	return result, nil
+}
+
+// previewDeletion adds a target to what an abort deletes or keeps, if it is this migration's.
+func (m *Migration) previewDeletion(ctx context.Context, name string, result *Removed) error {
+	record := m.record()
+	target, err := m.To.Cluster.LookUp(ctx, name)
 	if err != nil || !m.target.owns(target) {
-		return result, err
+		return err
 	}
 	if err := m.checkNoReaders(*target); err != nil && record.Swap == nil { // a block is lifted first
-		return result, err
+		return err
 	}
 	if record.Adopted {
-		result.Kept = target.Name
-		return result, nil
+		result.Kept = name
+		return nil
 	}
-	if result.Deleted = []string{target.Name}; record.Swap != nil { // its aliases are judged once that has ended
-		return result, nil
+	if result.Deleted = append(result.Deleted, name); record.Swap != nil { // its aliases are judged once that has ended
+		return nil
 	}
-	return result, plan.CheckUnaliased(*target, record.Left...)
+	derived := m.Plan.Directory().TakeDerived(target)
+	return cmp.Or(checkLatched(record, derived), plan.CheckUnaliased(*target, record.Left...))
 }
 
 // checkRevivable allows an abort after the cut-over only if the target is gone.
@@ -71,7 +84,7 @@ func (m *Migration) checkRevivable(ctx context.Context) error {
 }
 
 func (m *Migration) cutOverError() error {
-	return fmt.Errorf("%s is serving %s, so it is not deleted; to go back, use esctl migrate rollback", m.Plan.Target.Index, m.Plan.Alias)
+	return fmt.Errorf("%s is serving %s, so it is not deleted; to go back, use esctl migrate rollback", m.Plan.TargetLabel(), m.Plan.Alias)
 }
 
 // Abort lifts any block, and deletes the target and the journal. It deletes only an index that this
@@ -129,7 +142,9 @@ func (m *Migration) tearDown(ctx context.Context, g *swap.Grant) (Removed, error
 		}
 	}
 	for i := 0; doomed.Revived != nil && i < len(record.LastSwap.Added); i++ {
-		change.Add = append(change.Add, oldLinks(record, record.LastSwap.Added[i].Name, "")...)
+		if added := record.LastSwap.Added[i]; i == 0 || added.Name != record.LastSwap.Added[i-1].Name { // it has a link for each target
+			change.Add = append(change.Add, oldLinks(record, added.Name, "")...)
+		}
 	}
 	if doomed.Revived != nil {
 		change.Add = unmuted(record, change.Add, "")
@@ -150,12 +165,20 @@ func (m *Migration) tearDown(ctx context.Context, g *swap.Grant) (Removed, error
 			return doomed, err
 		}
 	}
+	if doomed.Revived != nil {
+		if err := m.reviveAliases(ctx, g, change.Add); err != nil {
+			return doomed, err
+		}
+	}
 	if record.TargetUUID == "" && !m.targetLost { // its making may have been cut short
 		if err := m.To.Cluster.DeleteIndex(ctx, m.target.mould()); err != nil {
 			return doomed, err
 		}
 	}
-	return doomed, g.OnTarget().DeleteIndices(ctx, doomed.Deleted...)
+	if err := g.OnTarget().DeleteIndices(ctx, doomed.Deleted...); err != nil {
+		return doomed, err
+	}
+	return doomed, m.dropLatches(ctx)
 }
 
 func (m *Migration) dropLeftAliases(ctx context.Context, g *swap.Grant) error {

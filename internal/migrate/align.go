@@ -21,20 +21,27 @@ func (f *forward) align(ctx context.Context, duty behaviour.Duty) error {
 		return err
 	}
 	for asked := map[string]bool{}; ; {
-		target := e.target()
-		gaps, found := intent.Compare(behaviour.Of(target), duty)
-		gaps, left := e.sift(gaps, target.Name, asked)
-		if len(gaps) == 0 {
-			e.built, e.aligned, e.news = slices.Concat(left, found).Settle(f.m.Plan.Accept), true, true
-			return nil
-		}
-		if duty != behaviour.Taking {
-			if err := f.noteUneven(ctx, gaps); err != nil {
+		var built behaviour.Differences
+		closed := false
+		for _, name := range e.Target.Names() {
+			target := e.Target.Indices[name]
+			gaps, found := intent.Compare(behaviour.Of(target), duty)
+			gaps, left := e.sift(gaps, name, asked)
+			if built = slices.Concat(built, left, found); len(gaps) == 0 {
+				continue
+			}
+			if duty != behaviour.Taking {
+				if err := f.noteUneven(ctx, gaps); err != nil {
+					return err
+				}
+			}
+			if closed, err = true, e.close(ctx, f.grant, target, intent.Serving, gaps); err != nil {
 				return err
 			}
 		}
-		if err := e.close(ctx, f.grant, target, intent.Serving, gaps); err != nil {
-			return err
+		if !closed {
+			e.built, e.aligned, e.news = built.Settle(f.m.Plan.Accept), true, true
+			return nil
 		}
 		if err := e.readTarget(ctx); err != nil {
 			return err
@@ -134,20 +141,29 @@ func (f *forward) foresee(ctx context.Context) error {
 			return err
 		}
 	}
-	return f.withdrawPolicy(ctx)
+	return f.eachTarget(ctx, f.withdrawPolicy)
 }
 
 // carryBack gives the old indices what has changed on the target since the cut-over, and stops at what they
 // cannot be given. Until the swap has begun it only looks. What would change or refuse a document waits for the block.
 func (r *rollback) carryBack(ctx context.Context, stage behaviour.Stage) error {
+	for _, name := range r.ends.Target.Names() {
+		if err := r.carryBackFrom(ctx, r.ends.Target.Indices[name], stage); err != nil {
+			return err
+		}
+	}
+	r.ends.aligned = r.swap != nil
+	return nil
+}
+
+func (r *rollback) carryBackFrom(ctx context.Context, from stored.Index, stage behaviour.Stage) error {
 	e := r.ends
 	intent, err := e.intended()
 	if err != nil {
 		return err
 	}
-	target := behaviour.Of(e.target())
+	target := behaviour.Of(from)
 	gaps, found := intent.Back(target)
-	e.aligned = r.swap != nil
 	changed := false
 	for _, name := range e.Source.Names() {
 		old := e.Source.Indices[name]
@@ -162,7 +178,7 @@ func (r *rollback) carryBack(ctx context.Context, stage behaviour.Stage) error {
 		_, left := e.sift(open, name, map[string]bool{})
 		found = append(found, left...)
 	}
-	if err := slices.Concat(found, e.outside, r.policyChange(intent)).Settle(r.Plan.Accept).Err(stage); err != nil || !changed {
+	if err := slices.Concat(found, e.outside, r.policyChange(intent, from)).Settle(r.Plan.Accept).Err(stage); err != nil || !changed {
 		return err
 	}
 	return e.readSources(ctx)

@@ -52,7 +52,7 @@ func (m *Migration) checkCopied() error {
 
 // PreviewCutover says what a cut-over would move, or why it cannot be made. It changes nothing.
 func (m *Migration) PreviewCutover(ctx context.Context) (Swap, error) {
-	record, target := m.record(), []string{m.Plan.Target.Index}
+	record, target := m.record(), m.Plan.TargetNames()
 	if err := m.checkCopied(); err != nil {
 		return Swap{}, err
 	}
@@ -155,7 +155,10 @@ func (c *cutover) run(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	if err := f.prepareForPolicy(ctx); err != nil {
+	if err := f.eachTarget(ctx, f.prepareForPolicy); err != nil {
+		return err
+	}
+	if err := f.stageAliases(ctx); err != nil {
 		return err
 	}
 	if err := c.Pace.Commit(ctx); err != nil {
@@ -181,7 +184,7 @@ func (c *cutover) prepare(ctx context.Context) error {
 		return err
 	}
 	if !replicated {
-		return fmt.Errorf("the cluster cannot place all replicas of %s; add a node, or lower replicas in the plan", c.Plan.Target.Index)
+		return fmt.Errorf("the cluster cannot place all replicas of %s; add a node, or lower replicas in the plan", c.Plan.TargetLabel())
 	}
 	if f.Stale() {
 		return nil
@@ -326,7 +329,7 @@ func (c *cutover) remainder(ctx context.Context) (change stored.AliasChange, err
 		return change, err
 	}
 	if c.Pace.Retried.Load() {
-		if err := f.grant.Seal(ctx, target); err != nil {
+		if err := f.grant.Seal(ctx, f.Target.Names()...); err != nil {
 			return change, err
 		}
 	}
@@ -353,5 +356,6 @@ func (c *cutover) remainder(ctx context.Context) (change stored.AliasChange, err
 		}
 	}
 	c.handOver(lifecycle)
+	c.takeDerivedAliases()
 	return c.aliasChange(ctx)
 }

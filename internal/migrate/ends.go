@@ -26,13 +26,14 @@ type ends struct {
 
 	merge   *reshape.Merge
 	filters plan.Filters
+	derived plan.Derived // the aliases that are left out of the targets' definitions
 	states  states
 }
 
 func (m *Migration) newEnds() *ends {
 	e := &ends{
 		m: m, names: []string{m.Plan.Source}, judgement: judgement{refused: map[string]string{}, told: map[string]bool{}},
-		merge: &reshape.Merge{Target: [1]string{m.Plan.Target.Index}, Converters: map[string]*reshape.Converter{}}, filters: plan.Filters{},
+		merge: &reshape.Merge{Router: m.Plan.Router(), Converters: map[string]*reshape.Converter{}}, filters: plan.Filters{},
 	}
 	if m.record().Phase.HasCutOver() {
 		e.names = m.oldIndices()
@@ -41,6 +42,7 @@ func (m *Migration) newEnds() *ends {
 	return e
 }
 
+// target is the lead.
 func (e *ends) target() stored.Index { return e.Target.Indices[e.m.Plan.Target.Index] }
 
 // reload reads each end again, if anything in its cluster has changed.
@@ -88,12 +90,12 @@ func (e *ends) refresh(ctx context.Context) error {
 }
 
 func (e *ends) readTarget(ctx context.Context) error {
-	target, err := e.m.target.read(ctx)
+	targets, derived, err := e.m.target.read(ctx)
 	if err != nil {
 		return err
 	}
-	e.aligned = e.aligned && sameBehaviour(e.target(), target)
-	e.Target.Define(map[string]stored.Index{target.Name: target}, e.Pace)
+	e.aligned, e.derived = e.aligned && maps.EqualFunc(e.Target.Indices, targets, sameBehaviour), derived
+	e.Target.Define(targets, e.Pace)
 	return nil
 }
 
@@ -104,8 +106,10 @@ func (e *ends) readSources(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if _, joined := indices[p.Target.Index]; joined && !p.Across() {
-		return fmt.Errorf("%s is serving %s, so it is not written to; if it was added by hand, take it out", p.Target.Index, p.Source)
+	for _, target := range p.TargetNames() {
+		if _, joined := indices[target]; joined && !p.Across() {
+			return fmt.Errorf("%s is serving %s, so it is not written to; if it was added by hand, take it out", target, p.Source)
+		}
 	}
 	if len(indices) == 0 {
 		return fmt.Errorf("no index matches %q", p.Source)

@@ -78,6 +78,8 @@ type Env struct {
 	Pace  *pace.Pace
 	Lease time.Duration
 	Guard swap.Guard
+	// AliasBatch, unless 0, is how many tenants' aliases one request takes.
+	AliasBatch int
 	// Surroundings reads the templates, pipelines and policies that bear on a scene.
 	Surroundings func(context.Context, plan.Scene, *behaviour.Intent) (behaviour.Surroundings, error)
 	// Finders know of differences in behaviour that the indices' definitions do not show.

@@ -3,6 +3,7 @@ package migrate
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"esctl/internal/jsontree"
 )
@@ -18,9 +19,9 @@ type MissingCopies struct {
 // missingCopies is nil if there are none. Only writers can cause any, so it looks only after the cut-over.
 func (m *Migration) missingCopies(ctx context.Context) (missing *MissingCopies, err error) {
 	for _, query := range m.Plan.MissingCopyQueries() {
-		hits, err := m.To.FirstMatch(ctx, m.Plan.Target.Index, query)
+		hits, err := m.To.FirstMatch(ctx, strings.Join(m.Plan.TargetNames(), ","), query)
 		if err != nil {
-			return nil, fmt.Errorf("cannot check the flat copies in %s: %w", m.Plan.Target.Index, err)
+			return nil, fmt.Errorf("cannot check the flat copies in %s: %w", m.Plan.TargetLabel(), err)
 		}
 		if len(hits.Docs) > 0 {
 			return &MissingCopies{hits.Total, hits.Docs[0].ID, query}, nil

@@ -34,18 +34,18 @@ type forward struct {
 func (m *Migration) openForward(ctx context.Context, g *swap.Grant, e *ends) (*forward, error) {
 	g = g.OnTarget()
 	f := &forward{m: m, ends: e, grant: g, cache: journal.NewToken()}
-	target, err := m.target.read(ctx)
+	targets, derived, err := m.target.read(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if m.target.serves(target) {
-		return nil, m.target.servingError()
+	if err := m.target.checkNotServing(targets); err != nil {
+		return nil, err
 	}
-	if err := g.Open(ctx, target.Name); err != nil {
+	if err := g.Open(ctx, m.Plan.TargetNames()...); err != nil {
 		return nil, err
 	}
 	if m.record().Phase == journal.RolledBack {
-		if err := f.reopenTarget(ctx, target); err != nil {
+		if err := f.reopenTarget(ctx, targets, derived); err != nil {
 			return nil, err
 		}
 	}
@@ -73,8 +73,11 @@ func (m *Migration) openForward(ctx context.Context, g *swap.Grant, e *ends) (*f
 	return f, nil
 }
 
-func (f *forward) reopenTarget(ctx context.Context, target stored.Index) error {
-	if err := f.grant.Mute(ctx, map[string]stored.Index{target.Name: target}, f.m.record().Left); err != nil {
+func (f *forward) reopenTarget(ctx context.Context, targets map[string]stored.Index, derived plan.Derived) error {
+	if err := f.closeDerivedAliases(ctx, derived); err != nil {
+		return err
+	}
+	if err := f.grant.Mute(ctx, targets, f.m.record().Left); err != nil {
 		return err
 	}
 	err := f.m.journal.Advance(ctx, journal.Copied, func(r *journal.Record) {
@@ -91,13 +94,23 @@ func (f *forward) reload(ctx context.Context) error {
 	if err := f.ends.reload(ctx); err != nil {
 		return err
 	}
-	if f.m.target.serves(f.ends.target()) {
-		return f.m.target.servingError()
+	if err := f.m.target.checkNotServing(f.ends.Target.Indices); err != nil {
+		return err
 	}
 	if err := f.keepReadAliasWhole(ctx); err != nil {
 		return err
 	}
 	return f.keepAligned(ctx)
+}
+
+// eachTarget takes a step on each of the targets as last read, until one fails.
+func (f *forward) eachTarget(ctx context.Context, step func(context.Context, stored.Index) error) error {
+	for _, name := range f.ends.Target.Names() {
+		if err := step(ctx, f.ends.Target.Indices[name]); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // publish hands the progress to the journal, and lists the rejections for the user.
@@ -124,7 +137,7 @@ func (f *forward) reconcile(ctx context.Context, target verify.Extent) error {
 		record.Sources = nil // nothing says what the target has
 	}
 	if len(target.Ranges) > 0 {
-		f.Pace.Note("This machine has no cache of what %s holds, so both sides are read.", record.Target)
+		f.Pace.Note("This machine has no cache of what %s holds, so both sides are read.", f.m.Plan.TargetLabel())
 	}
 	if name := readAliasOn(record, f.ends.target()); name != "" {
 		f.Pace.Note("Until that is done, the readers of %s see no new writes.", name)
@@ -152,7 +165,12 @@ func (f *forward) reconcile(ctx context.Context, target verify.Extent) error {
 
 // checkUnused comes before anything that would overwrite what others have written to the target.
 func (f *forward) checkUnused() error {
-	return plan.CheckUnaliased(f.ends.target(), f.m.harmlessAliases(f.ends.target())...)
+	for _, name := range f.Target.Names() {
+		if err := plan.CheckUnaliased(f.Target.Indices[name], f.m.harmlessAliases(f.Target.Indices[name])...); err != nil {
+			return err
+		}
+	}
+	return checkLatched(f.m.record(), f.ends.derived)
 }
 
 // repairListed mends the differences that the last verification listed.

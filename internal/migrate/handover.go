@@ -14,8 +14,7 @@ import (
 // which the journal holds until they are taken.
 
 // withdrawPolicy takes from the target a policy that it came with, or that an earlier release let it be given.
-func (f *forward) withdrawPolicy(ctx context.Context) error {
-	target := f.ends.target()
+func (f *forward) withdrawPolicy(ctx context.Context, target stored.Index) error {
 	setting, policy := f.ends.around.PolicyOf(target)
 	if policy == "" {
 		return nil
@@ -26,12 +25,11 @@ func (f *forward) withdrawPolicy(ctx context.Context) error {
 
 // prepareForPolicy gives the target the settings that go with its policy, and do nothing without one. The steps
 // after the swap must not fail, so this is where a setting that the cluster does not know is refused.
-func (f *forward) prepareForPolicy(ctx context.Context) error {
+func (f *forward) prepareForPolicy(ctx context.Context, target stored.Index) error {
 	intent, err := f.ends.intended()
 	if err != nil {
 		return err
 	}
-	target := f.ends.target()
 	l := intent.Lifecycle(f.ends.around, target.Name)
 	settings := stored.Settings{}
 	for name, value := range l.Preparation(target) {
@@ -48,10 +46,7 @@ func (f *forward) prepareForPolicy(ctx context.Context) error {
 
 // handOver has the policy follow the aliases to the target, and return with them.
 func (c *cutover) handOver(l behaviour.Lifecycle) {
-	s, target := c.swap, c.forward.ends.target()
-	onTarget := func(setting, value string) {
-		s.After = append(s.After, journal.Step{Indices: []string{target.Name}, Setting: setting, Value: value, Remote: c.Plan.Across()})
-	}
+	s := c.swap
 	for _, policy := range slices.Compact(slices.Sorted(maps.Values(l.Old))) {
 		managed := slices.DeleteFunc(slices.Sorted(maps.Keys(l.Old)), func(index string) bool { return l.Old[index] != policy })
 		if s.Backup != "" { // which was made without it
@@ -60,6 +55,16 @@ func (c *cutover) handOver(l behaviour.Lifecycle) {
 			s.After = append(s.After, journal.Step{Indices: managed, Setting: l.Setting})
 		}
 		s.Reopen = append(s.Reopen, journal.Step{Indices: managed, Setting: l.Setting, Value: policy})
+	}
+	for _, name := range c.Plan.TargetNames() {
+		c.givePolicy(c.forward.Target.Indices[name])
+	}
+}
+
+func (c *cutover) givePolicy(target stored.Index) {
+	s, l := c.swap, c.forward.ends.intent.Lifecycle(c.forward.ends.around, target.Name)
+	onTarget := func(setting, value string) {
+		s.After = append(s.After, journal.Step{Indices: []string{target.Name}, Setting: setting, Value: value, Remote: c.Plan.Across()})
 	}
 	preparation := l.Preparation(target)
 	for _, setting := range slices.Sorted(maps.Keys(preparation)) {
@@ -72,14 +77,16 @@ func (c *cutover) handOver(l behaviour.Lifecycle) {
 
 // handBack takes the policy off the target. The old indices get theirs back as they are reopened.
 func (r *rollback) handBack() {
-	target := r.ends.target()
-	if setting, policy := r.ends.around.PolicyOf(target); policy != "" {
-		r.swap.After = append(r.swap.After, journal.Step{Indices: []string{target.Name}, Setting: setting, Remote: r.Plan.Across()})
+	for _, name := range r.ends.Target.Names() {
+		target := r.ends.Target.Indices[name]
+		if setting, policy := r.ends.around.PolicyOf(target); policy != "" {
+			r.swap.After = append(r.swap.After, journal.Step{Indices: []string{target.Name}, Setting: setting, Remote: r.Plan.Across()})
+		}
 	}
 }
 
 // policyChange is the difference that a rollback makes if the target's policy has been changed since the cut-over.
-func (r *rollback) policyChange(intent *behaviour.Intent) behaviour.Differences {
+func (r *rollback) policyChange(intent *behaviour.Intent, target stored.Index) behaviour.Differences {
 	around := r.ends.around
 	around.Managed = map[string]behaviour.Managed{}
 	maps.Copy(around.Managed, r.ends.around.Managed)
@@ -88,6 +95,6 @@ func (r *rollback) policyChange(intent *behaviour.Intent) behaviour.Differences 
 			around.Managed[step.Indices[i]] = behaviour.Managed{Policy: step.Value}
 		}
 	}
-	_, current := around.PolicyOf(r.ends.target())
-	return intent.Lifecycle(around, r.Plan.Target.Index).Back(current)
+	_, current := around.PolicyOf(target)
+	return intent.Lifecycle(around, target.Name).Back(current)
 }

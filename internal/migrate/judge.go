@@ -117,11 +117,14 @@ func (e *ends) lookAtTarget(following bool) error {
 	if err != nil {
 		return err
 	}
-	gaps, found := intent.Compare(behaviour.Of(e.target()), behaviour.Loading)
-	for _, g := range gaps {
-		found = append(found, intent.Pending(g, following)...)
+	e.built = nil
+	for _, name := range e.Target.Names() {
+		gaps, found := intent.Compare(behaviour.Of(e.Target.Indices[name]), behaviour.Loading)
+		e.built = append(e.built, found...)
+		for _, g := range gaps {
+			e.built = append(e.built, intent.Pending(g, following)...)
+		}
 	}
-	e.built = found
 	return nil
 }
 

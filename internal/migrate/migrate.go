@@ -73,7 +73,7 @@ func (m *Migration) load(ctx context.Context) (err error) {
 		return err
 	}
 	if !m.target.signed(*target) {
-		return m.target.servingError()
+		return m.target.servingError(target.Name)
 	}
 	m.journal.Note(func(r *journal.Record) { r.Phase, r.PlanDigest = journal.CleanedUp, m.Plan.Digest() })
 	return nil
@@ -152,7 +152,10 @@ func (m *Migration) holdAs(ctx context.Context, lease journal.Lease, work func(c
 				return err
 			}
 		}
-		err := work(ctx, g)
+		err := m.moveTrailing(ctx, g)
+		if err == nil {
+			err = work(ctx, g)
+		}
 		if err != nil && ctx.Err() != nil && !errors.Is(context.Cause(ctx), journal.ErrTakenOver) {
 			return errInterrupted
 		}

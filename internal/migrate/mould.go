@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"slices"
 
 	"esctl/internal/jsontree"
 	"esctl/internal/migrate/access"
@@ -15,25 +16,28 @@ import (
 // that is cloned from it gets none of their settings, fields or aliases.
 func (t *target) mould() string { return stored.HelperPrefix + "mould." + t.journal.ID() }
 
-func (t *target) needsMould(intent *behaviour.Intent, around behaviour.Surroundings) bool {
-	return len(intent.Meddling(around.Templates[t.plan.Target.Index])) > 0
+// moulded lists the targets that need one.
+func (t *target) moulded(intent *behaviour.Intent, around behaviour.Surroundings) []string {
+	return slices.DeleteFunc(t.plan.TargetNames(), func(name string) bool { return len(intent.Meddling(around.Templates[name])) == 0 })
 }
 
 // permitMould establishes the rights that only such a target takes.
 func (t *target) permitMould(ctx context.Context, e *ends) error {
 	intent, err := e.intended()
-	if err != nil || !t.needsMould(intent, e.around) {
+	if err != nil {
 		return err
 	}
-	if err := t.To.Permit(ctx, access.ForMould(t.plan.Target.Index)); err != nil {
-		return fmt.Errorf("an index template matches %s, so it must be cloned from an empty index, unless you choose another name; %w", t.plan.Target.Index, err)
+	for _, name := range t.moulded(intent, e.around) {
+		if err := t.To.Permit(ctx, access.ForMould(name)); err != nil {
+			return fmt.Errorf("an index template matches %s, so it must be cloned from an empty index, unless you choose another name; %w", name, err)
+		}
 	}
 	return nil
 }
 
-func (t *target) createFromMould(ctx context.Context, d behaviour.Definition) error {
+func (t *target) createFromMould(ctx context.Context, name string, d behaviour.Definition) error {
 	const hidden, tiers = "index.hidden", "index.routing.allocation.include._tier_preference"
-	name, inMould := t.plan.Target.Index, maps.Clone(d.Settings)
+	inMould := maps.Clone(d.Settings)
 	inMould[hidden], inMould[stored.WriteBlockSetting] = jsontree.NewBool(true), jsontree.NewBool(true)
 	if err := t.To.Cluster.CreateIndex(ctx, t.mould(), inMould, d.Mappings); err != nil {
 		return err

@@ -12,7 +12,7 @@ import (
 // permit establishes that this user can see a command through, and undo it.
 func (m *Migration) permit(ctx context.Context, command access.Command) error {
 	p, record := m.Plan, m.record()
-	names := access.Names{Sources: m.oldIndices(), Target: p.Target.Index, Alias: p.Alias}
+	names := access.Names{Sources: m.oldIndices(), Target: p.Target.Index, Others: p.TargetNames()[1:], Alias: p.Alias}
 	if !record.Phase.HasCutOver() {
 		names.Source = p.Source
 	}
@@ -54,9 +54,17 @@ func (m *Migration) movingAliases(ctx context.Context) (moving []string) {
 	indices, _ := end.Cluster.RawIndices(ctx, serving)
 	for _, index := range indices {
 		for name := range index.Aliases {
-			if !slices.Contains(m.Plan.LeaveAliases, name) && !slices.Contains(moving, name) {
+			if name = m.Plan.Directory().StandIn(name); !slices.Contains(m.Plan.LeaveAliases, name) && !slices.Contains(moving, name) {
 				moving = append(moving, name)
 			}
+		}
+	}
+	if d := m.Plan.Directory(); d != nil {
+		moving = append(moving, d.StandIn(d.AliasPattern()))
+	}
+	for _, part := range m.Plan.Targets {
+		if part.Alias != "" {
+			moving = append(moving, part.Alias)
 		}
 	}
 	if name := m.Plan.ReadAlias; name != "" && !slices.Contains(moving, name) {

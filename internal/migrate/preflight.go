@@ -25,6 +25,9 @@ func (r *run) checkCluster(ctx context.Context) (docs int64, err error) {
 	if err := r.Plan.CheckVacant(ctx, r.To.Cluster); err != nil {
 		return 0, err
 	}
+	if err := r.Plan.CheckAliasesVacant(ctx, r.To.Cluster, e.Source.Names()); err != nil {
+		return 0, err
+	}
 	if err := e.judge(ctx, behaviour.Planning); err != nil {
 		return 0, err
 	}
@@ -53,7 +56,7 @@ func (r *run) checkCluster(ctx context.Context) (docs int64, err error) {
 		return 0, fmt.Errorf("the target's tier and allocation filters allow none of the %s; change index.routing.allocation in the plan",
 			words.Count(len(disks), "data node"))
 	}
-	if err := checkRoom(allowed, bytes, r.Plan.Target.Shards, r.Plan.Target.Replicas); err != nil {
+	if err := checkRoom(allowed, bytes, r.Plan.Shards(), r.Plan.Target.Replicas); err != nil {
 		return 0, err
 	}
 	if err := e.Source.CheckSeen(ctx); err != nil {
@@ -69,6 +72,11 @@ func (r *run) preflight(ctx context.Context, g *swap.Grant) (*forward, error) {
 		err := r.journal.Advance(ctx, journal.Preflight, func(record *journal.Record) {
 			record.Source, record.Alias, record.PlanDigest, record.Adopted = p.Source, p.Alias, p.Digest(), p.Adopt
 			record.Signature, record.Total = r.target.signaturePrefix()+journal.NewToken(), r.total
+			unmade := map[string]string{}
+			for _, name := range p.TargetNames() {
+				unmade[name] = ""
+			}
+			record.SetTargets(unmade)
 		})
 		if err != nil {
 			return nil, err

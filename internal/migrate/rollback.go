@@ -46,7 +46,7 @@ func (m *Migration) PreviewRollback() (Swap, error) {
 	case last == nil || last.Next == journal.Copied:
 		return Swap{}, errors.New("there has been no cut-over to roll back; to give the migration up, use esctl migrate abort")
 	}
-	result := m.describe([]string{m.Plan.Target.Index}, m.oldIndices(), last.Added)
+	result := m.describe(m.Plan.TargetNames(), m.oldIndices(), last.Added)
 	result.AlreadyDone, result.Lost = record.Phase == journal.RolledBack, len(last.Lost)
 	if record.Across() {
 		result.Cluster = m.From.Info.Identity()
@@ -114,6 +114,7 @@ func (r *rollback) open(ctx context.Context, g *swap.Grant) (err error) {
 	if r.into, err = r.chooseInto(); err != nil {
 		return err
 	}
+	r.recallTenants()
 	old := r.ends.Source
 	inverse := reshape.Unmerge{Merge: r.ends.merge, Into: r.into, Piped: func(index string) bool {
 		return cmp.Or(old.Indices[index].Settings.Text(finalPipelineSetting), noPipeline) != noPipeline
@@ -290,7 +291,10 @@ func (r *rollback) remainder(ctx context.Context) (change stored.AliasChange, er
 	}
 	r.swap.Old = r.record().Sources
 	r.handBack()
-	return r.aliasChange()
+	if change, err = r.aliasChange(); err == nil {
+		r.takeDerivedAliases(change)
+	}
+	return change, err
 }
 
 func (r *rollback) checkBehaviour(ctx context.Context) error {
@@ -305,7 +309,7 @@ func (r *rollback) checkBehaviour(ctx context.Context) error {
 
 // checkAliases also refuses an alias that has gained an index, whose documents would be left out.
 func (r *rollback) checkAliases(ctx context.Context) error {
-	joined, err := swap.Others(ctx, r.To.Cluster, r.Plan.Alias, append(slices.Clip(r.cutover.Others), r.Plan.Target.Index))
+	joined, err := swap.Others(ctx, r.To.Cluster, r.Plan.Alias, slices.Concat(r.cutover.Others, r.Plan.TargetNames()))
 	if err == nil && len(joined) == 0 && r.Plan.Across() {
 		joined, err = swap.Others(ctx, r.From.Cluster, r.Plan.Alias, r.oldIndices())
 	}
@@ -321,7 +325,17 @@ func (r *rollback) checkAliases(ctx context.Context) error {
 
 // aliasChange undoes the cut-over's.
 func (r *rollback) aliasChange() (change stored.AliasChange, err error) {
-	p, target := r.Plan, r.ends.target()
+	for _, name := range r.ends.Target.Names() {
+		if change, err = r.leave(r.ends.Target.Indices[name], change); err != nil {
+			return change, err
+		}
+	}
+	return r.withListedTenants(change), nil
+}
+
+// leave adds one target's aliases to a change.
+func (r *rollback) leave(target stored.Index, change stored.AliasChange) (stored.AliasChange, error) {
+	p := r.Plan
 	if _, serves := target.Aliases[p.Alias]; !serves && target.Name != p.Alias {
 		return change, fmt.Errorf("%s no longer points at %s, so there is nothing to roll back", p.Alias, target.Name)
 	}
@@ -339,6 +353,9 @@ func (r *rollback) aliasChange() (change stored.AliasChange, err error) {
 			return change, fmt.Errorf("cannot roll back: since the cut-over, %s has been rolled over and no longer writes to %s; plan a new migration instead", name, target.Name)
 		}
 		change.Remove = append(change.Remove, stored.AliasLink{Index: target.Name, Name: name})
+		if slices.ContainsFunc(change.Add, named) { // from another target
+			continue
+		}
 		links, err := p.CarryAliasBack(oldLinks(r.record(), name, r.into), added, target.Aliases[name])
 		if err != nil {
 			return change, err

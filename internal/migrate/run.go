@@ -19,6 +19,7 @@ const followInterval = 500 * time.Millisecond
 // Copy is the result of Run.
 type Copy struct {
 	Target     string  `json:"target"`
+	Targets    int     `json:"targets"`   // of which that is the first
 	Docs       int64   `json:"documents"` // in the target
 	Written    int64   `json:"written"`   // by this run
 	Seconds    float64 `json:"seconds"`
@@ -35,7 +36,7 @@ type Copy struct {
 // With follow it keeps doing so until ctx ends or another command takes over.
 func (m *Migration) Run(ctx context.Context, follow bool) (Copy, error) {
 	started := time.Now()
-	r := &run{Migration: m, result: Copy{Target: m.Plan.Target.Index}}
+	r := &run{Migration: m, result: Copy{Target: m.Plan.Target.Index, Targets: len(m.Plan.Parts())}}
 	if record := m.record(); record.Phase.HasCutOver() && !record.Unsettled() {
 		r.result.AlreadyDone = true
 		return r.result, cmp.Or(m.checkPlan(), m.checkNotStranded(ctx))
@@ -202,7 +203,7 @@ func (r *run) follow(ctx context.Context, f *forward) error {
 	r.following = true
 	err := r.journal.UpdateLease(ctx, func(lease *journal.Lease) { lease.Following = true })
 	if err == nil {
-		r.Pace.Note("%s is in step, and is kept so. Cut over from another terminal, or stop with Ctrl-C.", r.result.Target)
+		r.Pace.Note("%s is in step, and is kept so. Cut over from another terminal, or stop with Ctrl-C.", r.Plan.TargetLabel())
 	}
 	for err == nil {
 		if err = cmp.Or(parallel.Sleep(ctx, followInterval), r.Pace.AwaitResume(ctx)); err == nil {

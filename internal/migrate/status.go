@@ -39,6 +39,9 @@ type Status struct {
 	Total   int64 `json:"total"`
 	// Lag counts the source's creates, updates and deletes that have not been applied.
 	Lag int64 `json:"lag"`
+	// Targets has a row for each, if there are several. Trailing says that some tenants' aliases lead to blocked indices.
+	Targets  []TargetStatus `json:"targets,omitzero"`
+	Trailing bool           `json:"aliases_trailing,omitzero"`
 	// MissingCopies is set after the cut-over, if a writer leaves out flat copies.
 	MissingCopies *MissingCopies `json:"missing_copies,omitzero"`
 	Losses
@@ -54,6 +57,7 @@ func summarize(r journal.Record) Status {
 	if s.Running = r.Lease.Fresh() && !folder.Abandoned(r.Lease.Folder); s.Running {
 		s.Holder, s.Following, s.Waiting = r.Lease.Command+", as "+r.Lease.Process, r.Lease.Following, r.Lease.Waiting
 	}
+	s.Trailing = r.Trailing()
 	s.AfterSwapDue = r.LastSwap != nil && r.LastSwap.Hook == journal.HookDue && r.LastSwap.Next == r.Phase
 	return s
 }
@@ -90,6 +94,9 @@ func (m *Migration) Status(ctx context.Context) (Status, error) {
 		return s, err
 	}
 	s.Source, s.Alias, s.Losses = m.Plan.Source, m.Plan.Alias, m.losses(record.Losses)
+	if s.Targets, err = m.targetStatuses(ctx); err != nil {
+		return s, err
+	}
 	if !s.Swapping && s.Phase.HasCutOver() {
 		if s.MissingCopies, err = m.missingCopies(ctx); err != nil {
 			return s, err
@@ -98,13 +105,13 @@ func (m *Migration) Status(ctx context.Context) (Status, error) {
 	if s.Swapping || s.Phase != journal.Copying && s.Phase != journal.Copied {
 		return s, m.checkNotStranded(ctx)
 	}
-	target, err := m.target.read(ctx)
+	targets, _, err := m.target.read(ctx)
 	if err != nil {
 		return s, err
 	}
-	if m.target.serves(target) { // as it may have been since the record was read
+	if serving := m.target.checkNotServing(targets); serving != nil { // as it may have been since the record was read
 		if err := m.load(ctx); err != nil || !m.record().Phase.HasCutOver() {
-			return s, cmp.Or(err, m.target.servingError())
+			return s, cmp.Or(err, serving)
 		}
 		return m.Status(ctx)
 	}
@@ -118,7 +125,7 @@ func (m *Migration) Status(ctx context.Context) (Status, error) {
 	}
 	s.Lag = lag(points, record.Sources)
 	if s.Total, err = source.Count(ctx); err == nil && s.Phase == journal.Copied {
-		s.Copied, err = m.To.Cluster.CountDocs(ctx, target.Name)
+		s.Copied, err = m.To.Cluster.CountDocs(ctx, m.Plan.TargetNames()...)
 	}
 	return s, err
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"esctl/internal/cluster"
 	"esctl/internal/migrate/journal"
@@ -11,15 +12,21 @@ import (
 
 // successor is what has become of the target since the cut-over.
 type successor struct {
-	exists    bool // the target does
-	succeeded bool // the alias leads to it, or on from it by a rollover or a later migration
+	exists    bool // one of the targets does
+	succeeded bool // the alias leads to each, or on from it by a rollover or a later migration
 	vacant    bool // nothing has the alias's name
 }
 
 func (m *Migration) readSuccessor(ctx context.Context) (s successor, err error) {
-	target, err := m.To.Cluster.LookUp(ctx, m.Plan.Target.Index)
-	if s.exists = m.target.owns(target); err != nil {
-		return s, err
+	targets, owned := m.Plan.TargetNames(), map[string]bool{}
+	for _, name := range targets {
+		target, err := m.To.Cluster.LookUp(ctx, name)
+		if err != nil {
+			return s, err
+		}
+		if m.target.owns(target) {
+			s.exists, owned[name] = true, true
+		}
 	}
 	members, err := m.To.Cluster.RawIndices(ctx, m.Plan.Alias)
 	if s.vacant = cluster.IsNotFound(err); s.vacant {
@@ -27,13 +34,17 @@ func (m *Migration) readSuccessor(ctx context.Context) (s successor, err error) 
 	}
 	s.vacant = m.Plan.Across() // the old indices have kept the name on theirs
 	s.succeeded = s.exists && m.Plan.Target.Index == m.Plan.Alias
+	serving := 0
 	for name, member := range members {
 		_, aliased := member.Aliases[m.Plan.Alias] // and not an index that a writer made under that name
 		if _, old := m.record().Sources[name]; aliased && (!old || m.Plan.Across()) && err == nil {
 			err = member.ParseMapping()
-			s.succeeded = s.succeeded || s.exists || name != m.Plan.Target.Index && signatureOf(member) != ""
+			if len(owned) == len(targets) || owned[name] || !slices.Contains(targets, name) && signatureOf(member) != "" {
+				serving++
+			}
 		}
 	}
+	s.succeeded = serving >= len(targets)
 	return s, err
 }
 
@@ -50,7 +61,7 @@ func (m *Migration) checkNotStranded(ctx context.Context) error {
 		return err
 	}
 	message := fmt.Sprintf("the target %s was deleted after the cut-over, and the writes since then with it; the old indices are as they were then\n"+
-		"To serve those again, run esctl migrate abort", m.Plan.Target.Index)
+		"To serve those again, run esctl migrate abort", m.Plan.TargetLabel())
 	if !s.vacant {
 		message += fmt.Sprintf(". First free the name %s, which a writer may have given to a new index", m.Plan.Alias)
 	}
@@ -62,7 +73,7 @@ func (m *Migration) checkSucceeded(ctx context.Context) error {
 	s, err := m.readSuccessor(ctx)
 	if err == nil && !s.succeeded {
 		return fmt.Errorf("%s no longer leads to %s, so the old indices may be the last copy and are not deleted; see esctl migrate status",
-			m.Plan.Alias, m.Plan.Target.Index)
+			m.Plan.Alias, m.Plan.TargetLabel())
 	}
 	return err
 }

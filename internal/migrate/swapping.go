@@ -36,7 +36,12 @@ type Swap struct {
 func (m *Migration) describe(from, to []string, added []stored.AliasLink) Swap {
 	result := Swap{Alias: m.Plan.Alias, Aliases: []string{m.Plan.Alias}, From: from, To: to, Cluster: m.Plan.Destination()}
 	for _, link := range added {
-		result.Aliases = append(result.Aliases, link.Name)
+		if !m.Plan.IsTenants(link.Alias) {
+			result.Aliases = append(result.Aliases, link.Name)
+		}
+	}
+	if d := m.Plan.Directory(); d != nil {
+		result.Aliases = append(result.Aliases, d.AliasPattern())
 	}
 	slices.Sort(result.Aliases)
 	result.Aliases = slices.Compact(result.Aliases)
@@ -109,6 +114,9 @@ func (s *swapping) blockAndSwap(ctx context.Context, leaving *verify.Side, limit
 		}
 		return s.swap.Commit(ctx, change)
 	})
+	if err == nil {
+		err = s.moveTrailing(ctx, s.swap.Grant())
+	}
 	s.Pace.Urgent.Store(false)
 	if s.blocked = time.Since(s.swap.BlockedAt); err == nil {
 		s.moveWriters(ctx)
@@ -132,7 +140,7 @@ func (s *swapping) checkCounts(ctx context.Context, forward *verify.Link, lost i
 		return 0, err
 	}
 	if sourceDocs, s.docs, err = forward.Counts(ctx); err == nil && sourceDocs-int64(lost) != s.docs {
-		err = fmt.Errorf("the source holds %s but %s holds %s", words.Count(sourceDocs-int64(lost), "document"), s.Plan.Target.Index, words.Number(s.docs))
+		err = fmt.Errorf("the source holds %s but %s holds %s", words.Count(sourceDocs-int64(lost), "document"), s.Plan.TargetLabel(), words.Number(s.docs))
 	}
 	return sourceDocs, err
 }
@@ -142,6 +150,12 @@ func (s *swapping) checkCounts(ctx context.Context, forward *verify.Link, lost i
 func (s *swapping) outcome(ctx context.Context, err error) error {
 	if s.swap == nil || !s.swap.Landed() {
 		return err
+	}
+	if s.record().Trailing() && !errors.Is(err, journal.ErrTakenOver) && ctx.Err() == nil {
+		err = s.hold(ctx, "a move of aliases", func(context.Context, *swap.Grant) error { return nil }) // which begins with those that trail
+	}
+	if s.record().Trailing() {
+		return fmt.Errorf("%s has moved, but some tenants' aliases still lead to blocked indices, so their writes are refused; run this command again: %w", s.Plan.Alias, err)
 	}
 	if record := s.record(); err != nil && record.Unsettled() && !errors.Is(err, journal.ErrTakenOver) {
 		if len(record.Undo) > 0 { // until then, the side that serves may have no lifecycle policy

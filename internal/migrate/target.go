@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"esctl/internal/jsontree"
@@ -13,6 +14,7 @@ import (
 	"esctl/internal/migrate/journal"
 	"esctl/internal/migrate/plan"
 	"esctl/internal/migrate/swap"
+	"esctl/internal/parallel"
 	"esctl/internal/stored"
 	"esctl/internal/words"
 )
@@ -22,9 +24,11 @@ const (
 	durabilitySetting    = "index.translog.durability"
 	finalPipelineSetting = "index.final_pipeline"
 	noPipeline           = "_none"
+
+	targetWorkers = 4 // how many targets are dealt with at once
 )
 
-// target is the index that a plan fills: how it is made, recognised, and readied to serve.
+// target is the indices that a plan fills: how they are made, recognised, and readied to serve.
 type target struct {
 	Env
 	plan    *plan.Plan
@@ -60,36 +64,51 @@ func (t *target) signedMapping(intent *behaviour.Intent) *jsontree.Node {
 }
 
 func (t *target) create(ctx context.Context, intent *behaviour.Intent, around behaviour.Surroundings) error {
-	planned := t.plan.Target
+	workers := targetWorkers
+	if len(t.moulded(intent, around)) > 0 { // there is one mould at a time
+		workers = 1
+	}
+	err := parallel.Each(ctx, t.plan.Parts(), workers, func(ctx context.Context, part plan.Part) error { return t.createPart(ctx, part, intent, around) })
+	if err != nil {
+		return err
+	}
+	created, _, err := t.read(ctx)
+	if err != nil {
+		return err
+	}
+	uuids := map[string]string{}
+	for name, index := range created {
+		// A template may have added what no source is allowed either.
+		if err := plan.CheckTarget(index, t.To.Info.Engine); err != nil {
+			return fmt.Errorf("the target cannot be verified, because of the plan or an index template: %w", err)
+		}
+		uuids[name] = index.UUID()
+	}
+	t.journal.Note(func(r *journal.Record) { r.SetTargets(uuids) })
+	return nil
+}
+
+func (t *target) createPart(ctx context.Context, planned plan.Part, intent *behaviour.Intent, around behaviour.Surroundings) error {
 	d := behaviour.Definition{Settings: maps.Clone(intent.Loading.Settings), Mappings: t.signedMapping(intent)}
 	d.Settings["index.number_of_shards"] = jsontree.NewInt(int64(planned.Shards))
 	maps.Copy(d.Settings, loadingSettings())
 	maps.Copy(d.Settings, around.Unmanaged())
 	maps.Copy(d.Settings, plan.KeepWhole(d.Settings, d.Mappings, t.To.Info.Engine))
 	build := func() error {
-		if t.needsMould(intent, around) {
-			return t.createFromMould(ctx, d)
+		if slices.Contains(t.moulded(intent, around), planned.Index) {
+			return t.createFromMould(ctx, planned.Index, d)
 		}
 		return t.To.Cluster.CreateIndex(ctx, planned.Index, d.Settings, d.Mappings)
 	}
 
 	err := build()
 	if err != nil && strings.Contains(err.Error(), "awareness attributes") { // the cluster wants a copy in every zone
-		d.Settings[replicasSetting] = jsontree.NewInt(int64(planned.Replicas))
+		d.Settings[replicasSetting] = jsontree.NewInt(int64(t.plan.Target.Replicas))
 		err = build()
 	}
 	if err != nil {
 		return fmt.Errorf("cannot create the target: %w", err)
 	}
-	created, err := t.read(ctx)
-	if err != nil {
-		return err
-	}
-	// A template may have added what no source is allowed either.
-	if err := plan.CheckTarget(created, t.To.Info.Engine); err != nil {
-		return fmt.Errorf("the target cannot be verified, because of the plan or an index template: %w", err)
-	}
-	t.journal.Note(func(r *journal.Record) { r.TargetUUID = created.UUID() })
 	return nil
 }
 
@@ -98,15 +117,29 @@ func (t *target) owns(index *stored.Index) bool {
 	if index == nil || record.Signature == "" {
 		return false
 	}
-	if record.TargetUUID != "" {
-		return index.UUID() == record.TargetUUID
+	if uuid := record.UUIDOf(index.Name); uuid != "" {
+		return index.UUID() == uuid
 	}
 	return signatureOf(*index) == record.Signature
 }
 
-// read reads the target, which must be the very index that this migration made or adopted.
-func (t *target) read(ctx context.Context) (stored.Index, error) {
-	name := t.plan.Target.Index
+// read reads the targets. Their derived aliases come apart, as whole they would take too much memory.
+func (t *target) read(ctx context.Context) (map[string]stored.Index, plan.Derived, error) {
+	var mu sync.Mutex
+	targets, derived := map[string]stored.Index{}, plan.Derived{}
+	return targets, derived, parallel.Each(ctx, t.plan.TargetNames(), targetWorkers, func(ctx context.Context, name string) error {
+		index, err := t.readOne(ctx, name)
+		taken := t.plan.Directory().TakeDerived(&index)
+		mu.Lock()
+		defer mu.Unlock()
+		targets[name] = index
+		maps.Copy(derived, taken)
+		return err
+	})
+}
+
+// readOne reads a target, which must be the very index that this migration made or adopted.
+func (t *target) readOne(ctx context.Context, name string) (stored.Index, error) {
 	index, err := t.To.Cluster.LookUp(ctx, name)
 	switch {
 	case err != nil:
@@ -130,9 +163,19 @@ func (t *target) serves(index stored.Index) bool {
 	return has(t.plan.Alias) || slices.ContainsFunc(t.plan.Fields.Aliases, has)
 }
 
-func (t *target) servingError() error {
+// checkNotServing refuses targets of which one serves.
+func (t *target) checkNotServing(targets map[string]stored.Index) error {
+	for _, name := range t.plan.TargetNames() {
+		if t.serves(targets[name]) {
+			return t.servingError(name)
+		}
+	}
+	return nil
+}
+
+func (t *target) servingError(name string) error {
 	return fmt.Errorf("%s is serving: it is behind %s or another of the source's aliases, though no cut-over of this plan is on record, so esctl leaves it alone",
-		t.plan.Target.Index, t.plan.Alias)
+		name, t.plan.Alias)
 }
 
 // finishLoading gives the target its planned settings, and reports whether all its replicas are in place.
@@ -141,18 +184,27 @@ func (t *target) finishLoading(ctx context.Context, g *swap.Grant, e *ends) (rep
 	if err != nil {
 		return false, err
 	}
-	name, planned := t.plan.Target.Index, intent.Serving.Settings
+	names, planned := t.plan.TargetNames(), intent.Serving.Settings
 	settings := loadingSettings()
 	for setting := range settings {
 		settings[setting] = planned[setting]
 	}
 	settings[replicasSetting] = jsontree.NewInt(int64(t.plan.Target.Replicas))
-	if err := t.To.Cluster.Refresh(ctx, name); err != nil {
+	if err := t.To.Cluster.Refresh(ctx, names...); err != nil {
 		return false, err
 	}
-	if err := g.PutSettings(ctx, settings, name); err != nil {
+	if err := g.PutSettings(ctx, settings, names...); err != nil {
 		return false, err
 	}
+	for _, name := range names {
+		if replicated, err = t.awaitReplicas(ctx, name); !replicated {
+			break
+		}
+	}
+	return replicated, err
+}
+
+func (t *target) awaitReplicas(ctx context.Context, name string) (replicated bool, err error) {
 	const idleChecks = 3 // with nothing on its way, a replica that is unassigned will stay so
 	for checks, idle := 0, 0; idle < idleChecks; checks++ {
 		health, err := t.To.Cluster.AwaitHealth(ctx, name, "green", time.Second)

@@ -28,7 +28,7 @@ func Unblock(ctx context.Context, env Env, name string) (Unblocked, error) {
 	elsewhere := keptElsewhere(records, name)
 	records = slices.DeleteFunc(records, func(r journal.Record) bool { return r.Phase == journal.Incoming })
 	at := slices.IndexFunc(records, func(r journal.Record) bool {
-		return r.Swap != nil && (r.Alias == name || r.Target == name || slices.Contains(r.Blocked(), name))
+		return r.Swap != nil && (r.Alias == name || slices.Contains(r.TargetNames(), name) || slices.Contains(r.Blocked(), name))
 	})
 	if at < 0 {
 		at = slices.IndexFunc(records, func(r journal.Record) bool { return involves(r, name) })

@@ -54,7 +54,7 @@ type differences struct {
 
 func (m *Migration) newDifferences() *differences {
 	return &differences{
-		Verification: &Verification{Source: m.Plan.Source, Target: m.Plan.Target.Index, Phase: m.record().Phase},
+		Verification: &Verification{Source: m.Plan.Source, Target: m.Plan.TargetLabel(), Phase: m.record().Phase},
 		list:         folder.NewList[verify.Difference](m.folder, folder.DifferencesFile), path: m.folder.Path(folder.DifferencesFile),
 	}
 }

@@ -1,6 +1,7 @@
 package reshape
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -9,23 +10,34 @@ import (
 
 // Change says what becomes of a source's documents. It is safe for concurrent use.
 type Change interface {
-	// Route names the indices that must hold a copy of source: none, one or several. held is what the
+	// Route names the places that must hold a copy of source: none, one or several. held is what the
 	// targets hold under its id now, if that is known.
-	Route(source stored.Doc, held []stored.Doc) (targets []string, err error)
+	Route(source stored.Doc, held []stored.Doc) ([]Place, error)
+	// SourceRouting is the routing that a copy's source would have.
+	SourceRouting(held stored.Doc) string
 	// Append appends the body of source's copy in target, on one line.
 	Append(out []byte, source stored.Doc, target string) ([]byte, error)
 	// Same reports whether held's body is as good as that.
 	Same(source, held stored.Doc) bool
 }
 
-// Merge sends every document to one index, in the new shape.
+// Merge sends every document where its router says, in the new shape.
 type Merge struct {
-	Target     [1]string
+	Router     Router
 	Converters map[string]*Converter // by source index
 }
 
 // Route implements Change.
-func (m *Merge) Route(stored.Doc, []stored.Doc) ([]string, error) { return m.Target[:], nil }
+func (m *Merge) Route(source stored.Doc, _ []stored.Doc) ([]Place, error) {
+	place, err := m.Router.Place(source)
+	if err != nil || place.Index == "" {
+		return nil, err
+	}
+	return []Place{place}, nil
+}
+
+// SourceRouting implements Change.
+func (m *Merge) SourceRouting(held stored.Doc) string { return m.Router.Return(held, nil).Routing }
 
 // Append implements Change.
 func (m *Merge) Append(out []byte, source stored.Doc, _ string) ([]byte, error) {
@@ -48,14 +60,18 @@ type Unmerge struct {
 }
 
 // Route implements Change.
-func (u Unmerge) Route(_ stored.Doc, held []stored.Doc) ([]string, error) {
-	switch {
-	case len(held) > 0:
-		return []string{held[0].Index}, nil
-	case u.Into == "":
+func (u Unmerge) Route(source stored.Doc, held []stored.Doc) ([]Place, error) {
+	place := u.Merge.Router.Return(source, held)
+	if place.Index = cmp.Or(place.Index, u.Into); place.Index == "" {
 		return nil, errors.New("it is new, and the alias had no write index; name an old index with --into")
 	}
-	return []string{u.Into}, nil
+	return []Place{place}, nil
+}
+
+// SourceRouting implements Change.
+func (u Unmerge) SourceRouting(held stored.Doc) string {
+	place, _ := u.Merge.Router.Place(held) // one without a place was never copied
+	return place.Routing
 }
 
 // Append implements Change.

@@ -3,6 +3,7 @@ package shardplan
 import (
 	"context"
 	"fmt"
+	"slices"
 	"maps"
 
 	"esctl/internal/stored"
@@ -58,7 +59,7 @@ func checkResize(ctx context.Context, client *cluster.Client, plan Plan) error {
 	}
 	records, _ := journal.List(ctx, client)
 	for _, record := range records {
-		if _, isSource := record.Sources[plan.Subject]; isSource || record.Target == plan.Subject {
+		if _, isSource := record.Sources[plan.Subject]; isSource || slices.Contains(record.TargetNames(), plan.Subject) {
 			return fmt.Errorf("resizing %s would delete it, and the migration to %s needs it; run esctl migrate cleanup or abort first", plan.Subject, record.Target)
 		}
 	}

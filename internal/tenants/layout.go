@@ -135,7 +135,7 @@ func (p *planner) assign(unplaced []Tenant) error {
 }
 
 func (p *planner) newcomer(t *Tenant) member {
-	return newMember(t, !p.NoRouting && routable(t.ID), false)
+	return newMember(t, !p.NoRouting && Routable(t.ID), false)
 }
 
 // poolsFor is how many pools hold the small tenants in well-filled shards on every node.

@@ -34,7 +34,13 @@ func (a Assignment) Pool(id string, pools int) (int, error) {
 const maxNamePart = 100
 
 // Alias is the name under which a tenant reads and writes.
-func (p *Plan) Alias(id string) string { return p.Prefix + "-tenant-" + slug(id) }
+func (p *Plan) Alias(id string) string { return AliasOf(p.Prefix, id) }
+
+// AliasOf is Alias for the plan with that prefix.
+func AliasOf(prefix, id string) string { return prefix + "-tenant-" + slug(id) }
+
+// PoolAlias is the name of a pool, whatever its generation.
+func (p *Plan) PoolAlias(number int) string { return p.stem(Pool, number) }
 
 // Pattern matches the indices of one kind.
 func (p *Plan) Pattern(kind Kind) string { return p.stem(kind, "*") }
@@ -63,5 +69,5 @@ func isNameRune(r rune) bool {
 	return r >= 'a' && r <= 'z' || r >= '0' && r <= '9' || r == '-' || r == '_'
 }
 
-// routable reports whether an alias can carry id as its routing, which it reads as a comma list.
-func routable(id string) bool { return !strings.Contains(id, ",") && id == strings.TrimSpace(id) }
+// Routable reports whether an alias can carry id as its routing, which it reads as a comma list.
+func Routable(id string) bool { return !strings.Contains(id, ",") && id == strings.TrimSpace(id) }

@@ -55,7 +55,7 @@ func (p *Plan) Steps(setup Setup) ([]runbook.Step, error) {
 }
 
 func (p *Plan) template(setup Setup) []runbook.Step {
-	steps := []runbook.Step{runbook.Note("These requests create empty indices and their aliases. They copy no documents.")}
+	steps := []runbook.Step{runbook.Note("These requests create empty indices and their aliases. They copy no documents.\nTo fill the layout from a live store, do not send them: use esctl migrate plan SOURCE --tenants PLAN.")}
 	mappings := setup.Mappings
 	if mappings == nil {
 		steps = append(steps, runbook.Note("Add your own mappings to the template."))

@@ -19,13 +19,17 @@ import (
 // Proposal shows what a plan will do, with one document before and after.
 func Proposal(page *render.Page, p *plan.Proposal) {
 	target := p.Plan.Target
+	becomes := target.Index
+	if p.After.Indices > 1 {
+		becomes = words.Count(p.After.Indices, "index")
+	}
 	tone, caveat := render.Good, ""
 	if stopped, stops := errors.AsType[behaviour.Stopped](p.Differences.Err(behaviour.BeforeBlock)); stops {
 		tone, caveat = render.Caution, fmt.Sprintf(" %s in behaviour must be mended or accepted.", words.Count(len(stopped), "difference"))
 	}
 	page.Verdict(tone, "Planned: %s of %s in %s become %s, with %s and %s. Nothing has changed yet.%s",
-		words.Count(p.Docs, "document"), p.Plan.Source, words.Count(p.Before.Indices, "index"), target.Index,
-		words.Count(target.Shards, "shard"), words.Count(target.Replicas, "replica"), caveat)
+		words.Count(p.Docs, "document"), p.Plan.Source, words.Count(p.Before.Indices, "index"), becomes,
+		words.Count(p.After.Shards, "shard"), words.Count(target.Replicas, "replica"), caveat)
 	row := func(name string, layout plan.Layout, size string) []string {
 		return []string{name, words.Number(layout.Indices), words.Number(layout.Shards), words.Number(layout.Fields), size}
 	}
@@ -33,14 +37,15 @@ func Proposal(page *render.Page, p *plan.Proposal) {
 		[]render.Column{render.Left(""), render.Right("indices"), render.Right("shards per search"), render.Right("leaf fields"), render.Right("size")},
 		[][]string{row("before", p.Before, words.Bytes(p.Before.Bytes)), row("after", p.After, "about "+words.Bytes(p.After.Bytes))})
 
+	plannedTargets(page, p.Plan.Targets)
 	inPlace(page, p)
 	page.Heading("What changes")
 	page.Bullets(shapeChanges(p.Plan.Shape)...)
-	page.Bullets(fmt.Sprintf("At the cut-over, %s will point at %s.", words.List(p.Aliases, 5), target.Index))
+	page.Bullets(fmt.Sprintf("At the cut-over, %s will point at %s.", words.List(p.Aliases, 5), p.Plan.TargetLabel()))
 	page.Bullets(p.Notes...)
 	page.Bullets(p.Rollback.Why)
 	differences(page, p.Differences)
-	page.Heading("Why %s", words.Count(target.Shards, "shard"))
+	page.Heading("Why %s", words.Count(p.After.Shards, "shard"))
 	page.Bullets(p.Reasons...)
 
 	if p.Sample != nil {

@@ -14,6 +14,7 @@ import (
 // Copy shows how a run ended, and what to do next.
 func Copy(planPath string) func(*render.Page, migrate.Copy) {
 	return func(page *render.Page, c migrate.Copy) {
+		c.Target = words.FirstOf(c.Target, c.Targets)
 		if c.AlreadyDone {
 			page.Verdict(render.Good, "%s is serving: it has been cut over, so nothing was copied.", c.Target)
 			return
@@ -74,6 +75,7 @@ func MigrationStatus(planPath string) func(*render.Page, migrate.Status) {
 				losses(page, s.Losses, planPath)
 			}
 		}
+		targetRows(page, s.Targets)
 		if s.MissingCopies != nil {
 			page.Text("Make each writer send the copies, as esctl migrate transform shows, and store those documents again. "+
 				"One of them is %q. With -o json, missing_copies.query finds them all.", s.MissingCopies.Example)
@@ -103,6 +105,7 @@ func statusOfReaders(page *render.Page, s migrate.Status) {
 }
 
 func statusVerdict(s migrate.Status) (tone render.Tone, verdict, next string) {
+	s.Target = words.FirstOf(s.Target, len(s.Targets))
 	swapCommand := "cutover"
 	if s.Phase == journal.CutOver {
 		swapCommand = "rollback"
@@ -112,6 +115,8 @@ func statusVerdict(s migrate.Status) (tone render.Tone, verdict, next string) {
 		return render.Caution, "The aliases are about to move.", ""
 	case len(s.Blocked) > 0:
 		return render.Bad, "A " + swapCommand + " was killed in its last steps. Writes may be blocked.", swapCommand
+	case s.Trailing || s.LacksTarget():
+		return tenantsVerdict(s)
 	case s.ReadersStale && s.Running && s.Paused == nil:
 		return render.Bad, "The readers of " + s.ReadAlias + " see no new writes until both sides have been read, as the process at work has no cache. " +
 			s.Target + " is " + words.Count(s.Lag, "write") + " behind.", ""
@@ -197,7 +202,7 @@ func BeforeCutover(p *plan.Plan, maxBlock time.Duration, outlook migrate.Outlook
 		page.Heading("The cut-over will")
 		page.Bullets(
 			"verify every document, then refuse writes for a moment, at most "+words.Duration(maxBlock)+";",
-			"point "+words.List(s.Aliases, 5)+" at "+p.Target.Index+";")
+			"point "+words.List(s.Aliases, 5)+" at "+p.TargetLabel()+";")
 		if s.Backup != "" {
 			page.Bullets("delete the index " + p.Alias + ", after cloning it to " + s.Backup + ". A search in flight at that instant may fail.")
 		} else {
@@ -207,6 +212,9 @@ func BeforeCutover(p *plan.Plan, maxBlock time.Duration, outlook migrate.Outlook
 		if outlook.ReadAlias != "" && outlook.Elsewhere {
 			page.Label(render.Caution, "Note:", "the follower's cache is not here, so the readers of %s see no new writes during the verification. "+
 				"To avoid that, cut over with the follower's plan file, on its machine.", outlook.ReadAlias)
+		}
+		if p.Tenants != nil {
+			page.Label(render.Caution, "Note:", "from the swap on, %s takes no writes. Writers must use their tenant's alias, or its pool's.", p.Alias)
 		}
 		if !p.Shape.Reshapes() {
 			return
@@ -222,10 +230,10 @@ func BeforeCutover(p *plan.Plan, maxBlock time.Duration, outlook migrate.Outlook
 func Cutover(planPath string) func(*render.Page, migrate.Swap) {
 	return func(page *render.Page, s migrate.Swap) {
 		if s.AlreadyDone {
-			page.Verdict(render.Good, "%s has already been cut over to %s.", s.Alias, s.To[0])
+			page.Verdict(render.Good, "%s has already been cut over to %s.", s.Alias, words.FirstOf(s.To[0], len(s.To)))
 		} else {
 			page.Verdict(render.Good, "%s now serves %s: %s verified, writes blocked for %s.",
-				s.To[0], words.List(s.Aliases, 5), words.Count(s.Docs, "document"), spellSeconds(s.BlockedSeconds))
+				words.FirstOf(s.To[0], len(s.To)), words.List(s.Aliases, 5), words.Count(s.Docs, "document"), spellSeconds(s.BlockedSeconds))
 		}
 		if s.Lost > 0 {
 			page.Text("As accepted, it lacks %s that the old indices hold.", words.Count(s.Lost, "document"))
@@ -255,7 +263,7 @@ func Rollback(planPath string) func(*render.Page, migrate.Swap) {
 		if s.RemovedAlias != "" {
 			page.Text("The read alias %s is gone. Its readers must search %s.", s.RemovedAlias, s.Alias)
 		}
-		page.Text("%s stays, write-blocked. To try again, which copies only what has changed:", s.From[0])
+		page.Text("%s stays, write-blocked. To try again, which copies only what has changed:", words.FirstOf(s.From[0], len(s.From)))
 		page.Code(migrateCommand("cutover", planPath))
 		page.Text("To delete it:")
 		page.Code(migrateCommand("abort", planPath))

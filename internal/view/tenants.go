@@ -13,8 +13,24 @@ import (
 // tenantIndicesShown is how many indices of each kind are listed.
 const tenantIndicesShown = 5
 
-// TenantPlan shows a layout of tenants against the one before it, and what must move.
-func TenantPlan(page *render.Page, plan *tenants.Plan) {
+// TenantPlan shows a layout of tenants against the one before it, what must move, and how. source is
+// what was measured and file is where the plan was saved; either may be "".
+func TenantPlan(source, file string) func(*render.Page, *tenants.Plan) {
+	return func(page *render.Page, plan *tenants.Plan) {
+		tenantLayout(page, plan)
+		page.Heading("Next")
+		if plan.Changes == nil {
+			if file == "" {
+				page.Text("Save the plan with --out tenants.json.")
+			}
+			page.Text("To move a live store into this layout, while writes go on:")
+			page.Code(words.Command("esctl", "migrate", "plan", cmp.Or(source, "SOURCE"), "--tenants", cmp.Or(file, "tenants.json")))
+		}
+		page.Text("Add -o json for every tenant's place, and -o console or -o shell for the requests.")
+	}
+}
+
+func tenantLayout(page *render.Page, plan *tenants.Plan) {
 	tone, misfit := fitVerdict(&plan.Fit)
 	moves := ""
 	if plan.Changes != nil {
@@ -50,8 +66,6 @@ func TenantPlan(page *render.Page, plan *tenants.Plan) {
 	}
 	largestIndices(page, plan.Indices)
 	checks(page, plan.Fit)
-	page.Heading("Next")
-	page.Text("Add -o json for every tenant's place, and -o console or -o shell for the requests.")
 }
 
 func tenantChanges(page *render.Page, plan *tenants.Plan) {

@@ -47,6 +47,7 @@ type Names struct {
 	Source  string   // the plan's expression, while it stands for the old indices
 	Sources []string // the old indices, as far as they are known
 	Target  string
+	Others  []string // the targets after that
 	Alias   string   // that serves the target after the cut-over
 	Aliases []string // the others that move
 	Backup  string   // of a plain index, while that is still to be made
@@ -92,7 +93,7 @@ func For(command Command, n Names) []Need {
 	case Verify:
 		return append(n.onBoth(whole, whole), state)
 	case Created:
-		return n.onTarget(whole)
+		return n.onTargets(whole)
 	case Abort:
 		source := Need{Rights: aliasing, ByHandle: unblocking}
 		target := Need{Rights: slices.Concat(aliasing, rights{cluster.Describe, cluster.DeleteIndex}), ByHandle: unblocking}
@@ -150,10 +151,10 @@ func (n Names) forCopying(command Command) []Need {
 	if command == Rollback || n.Only == SourceEnd {
 		return needs
 	}
-	needs = append(needs, Need{Name: n.Target, Rights: rights{cluster.DeleteIndex}})
+	needs = append(needs, n.onTargets(Need{Rights: rights{cluster.DeleteIndex}})...)
 	if command == Run {
-		needs = append(needs, Need{Name: n.Target, Rights: rights{cluster.CreateIndex}},
-			Need{Rights: rights{cluster.ReadDisks, cluster.SimulateTemplates, cluster.ReadTemplates}})
+		needs = append(needs, n.onTargets(Need{Rights: rights{cluster.CreateIndex}})...)
+		needs = append(needs, Need{Rights: rights{cluster.ReadDisks, cluster.SimulateTemplates, cluster.ReadTemplates}})
 	}
 	if n.Backup != "" {
 		needs = append(needs, side.on(n.Backup),
@@ -169,14 +170,18 @@ func (need Need) on(name string) Need {
 }
 
 func (n Names) onBoth(source, target Need) []Need {
-	return append(n.onSources(source), n.onTarget(target)...)
+	return append(n.onSources(source), n.onTargets(target)...)
 }
 
-func (n Names) onTarget(need Need) []Need {
+func (n Names) onTargets(need Need) []Need {
 	if n.Only == SourceEnd {
 		return nil
 	}
-	return []Need{need.on(n.Target)}
+	needs := []Need{need.on(n.Target)}
+	for _, target := range n.Others {
+		needs = append(needs, need.on(target))
+	}
+	return needs
 }
 
 func (n Names) onSources(need Need) (needs []Need) {

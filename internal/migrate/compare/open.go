@@ -33,7 +33,7 @@ func Open(ctx context.Context, client *cluster.Client, p *plan.Plan) (c Comparer
 	if err != nil {
 		return c, nil, err
 	}
-	c = Comparer{Client: client, Source: p.Source, Target: p.Target.Index, Rewriter: p.Rewriter(), MinOverlap: DefaultMinOverlap}
+	c = Comparer{Client: client, Source: p.Source, Target: strings.Join(p.TargetNames(), ","), Rewriter: p.Rewriter(), MinOverlap: DefaultMinOverlap}
 	_, narrows := sources[p.Target.Index]
 	delete(sources, p.Target.Index)
 	if len(sources) == 0 {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 
 	"esctl/internal/cluster"
 	"esctl/internal/migrate"
@@ -17,7 +18,7 @@ import (
 
 // Warm fills the target's caches with the popular searches in logs, rewritten.
 func Warm(ctx context.Context, client *cluster.Client, p *plan.Plan, logs []string, stdin io.Reader, options cache.WarmOptions, report pace.Reporter) (migrate.Check, error) {
-	popular, err := searches.ReadPopular(ctx, logs, stdin, p.Rewriter(), p.Target.Index, options.Top)
+	popular, err := searches.ReadPopular(ctx, logs, stdin, p.Rewriter(), strings.Join(p.TargetNames(), ","), options.Top)
 	if err != nil {
 		return migrate.Check{}, fmt.Errorf("--warm: %w", err)
 	}

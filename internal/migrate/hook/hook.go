@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 	"time"
 
 	"esctl/internal/migrate"
@@ -50,7 +51,7 @@ func (c Commands) hook(s Setting, name, line string) func(context.Context) error
 		command.Stdout, command.Stderr = s.Output, s.Output
 		// Names go in variables, where the shell cannot take them for code.
 		command.Env = append(os.Environ(), "ESCTL_HOOK="+name, "ESCTL_MIGRATION_COMMAND="+s.Command, "ESCTL_MIGRATION_PLAN="+s.PlanPath,
-			"ESCTL_MIGRATION_SOURCE="+s.Plan.Source, "ESCTL_MIGRATION_TARGET="+s.Plan.Target.Index,
+			"ESCTL_MIGRATION_SOURCE="+s.Plan.Source, "ESCTL_MIGRATION_TARGET="+strings.Join(s.Plan.TargetNames(), ","),
 			"ESCTL_MIGRATION_ALIAS="+s.Plan.Alias, "ESCTL_MIGRATION_READ_ALIAS="+s.Plan.ReadAlias,
 			"ESCTL_MIGRATION_SOURCE_URL="+s.SourceURL, "ESCTL_MIGRATION_TARGET_URL="+s.TargetURL)
 		err := shell.RunAsGroup(command)

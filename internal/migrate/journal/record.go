@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"maps"
 	"slices"
 	"time"
 
@@ -31,6 +32,10 @@ type Record struct {
 	SourceCluster stored.Identity `json:"source_cluster,omitzero"`
 	// Left are the aliases that a rollback has left on a target on another cluster, where they refuse writes.
 	Left []string `json:"left,omitzero"`
+	// Others are the targets after the first, with their UUIDs once all are made.
+	Others map[string]string `json:"other_targets,omitzero"`
+	// Latches counts the indices that may have been made to keep new aliases from taking writes.
+	Latches int `json:"latches,omitzero"`
 
 	// Origin stands in for that of a plan that has none.
 	Origin behaviour.Origin `json:"origin,omitzero"`
@@ -57,6 +62,28 @@ type Record struct {
 	Undo     []Step `json:"undo,omitzero"`
 	Swap     *Swap  `json:"swap,omitzero"` // under way
 	LastSwap *Swap  `json:"last_swap,omitzero"`
+}
+
+// TargetNames lists the targets, the lead first.
+func (r Record) TargetNames() []string {
+	return append([]string{r.Target}, slices.Sorted(maps.Keys(r.Others))...)
+}
+
+// UUIDOf is that of a target, or "" if it is not known yet.
+func (r Record) UUIDOf(target string) string {
+	if target == r.Target {
+		return r.TargetUUID
+	}
+	return r.Others[target]
+}
+
+// SetTargets records the targets' UUIDs, by name.
+func (r *Record) SetTargets(uuids map[string]string) {
+	r.TargetUUID, r.Others = uuids[r.Target], nil
+	if len(uuids) > 1 {
+		r.Others = maps.Clone(uuids)
+		delete(r.Others, r.Target)
+	}
 }
 
 // Readers is a read alias, and where it goes when it leaves the target.
@@ -198,6 +225,8 @@ type Swap struct {
 	// Lost are the ids whose loss was accepted, and TargetWrites is the length of the target's history.
 	Lost         []string `json:"lost,omitzero"`
 	TargetWrites int64    `json:"target_writes,omitzero"`
+	// Trailing says that some tenants' aliases are still to follow.
+	Trailing bool `json:"trailing,omitzero"`
 	// Readers is the read alias, if it moves too.
 	Readers *Readers  `json:"readers,omitzero"`
 	Hook    HookState `json:"hook,omitzero"`
@@ -223,7 +252,7 @@ func (r *Record) Land() {
 		r.Left = append(r.Left, swap.Removed[i].Name)
 	}
 	r.Phase, r.Sources, r.Undo, r.LastSwap = swap.Next, swap.Old, swap.After, swap
-	r.Swap, r.Cache, r.Carried, r.Readers = nil, "", nil, swap.Readers
+	r.Swap, r.Cache, r.Carried, r.Readers, r.Latches = nil, "", nil, swap.Readers, 0
 }
 
 // Blocked lists the indices that a swap under way may have blocked.
@@ -236,5 +265,10 @@ func (r Record) Blocked() (indices []string) {
 	return indices
 }
 
-// Unsettled reports whether anything is left to undo.
-func (r Record) Unsettled() bool { return len(r.Unrevoked)+len(r.Undo) > 0 || r.Swap != nil }
+// Trailing reports whether the last swap has left aliases on the blocked side.
+func (r Record) Trailing() bool { return r.LastSwap != nil && r.LastSwap.Trailing }
+
+// Unsettled reports whether anything is left to undo or to finish.
+func (r Record) Unsettled() bool {
+	return len(r.Unrevoked)+len(r.Undo) > 0 || r.Swap != nil || r.Trailing()
+}

@@ -14,8 +14,8 @@ import (
 	"esctl/internal/words"
 )
 
-// AliasChange moves the sources' aliases to the target. It refuses an alias that means different
-// things on different sources.
+// AliasChange moves the sources' aliases to the targets, but for the derived ones. It refuses an alias that
+// means different things on different sources.
 func (p *Plan) AliasChange(sources map[string]stored.Index) (stored.AliasChange, error) {
 	return p.aliasChange(sources, Filters{})
 }
@@ -38,6 +38,8 @@ func (known Filters) rewrite(filter *jsontree.Node, rewriter func() *rewrite.Rew
 
 func (p *Plan) aliasChange(sources map[string]stored.Index, filters Filters) (stored.AliasChange, error) {
 	var change stored.AliasChange
+	derived := p.DerivedOn(sources)
+	sources = without(derived, sources)
 	links := linksByAlias(sources)
 	maps.DeleteFunc(links, func(name string, _ []stored.AliasLink) bool { return p.leaves(name) })
 	rewriter := sync.OnceValue(func() *rewrite.Rewriter { return p.LiveRewriter(sources) })
@@ -46,14 +48,22 @@ func (p *Plan) aliasChange(sources map[string]stored.Index, filters Filters) (st
 		if err == nil && moved.Filter != nil {
 			moved.Filter, err = filters.rewrite(moved.Filter, rewriter)
 		}
+		var placed []stored.AliasLink
+		if err == nil {
+			placed, err = p.place(moved)
+		}
 		if err != nil {
 			return change, fmt.Errorf("the alias %s cannot move to the target: %w; remove it, or let it stay on the old, frozen "+
 				"indices with --leave-alias %s (leave_aliases in the plan)", name, err, words.Command(name))
 		}
-		change.Remove, change.Add = append(change.Remove, links[name]...), append(change.Add, moved)
+		change.Remove, change.Add = append(change.Remove, links[name]...), append(change.Add, placed...)
 	}
 	if links[p.Alias] == nil {
-		change.Add = append(change.Add, stored.AliasLink{Index: p.Target.Index, Name: p.Alias})
+		placed, err := p.place(stored.AliasLink{Index: p.Target.Index, Name: p.Alias})
+		if err != nil {
+			return change, fmt.Errorf("%s cannot be the alias: %w", p.Alias, err)
+		}
+		change.Add = append(change.Add, placed...)
 	}
 	if p.Across() {
 		return p.nameForAlias(change)
@@ -67,7 +77,7 @@ func (p *Plan) aliasChange(sources map[string]stored.Index, filters Filters) (st
 		}
 		change.DeleteIndices = []string{p.Alias}
 	}
-	return change, nil
+	return change, p.checkSwapSize(change, len(derived))
 }
 
 // aliasDifferences are the aliases that will lead to other documents than now, or take no writes.
@@ -79,7 +89,7 @@ func (p *Plan) aliasDifferences(source behaviour.Source) (found behaviour.Differ
 		switch {
 		case p.leaves(name):
 			d.What = name + " stays on the old indices. It shows no later write, and writes through it are refused."
-		case len(links[name]) == len(source.Indices):
+		case len(links[name]) == len(source.Indices) || p.IsTenants(links[name][0].Alias):
 			continue
 		case source.Indices[source.Leader.Index].Aliases[name].Writes():
 			d.Fate, d.Late = behaviour.Stops, true

@@ -16,6 +16,7 @@ import (
 	"esctl/internal/mapping"
 	"esctl/internal/migrate/behaviour"
 	"esctl/internal/sizing"
+	"esctl/internal/tenants"
 	"esctl/internal/words"
 )
 
@@ -40,7 +41,8 @@ type Request struct {
 	Shards       int // 0 to size the target
 	Replicas     int // negative to recommend a number
 	Limits       sizing.Limits
-	Accept       []string // names of differences
+	Tenants      *tenants.Plan // that names the targets, in place of Target
+	Accept       []string      // names of differences
 	Finders      []Finder
 }
 
@@ -78,7 +80,7 @@ func (p *Proposal) note(format string, args ...any) {
 // Build reads the source and proposes a plan.
 func Build(ctx context.Context, ends cluster.Ends, request Request) (*Proposal, error) {
 	client := ends.From
-	if err := checkName("target", request.Target); err != nil {
+	if err := request.checkTarget(); err != nil {
 		return nil, err
 	}
 	sources, err := client.Indices(ctx, request.Source)
@@ -96,7 +98,7 @@ func Build(ctx context.Context, ends cluster.Ends, request Request) (*Proposal, 
 	p.Accepting(request.Accept)
 	b := builder{Proposal: &Proposal{Plan: p, Indices: sortedNames(sources)}, client: client, to: ends.To, request: request, sources: sources}
 	for _, step := range []func(context.Context) error{
-		b.checkSources, b.chooseAlias, b.chooseChanges, b.keepRanking, b.defineTarget, b.checkDefinitions,
+		b.checkSources, b.chooseAlias, b.chooseChanges, b.keepRanking, b.defineTarget, b.layOut, b.checkDefinitions,
 		b.size, b.review, b.offerInPlace, b.foreseeRollback,
 	} {
 		if err := step(ctx); err != nil {
@@ -249,8 +251,12 @@ func (b *builder) size(ctx context.Context) error {
 		b.Reasons = []string{fmt.Sprintf("%s exists, and has that many.", target.Index)}
 		b.note("%s is adopted: its documents that differ from the source's are overwritten, and those that the source lacks are deleted.", target.Index)
 	}
-	b.fitSettings(load.Nodes)
-	b.After = Layout{Indices: 1, Shards: target.Shards, Fields: countLeaves(target.Mappings), Bytes: load.Bytes}
+	if b.Plan.Tenants != nil {
+		b.sizeParts(load.Nodes)
+	} else {
+		b.fitSettings(load.Nodes)
+	}
+	b.After = Layout{Indices: len(b.Plan.Parts()), Shards: b.Plan.Shards(), Fields: countLeaves(target.Mappings), Bytes: load.Bytes}
 	return nil
 }
 
@@ -285,6 +291,9 @@ func (b *builder) review(ctx context.Context) error {
 		return err
 	}
 	for _, link := range change.Add {
+		if slices.Contains(b.Aliases, link.Name) || p.IsTenants(link.Alias) {
+			continue
+		}
 		b.Aliases = append(b.Aliases, link.Name)
 		if link.Name != p.Alias {
 			p.Fields.Aliases = append(p.Fields.Aliases, link.Name)
@@ -297,6 +306,9 @@ func (b *builder) review(ctx context.Context) error {
 		b.note("A reader that searches %s* would see the target too, and so each document twice. Choose another name if any does.", family)
 	}
 	if err := p.CheckVacant(ctx, b.to); err != nil {
+		return err
+	}
+	if err := p.CheckAliasesVacant(ctx, b.client, b.Indices); err != nil {
 		return err
 	}
 	return b.compare(ctx)

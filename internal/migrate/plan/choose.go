@@ -44,7 +44,7 @@ func (b *builder) chooseShape() (err error) {
 	if err != nil {
 		return err
 	}
-	if len(b.request.Nest) == 0 && !b.request.NoNest {
+	if len(b.request.Nest) == 0 && !b.request.NoNest && b.request.Tenants == nil {
 		fields = b.findAttributes(spec)
 	}
 	for _, field := range fields {

@@ -13,7 +13,7 @@ type Scene struct {
 	Plan    *Plan
 	Stage   behaviour.Stage
 	Sources map[string]stored.Index // the old indices as they are now, with their mappings parsed
-	Target  *stored.Index           // nil until it exists
+	Target  *stored.Index           // the lead; nil until it exists
 	Back    bool                    // the aliases are to leave the target, in a rollback
 }
 

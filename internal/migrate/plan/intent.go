@@ -40,7 +40,11 @@ func (p *Plan) Intent(origin behaviour.Origin, source behaviour.Source) *behavio
 
 // Differences are those that the definitions and their surroundings show, short of a real target. They are quick to find.
 func (p *Plan) Differences(intent *behaviour.Intent, around behaviour.Surroundings) behaviour.Differences {
-	return slices.Concat(p.aliasDifferences(intent.Source), intent.Differences, intent.Among(around, p.Target.Index))
+	found := slices.Concat(p.aliasDifferences(intent.Source), intent.Differences)
+	for _, name := range p.TargetNames() {
+		found = append(found, intent.Among(around, name)...)
+	}
+	return found
 }
 
 // compare lists what changes, and refuses what no flag or edit could let through.

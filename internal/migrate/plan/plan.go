@@ -44,6 +44,8 @@ type Plan struct {
 	Adopt         bool             `yaml:"adopt,omitempty" json:"adopt,omitzero"`
 	Queries       []string         `yaml:"queries" json:"queries"`
 	Target        Target           `yaml:"target" json:"target"`
+	Targets       []Part           `yaml:"targets,omitempty" json:"targets,omitzero"`
+	Tenants       *Tenancy         `yaml:"tenants,omitempty" json:"tenants,omitzero"`
 	Shape         reshape.Spec     `yaml:"shape" json:"shape"`
 	Fields        Fields           `yaml:"fields,omitempty" json:"-"`
 	Origin        behaviour.Origin `yaml:"origin,omitempty" json:"-"`
@@ -55,7 +57,7 @@ type Cluster struct {
 	UUID string `yaml:"uuid" json:"uuid"`
 }
 
-// Target is the index to create.
+// Target is the index to create. With several, it is the first, and the definition that all share.
 type Target struct {
 	Index    string         `yaml:"index" json:"index"`
 	Shards   int            `yaml:"shards" json:"shards"`
@@ -77,6 +79,8 @@ var comments = map[string]string{
 	"adopt":          "The target exists already. Whatever it holds is made to match the source.",
 	"queries":        "Searches that must give the same answers before the cut-over: files or folders, relative to this plan.",
 	"target":         "The new index. To leave a field out, list it under shape.drop; fields missing here are added back.",
+	"targets":        "All the new indices, and their tenants. Each has the replicas, settings and mappings above. The first is the one named there.",
+	"tenants":        "The field that names a document's tenant, and the rule for one that is not listed above.\nWith source_routed, a rollback gives new documents their tenant's id as routing. That may be changed at any time.",
 	"origin":         "Checksums of the source as it was planned for, which tell your edits from later changes to it. Leave them as they are.",
 	"shape":          "How documents change. Each slot takes the attributes that the source maps as shown.",
 	"fields":         "The source's attributes by slot, for `migrate rewrite` and `transform`. Add new ones at any time, by hand or with `migrate update-fields`.\nOne that is missing is searched in every slot, and cannot be sorted on, aggregated or transformed.",
@@ -87,6 +91,9 @@ func (p *Plan) Digest() string {
 	fixed := []string{p.Source, p.Alias, p.Backup, p.Target.Index, fmt.Sprint(p.Target.Shards), p.Target.Settings.Canonical(), p.Target.Mappings.Canonical()}
 	if p.Across() {
 		fixed = append(fixed, p.TargetCluster.UUID)
+	}
+	if p.Tenants != nil {
+		fixed = append(fixed, p.spelledParts())
 	}
 	for _, nest := range p.Shape.Nest {
 		fixed = append(fixed, nest.Field)
@@ -203,7 +210,7 @@ func (p *Plan) check() error {
 			return err
 		}
 	}
-	return cmp.Or(p.checkAcross(), p.checkOverlap(), p.checkReadAlias(), p.Shape.Check(), p.Fields.check(p.Shape))
+	return cmp.Or(p.checkAcross(), p.checkParts(), p.checkOverlap(), p.checkReadAlias(), p.Shape.Check(), p.Fields.check(p.Shape))
 }
 
 // checkName accepts only the name of exactly one index, since esctl may later delete it.

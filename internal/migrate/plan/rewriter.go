@@ -17,7 +17,7 @@ func (p *Plan) Rewriter() *rewrite.Rewriter {
 	m := rewrite.Migration{
 		Shape: p.Shape, Mapping: p.knownMapping(), Attributes: map[string]map[string][]string{}, Unfed: map[string][]string{},
 		Redefined: p.Fields.Redefined,
-		Aliases:   append([]string{p.Alias, p.Target.Index}, p.Fields.Aliases...),
+		Aliases:   slices.Concat([]string{p.Alias}, p.TargetNames(), p.Fields.Aliases),
 		// A plain index that hands its name to the alias does not stay behind under that name.
 		Indices: slices.DeleteFunc(slices.Clone(p.Fields.Indices), func(index string) bool { return index == p.Alias }),
 	}

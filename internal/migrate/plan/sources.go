@@ -90,8 +90,10 @@ func (p *Plan) checkOverlap() error {
 		return nil
 	}
 	for pattern := range strings.SplitSeq(p.Source, ",") {
-		if pattern = strings.TrimSpace(pattern); pattern == "_all" || mapping.Match(pattern, p.Target.Index) {
-			return fmt.Errorf("the target %s matches the source %s, so its readers would see documents twice; choose another name", p.Target.Index, pattern)
+		for _, target := range p.TargetNames() {
+			if pattern = strings.TrimSpace(pattern); pattern == "_all" || mapping.Match(pattern, target) {
+				return fmt.Errorf("the target %s matches the source %s, so its readers would see documents twice; choose another name", target, pattern)
+			}
 		}
 	}
 	if p.Backup == p.Target.Index {

@@ -41,7 +41,7 @@ type surveyor struct {
 func (s *surveyor) readTemplates(ctx context.Context) error {
 	var names []string
 	if s.Target == nil {
-		names = append(names, s.Plan.Target.Index)
+		names = s.Plan.TargetNames()
 	}
 	if _, meant := s.intent.Source.RollsOver(); meant && behaviour.NextName(s.Plan.Target.Index) != "" {
 		names = append(names, behaviour.NextName(s.Plan.Target.Index), behaviour.NextName(s.intent.Source.Leader.Index))
@@ -94,7 +94,7 @@ func (s *surveyor) readISM(ctx context.Context) (err error) {
 func (s *surveyor) explainISM(ctx context.Context) error {
 	names := sortedNames(s.Sources)
 	if s.Target != nil {
-		names = append(names, s.Target.Name)
+		names = append(names, s.Plan.TargetNames()...)
 	}
 	explained, err := s.client.ExplainISM(ctx, names...)
 	inUse := ""

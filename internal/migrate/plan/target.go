@@ -31,7 +31,12 @@ func (p *Plan) CheckVacant(ctx context.Context, client Catalog) error {
 		_, err := p.Adoptee(ctx, client)
 		return err
 	}
-	return CheckUnused(ctx, client, "target", p.Target.Index)
+	for _, name := range p.TargetNames() {
+		if err := CheckUnused(ctx, client, "target", name); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // CheckUnused refuses a name that an index, alias or data stream has.

@@ -17,6 +17,8 @@ const (
 	// Small pages are gathered until they reach either size.
 	batchDocs  = 1000
 	batchBytes = 1 << 20
+	// Each target gets a request of its own, so a batch for many is larger, by up to this factor.
+	mostBatchGrowth = 8
 
 	saveInterval = time.Second
 	idleInterval = 200 * time.Millisecond // of a writer that the pace holds back
@@ -62,7 +64,11 @@ func (r *Replicator) readBatches(ctx context.Context, ranges []scan.Range, batch
 			return context.Cause(ctx)
 		}
 	}
-	gathered := gatherer{fullAt: min(batchDocs, r.Source.Pages.MaxDocs)}
+	growth := 1
+	if !r.IsReversed() {
+		growth = min(len(r.Target.Indices), mostBatchGrowth)
+	}
+	gathered := gatherer{mostDocs: growth * min(batchDocs, r.Source.Pages.MaxDocs), mostBytes: growth * batchBytes}
 	doubtLimit := r.doubts.len() + verify.Batch
 	err = r.Source.Read(ctx, ranges, !r.IsReversed(), func(page scan.Page) error {
 		if r.doubts.len() > doubtLimit {
@@ -84,10 +90,10 @@ func (r *Replicator) readBatches(ctx context.Context, ranges []scan.Range, batch
 
 // gatherer joins small pages, so that catching up on many shards takes one bulk request.
 type gatherer struct {
-	mu          sync.Mutex
-	fullAt      int
-	pages       []scan.Page
-	docs, bytes int
+	mu                  sync.Mutex
+	mostDocs, mostBytes int
+	pages               []scan.Page
+	docs, bytes         int
 }
 
 // add returns the pages gathered so far if they are enough.
@@ -98,7 +104,7 @@ func (g *gatherer) add(page scan.Page) (full []scan.Page) {
 	for _, doc := range page.Docs {
 		g.bytes += len(doc.Source)
 	}
-	if g.docs >= g.fullAt || g.bytes >= batchBytes {
+	if g.docs >= g.mostDocs || g.bytes >= g.mostBytes {
 		full, g.pages, g.docs, g.bytes = g.pages, nil, 0, 0
 	}
 	return full
@@ -160,11 +166,11 @@ func (r *Replicator) writePages(ctx context.Context, pages []scan.Page, bodies *
 
 // appendCopies adds the writes that a new document needs. Their bodies lie in one buffer.
 func (r *Replicator) appendCopies(byTarget map[string][]stored.Write, bodies *[]byte, doc stored.Doc) error {
-	targets, err := r.Change.Route(doc, nil)
-	for i := 0; i < len(targets) && err == nil; i++ {
-		start := len(*bodies)
-		if *bodies, err = r.Change.Append(*bodies, doc, targets[i]); err == nil {
-			byTarget[targets[i]] = append(byTarget[targets[i]], stored.Write{Action: stored.Put, Doc: doc, Body: (*bodies)[start:]})
+	places, err := r.Change.Route(doc, nil)
+	for i := 0; i < len(places) && err == nil; i++ {
+		start, target := len(*bodies), places[i].Index
+		if *bodies, err = r.Change.Append(*bodies, doc, target); err == nil {
+			byTarget[target] = append(byTarget[target], stored.Write{Action: stored.Put, Doc: places[i].Holding(doc), Body: (*bodies)[start:]})
 		}
 	}
 	return err

@@ -110,6 +110,7 @@ func (r *Replicator) deletedFrom(fixes []fix) map[string][]stored.Doc {
 		if indices == nil && len(all)*len(fixes) <= verify.Batch {
 			indices = all
 		}
+		f.Doc.Routing = r.Change.SourceRouting(f.Doc)
 		for _, index := range indices {
 			byIndex[index] = append(byIndex[index], f.Doc)
 		}

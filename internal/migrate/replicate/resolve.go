@@ -137,8 +137,8 @@ func (r *Replicator) prescribe(p verify.Pair, v verify.Verdict) (fixes []fix, re
 	if v.Fault != "" && r.Objection != nil {
 		objection = r.Objection(p)
 	}
-	if objection == "" && v.Unfit != nil {
-		objection = v.Unfit.Error()
+	for _, unfit := range v.Unfit {
+		rejections = append(rejections, rejection{Revision: unfit.Revision(), reason: unfit.Err.Error()})
 	}
 	if objection != "" {
 		v.Missing, v.Surplus = nil, p.Held

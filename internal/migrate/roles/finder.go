@@ -21,19 +21,23 @@ func Finder(client *cluster.Client) plan.Finder {
 		if err != nil || listed.ByName == nil && listed.Unread == nil {
 			return nil, err
 		}
-		move, err := moveIn(scene)
-		if err != nil {
-			return nil, err
+		var found behaviour.Differences
+		for _, target := range scene.Plan.TargetNames() {
+			move, err := moveTo(target, scene)
+			if err != nil {
+				return nil, err
+			}
+			move.Engine = client.Info.Engine
+			found = append(found, Check(listed, move)...)
 		}
-		move.Engine = client.Info.Engine
-		return Check(listed, move), nil
+		return found, nil
 	}
 }
 
-func moveIn(scene plan.Scene) (m Move, err error) {
+func moveTo(target string, scene plan.Scene) (m Move, err error) {
 	p := scene.Plan
 	m = Move{
-		Old: map[string]stored.Index{}, Target: p.Target.Index, Aliases: map[string]stored.Alias{}, Back: scene.Back,
+		Old: map[string]stored.Index{}, Target: target, Aliases: map[string]stored.Alias{}, Back: scene.Back,
 		Shape: p.Shape, Redefines: len(p.Fields.Redefined)+len(p.Shape.Types) > 0, Mapping: p.Target.Mappings, Rewriter: p.LiveRewriter(scene.Sources),
 	}
 	if scene.Target != nil { // the aliases that have moved already were the old indices', and may be again
@@ -54,7 +58,14 @@ func moveIn(scene plan.Scene) (m Move, err error) {
 			return m, err
 		}
 		for _, link := range change.Add {
-			m.Aliases[link.Name] = link.Alias
+			if link.Index == target {
+				m.Aliases[link.Name] = link.Alias
+			}
+		}
+		for name, id := range p.DerivedOn(scene.Sources) {
+			if link := p.Directory().Link(name, id); link.Index == target {
+				m.Aliases[name] = link.Alias
+			}
 		}
 	}
 	return m, nil

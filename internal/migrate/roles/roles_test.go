@@ -38,7 +38,7 @@ func shop(t *testing.T, change func(*plan.Plan)) Move {
 		t.Fatal(err)
 	}
 	index := stored.Index{Mappings: mappings, Aliases: map[string]stored.Alias{"shop": {}, "tenant-a": {Filter: parse(t, `{"term": {"title": "a"}}`)}}}
-	m, err := moveIn(plan.Scene{Plan: p, Sources: map[string]stored.Index{"shop-1": index, "shop-2": index}})
+	m, err := moveTo(p.Target.Index, plan.Scene{Plan: p, Sources: map[string]stored.Index{"shop-1": index, "shop-2": index}})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -60,7 +60,7 @@ func (g *Grant) hasTarget() bool { return g.remote || !g.journal.Record().Across
 func (g *Grant) indices() (names []string) {
 	record := g.journal.Record()
 	if g.hasTarget() {
-		names = append(names, record.Target)
+		names = record.TargetNames()
 	}
 	if g.remote {
 		return names

@@ -32,6 +32,8 @@ type Swap struct {
 	claims       []stored.AliasLink // that the swap gives up
 	dismissGuard func()
 	sent         bool
+	// Derived is a change that Commit makes too, and does not record, as it can be worked out again.
+	Derived stored.AliasChange
 	// BlockedAt is when the block was asked for.
 	BlockedAt time.Time
 }
@@ -176,8 +178,9 @@ func (s *Swap) Commit(ctx context.Context, change stored.AliasChange) error {
 		return err
 	}
 	landed := g.journal.Landed(&swap)
-	change.Add = append(slices.Clip(change.Add), landed)
-	change.Discard = slices.Concat(change.Discard, s.claims, g.discards(slices.Sorted(maps.Keys(g.handles))...))
+	change.Add = slices.Concat(change.Add, s.Derived.Add, []stored.AliasLink{landed})
+	change.DeleteIndices = slices.Concat(change.DeleteIndices, s.Derived.DeleteIndices)
+	change.Discard = slices.Concat(change.Discard, s.Derived.Discard, s.claims, g.discards(slices.Sorted(maps.Keys(g.handles))...))
 	if s.Backup != "" {
 		change.Discard = append(change.Discard, s.backupMark())
 	}
@@ -191,6 +194,9 @@ func (s *Swap) Commit(ctx context.Context, change stored.AliasChange) error {
 	}
 	return err
 }
+
+// Grant is the one that the swap is made with.
+func (s *Swap) Grant() *Grant { return s.to }
 
 // Landed reports whether the aliases are known to have moved. That is final once the lease has ended.
 func (s *Swap) Landed() bool {

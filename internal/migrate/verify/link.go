@@ -91,10 +91,16 @@ func pairUp(ids []string, sources, held []stored.Doc) []Pair {
 	return pairs
 }
 
-// Copy is a source's document, and an index that must hold it.
+// Copy is a source's document with the routing of its copy, and the index that must hold that.
 type Copy struct {
 	stored.Doc
 	Target string
+}
+
+// Unfit is a source's document that has no place, and why.
+type Unfit struct {
+	stored.Doc
+	Err error
 }
 
 // Verdict says how the target fails to mirror the source for one id. Ids are keyed by target: each of
@@ -102,28 +108,33 @@ type Copy struct {
 type Verdict struct {
 	Fault   string       // "" if it does not
 	Twice   string       // where two documents lie that go to the same index
-	Unfit   error        // why a document has no route
+	Unfit   []Unfit      // documents that have no place
 	Missing []Copy       // absent, or not as they should be
 	Surplus []stored.Doc // held, and not overwritten by any of those
 }
 
 // Judge compares the two sides of a pair.
 func (l *Link) Judge(p Pair) (v Verdict) {
+	var origins []stored.Doc // of the copies
 	for _, source := range p.Sources {
-		targets, err := l.Change.Route(source, p.Held)
+		places, err := l.Change.Route(source, p.Held)
 		if err != nil {
-			return Verdict{Fault: err.Error(), Unfit: err}
+			v.Fault, v.Unfit = err.Error(), append(v.Unfit, Unfit{source, err})
 		}
-		for _, target := range targets {
-			if at := slices.IndexFunc(v.Missing, func(c Copy) bool { return c.Target == target }); at >= 0 {
-				twice := holders(v.Missing[at].Doc, source)
+		for _, place := range places {
+			wanted := Copy{place.Holding(source), place.Index}
+			if at := slices.IndexFunc(v.Missing, func(c Copy) bool { return l.collide(c, wanted, p.Held) }); at >= 0 {
+				twice := holders(origins[at], source)
 				return Verdict{Fault: "held twice: " + twice, Twice: twice}
 			}
-			v.Missing = append(v.Missing, Copy{source, target})
+			v.Missing, origins = append(v.Missing, wanted), append(origins, source)
 		}
 	}
 	for _, held := range p.Held {
-		at := slices.IndexFunc(v.Missing, func(c Copy) bool { return c.Target == held.Index })
+		at := slices.IndexFunc(v.Missing, func(c Copy) bool { return c.isAt(held) })
+		if at < 0 {
+			at = slices.IndexFunc(v.Missing, func(c Copy) bool { return c.Target == held.Index })
+		}
 		var fault string
 		switch {
 		case at < 0 && len(p.Sources) == 0:
@@ -145,6 +156,14 @@ func (l *Link) Judge(p Pair) (v Verdict) {
 		v.Fault = cmp.Or(v.Fault, "missing from the target")
 	}
 	return v
+}
+
+func (c Copy) isAt(held stored.Doc) bool { return c.Target == held.Index && c.Routing == held.Routing }
+
+// collide reports whether two copies of one id might overwrite each other. Originals that lie side by side do not.
+func (l *Link) collide(a, b Copy, held []stored.Doc) bool {
+	sideBySide := l.IsReversed() && a.Routing != b.Routing && slices.ContainsFunc(held, a.isAt) && slices.ContainsFunc(held, b.isAt)
+	return a.Target == b.Target && !sideBySide
 }
 
 func holders(a, b stored.Doc) string {

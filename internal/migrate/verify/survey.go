@@ -74,10 +74,10 @@ func (l *Link) Survey(ctx context.Context, source, target Extent, workDir string
 func (l *Link) addWanted(digests *diff.Diff, docs []stored.Doc) error {
 	var body []byte
 	for _, doc := range docs {
-		targets, unfit := l.Change.Route(doc, nil)
-		for i := 0; i < len(targets) && unfit == nil; i++ {
-			if body, unfit = l.Change.Append(body[:0], doc, targets[i]); unfit == nil {
-				if err := digests.Add(diff.Source, targets[i], doc, body); err != nil {
+		places, unfit := l.Change.Route(doc, nil)
+		for i := 0; i < len(places) && unfit == nil; i++ {
+			if body, unfit = l.Change.Append(body[:0], doc, places[i].Index); unfit == nil {
+				if err := digests.Add(diff.Source, places[i].Index, places[i].Holding(doc), body); err != nil {
 					return err
 				}
 			}
