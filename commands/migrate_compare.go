@@ -66,11 +66,11 @@ func (o migrateCompareOptions) run(ctx context.Context, a *app, path string) err
 	if err != nil {
 		return err
 	}
-	client, err := a.connect(ctx)
+	ends, err := a.connectEnds(ctx, p)
 	if err != nil {
 		return err
 	}
-	comparer, behind, err := compare.Open(ctx, client, p)
+	comparer, behind, err := compare.Open(ctx, ends, p)
 	if err != nil {
 		return err
 	}

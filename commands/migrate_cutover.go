@@ -129,7 +129,7 @@ func explainStop(a *app, options migrateCutoverOptions, m openedMigration, alias
 // checks warm the target last of all, as a catch-up would undo some of that.
 func (o migrateCutoverOptions) checks(ctx context.Context, a *app, m openedMigration) (checks []migrate.Check, err error) {
 	if len(m.Plan.Queries) > 0 {
-		check, err := gate.Searches(ctx, m.ends.From, m.Plan, o.planPath, defaultLoggedSearches, o.overlap, m.progress)
+		check, err := gate.Searches(ctx, m.ends, m.Plan, o.planPath, defaultLoggedSearches, o.overlap, m.progress)
 		if err != nil {
 			return nil, err
 		}

@@ -109,17 +109,3 @@ func (c *Client) LifecycleDates(ctx context.Context, indices ...string) (map[str
 		return err
 	})
 }
-
-// Pipeline reads the definition of the ingest pipeline, or else the search pipeline, of this name.
-func (c *Client) Pipeline(ctx context.Context, name string, ingest bool) (*jsontree.Node, error) {
-	path := "/_search/pipeline/"
-	if ingest {
-		path = "/_ingest/pipeline/"
-	}
-	reply, err := c.fetch(ctx, plainRequest{method: http.MethodGet, path: path + escape(name)[0]})
-	if err != nil {
-		return nil, err
-	}
-	byName, err := jsontree.Parse(reply)
-	return byName.Get(name), err
-}

@@ -34,7 +34,7 @@ func Define(template *mapping.Composed, engines translate.Between, accepted []st
 	var left []translate.Change
 	if template.Saved {
 		root.Get("_meta").Delete(behaviour.OwnerKey)
-		left = translate.Leave(settings)
+		left = translate.Leave(settings, nil)
 	}
 	result := engines.Definition(translate.Definition{Settings: settings, Mappings: root}, nil)
 	return new(Definition(result.Definition)), behaviour.Translations(append(left, result.Changes...)).Settle(accepted), nil

@@ -20,6 +20,9 @@ func (f *forward) align(ctx context.Context, duty behaviour.Duty) error {
 	if err != nil {
 		return err
 	}
+	if err := e.provide(ctx, intent); err != nil {
+		return err
+	}
 	for asked := map[string]bool{}; ; {
 		var built behaviour.Differences
 		closed := false
@@ -160,6 +163,9 @@ func (r *rollback) carryBackFrom(ctx context.Context, from stored.Index, stage b
 	e := r.ends
 	intent, err := e.intended()
 	if err != nil {
+		return err
+	}
+	if err := e.provide(ctx, intent); err != nil {
 		return err
 	}
 	target := behaviour.Of(from)

@@ -11,6 +11,7 @@ import (
 	"esctl/internal/jsontree"
 	"esctl/internal/migrate/access"
 	"esctl/internal/migrate/behaviour"
+	"esctl/internal/migrate/bring"
 	"esctl/internal/migrate/journal"
 	"esctl/internal/migrate/pace"
 	"esctl/internal/migrate/plan"
@@ -82,6 +83,8 @@ type Env struct {
 	AliasBatch int
 	// Surroundings reads the templates, pipelines and policies that bear on a scene.
 	Surroundings func(context.Context, plan.Scene, *behaviour.Intent) (behaviour.Surroundings, error)
+	// Luggage surveys the pipelines and scripts that must go along to another cluster.
+	Luggage func(context.Context, plan.Scene) (*bring.Luggage, error)
 	// Finders know of differences in behaviour that the indices' definitions do not show.
 	Finders []plan.Finder
 	// Probe, if set, searches the target for the documents that it holds before the copy.
@@ -95,9 +98,10 @@ func On(ends cluster.Ends, options Options) Env {
 	ends.From, ends.To = ends.From.WithRetry(retry), ends.To.WithRetry(retry)
 	env := Env{
 		From: options.end(ends.From), To: options.end(ends.To), Pace: p, Lease: cmp.Or(options.Lease, DefaultLease), Guard: options.Guard,
-		Finders: Finders(ends), Probe: probe.Finder(ends.To),
+		Finders: Finders(ends), Probe: probe.Finder(ends),
+		Luggage: func(ctx context.Context, scene plan.Scene) (*bring.Luggage, error) { return scene.Luggage(ctx, ends) },
 		Surroundings: func(ctx context.Context, scene plan.Scene, intent *behaviour.Intent) (behaviour.Surroundings, error) {
-			return plan.ReadSurroundings(ctx, ends.To, scene, intent)
+			return plan.ReadSurroundings(ctx, ends, scene, intent)
 		},
 	}
 	if options.Reach != nil {

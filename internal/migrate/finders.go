@@ -8,5 +8,9 @@ import (
 
 // Finders are the sources of differences that lie outside the indices' own definitions.
 func Finders(ends cluster.Ends) []plan.Finder {
-	return []plan.Finder{plan.UnmappedAttributes(ends.From), plan.OutdatedPipelines(ends.From), roles.Finder(ends.From)}
+	finders := []plan.Finder{plan.UnmappedAttributes(ends.From), plan.OutdatedPipelines(ends.From)}
+	if ends.Across() {
+		return append(finders, plan.Buildable(ends), plan.UnlikeLuggage(ends), roles.Across(ends))
+	}
+	return append(finders, roles.Finder(ends.From))
 }

@@ -52,9 +52,9 @@ func (c *cutover) handOver(l behaviour.Lifecycle) {
 		if s.Backup != "" { // which was made without it
 			managed = []string{s.Backup}
 		} else {
-			s.After = append(s.After, journal.Step{Indices: managed, Setting: l.Setting})
+			s.After = append(s.After, journal.Step{Indices: managed, Setting: l.OldSetting})
 		}
-		s.Reopen = append(s.Reopen, journal.Step{Indices: managed, Setting: l.Setting, Value: policy})
+		s.Reopen = append(s.Reopen, journal.Step{Indices: managed, Setting: l.OldSetting, Value: policy})
 	}
 	for _, name := range c.Plan.TargetNames() {
 		c.givePolicy(c.forward.Target.Indices[name])
@@ -87,14 +87,19 @@ func (r *rollback) handBack() {
 
 // policyChange is the difference that a rollback makes if the target's policy has been changed since the cut-over.
 func (r *rollback) policyChange(intent *behaviour.Intent, target stored.Index) behaviour.Differences {
-	around := r.ends.around
-	around.Managed = map[string]behaviour.Managed{}
-	maps.Copy(around.Managed, r.ends.around.Managed)
+	around, old := r.ends.around, r.ends.around.OfSources()
+	old.Managed = map[string]behaviour.Managed{}
+	maps.Copy(old.Managed, around.OfSources().Managed)
 	for _, step := range r.cutover.Reopen {
 		for i := 0; i < len(step.Indices) && step.Setting == stored.ISMPolicySetting; i++ {
-			around.Managed[step.Indices[i]] = behaviour.Managed{Policy: step.Value}
+			old.Managed[step.Indices[i]] = behaviour.Managed{Policy: step.Value}
 		}
 	}
 	_, current := around.PolicyOf(target)
+	if around.Old == nil {
+		around = old
+	} else {
+		around.Old = &old
+	}
 	return intent.Lifecycle(around, target.Name).Back(current)
 }

@@ -9,6 +9,7 @@ import (
 
 	"esctl/internal/jsontree"
 	"esctl/internal/migrate/behaviour"
+	"esctl/internal/migrate/bring"
 	"esctl/internal/migrate/journal"
 	"esctl/internal/migrate/plan"
 	"esctl/internal/stored"
@@ -25,6 +26,8 @@ type judgement struct {
 	refused map[string]string     // the cluster's reasons, by index and gap
 	told    map[string]bool
 	news    bool // there may be more to tell
+
+	provided []bring.Ref // what the indices used when that was last copied
 }
 
 // sameBehaviour reports whether two readings of an index differ in nothing but their blocks and aliases.
@@ -94,16 +97,21 @@ func (e *ends) asServing() map[string]stored.Index {
 	return sources
 }
 
+func (e *ends) scene(intent *behaviour.Intent, stage behaviour.Stage) plan.Scene {
+	scene := plan.Scene{Plan: e.m.Plan, Stage: stage, Intent: intent, Sources: intent.Source.Indices, Back: e.m.record().Phase.HasCutOver()}
+	if stage > behaviour.Planning {
+		scene.Target = new(e.target())
+	}
+	return scene
+}
+
 // survey asks the cluster about all that bears on behaviour besides the two ends' own definitions.
 func (e *ends) survey(ctx context.Context, stage behaviour.Stage) error {
 	intent, err := e.intended()
 	if err != nil {
 		return err
 	}
-	scene := plan.Scene{Plan: e.m.Plan, Stage: stage, Sources: intent.Source.Indices, Back: e.m.record().Phase.HasCutOver()}
-	if stage > behaviour.Planning {
-		scene.Target = new(e.target())
-	}
+	scene := e.scene(intent, stage)
 	if e.around, err = e.m.Surroundings(ctx, scene, intent); err != nil {
 		return err
 	}

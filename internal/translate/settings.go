@@ -75,11 +75,12 @@ func (t *translator) codec(name string) {
 var placement = []string{"index.routing.allocation.include.", "index.routing.allocation.exclude.", "index.routing.allocation.require.", "index.data_path"}
 
 // Leave takes out of settings what ties an index to the nodes of its cluster, and names the files that it needs there.
-func Leave(settings stored.Settings) []Change {
+// It keeps the settings that were written for the new cluster.
+func Leave(settings, written stored.Settings) []Change {
 	var r Result
 	for _, name := range slices.Sorted(maps.Keys(settings)) {
 		switch value := settings[name]; {
-		case hasPrefix(name, placement...):
+		case hasPrefix(name, placement...) && written[name] == nil:
 			if delete(settings, name); !IsUnspoken(name, value) && value.Text() != "" {
 				r.note(Minor, "setting:"+name, "%s: %s names the old cluster's nodes, so it is left out.", name, value)
 			}

@@ -141,7 +141,7 @@ func TestSettings(t *testing.T) {
 			`"analysis.filter.s.synonyms_path": "s.txt"`, "loss setting:index.analysis.filter.s.synonyms_path, minor setting:index.routing.allocation.require.zone"},
 	} {
 		result := between(c.versions).Definition(Definition{Settings: settingsOf(t, c.settings)}, nil)
-		changes := summary(append(Leave(result.Settings), result.Changes...))
+		changes := summary(append(Leave(result.Settings, nil), result.Changes...))
 		if spell(result.Settings) != spell(settingsOf(t, c.want)) || changes != c.changes {
 			t.Errorf("%s {%s}\n got %s: %s\nwant {%s}: %s", c.versions, c.settings, spell(result.Settings), changes, c.want, c.changes)
 		}
@@ -219,7 +219,7 @@ func TestWhatLintTakesOnOneEngineItTakesTranslatedOnAnother(t *testing.T) {
 		before := spell(d.Settings) + d.Mappings.String()
 		result := b.Definition(d, nil)
 		after := spell(result.Settings) + result.Mappings.String()
-		Leave(result.Settings)
+		Leave(result.Settings, nil)
 		if found := refusals(t, result.Definition, b.To); len(found) > 0 {
 			t.Fatalf("%s became %s: %s", before, after, found)
 		}

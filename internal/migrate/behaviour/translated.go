@@ -4,16 +4,15 @@ import (
 	"slices"
 	"strings"
 
-	"esctl/internal/jsontree"
 	"esctl/internal/translate"
 )
 
 // Translated is how the sources would behave on another cluster. From here on, every comparison is between two
-// definitions in the words of that cluster's engine. The fields of written, which may be nil, are in those already.
-func (s Source) Translated(engines translate.Between, written *jsontree.Node) Source {
-	serving := engines.Definition(translate.Definition(s.Serving), written)
-	s.Admitting = engines.Definition(translate.Definition{Settings: s.Serving.Settings, Mappings: s.Admitting}, written).Mappings
-	s.translations = Translations(append(translate.Leave(serving.Settings), serving.Changes...))
+// definitions in the words of that cluster's engine. What is in written was written for that cluster.
+func (s Source) Translated(engines translate.Between, written Definition) Source {
+	serving := engines.Definition(translate.Definition(s.Serving), written.Mappings)
+	s.Admitting = engines.Definition(translate.Definition{Settings: s.Serving.Settings, Mappings: s.Admitting}, written.Mappings).Mappings
+	s.translations = Translations(append(translate.Leave(serving.Settings, written.Settings), serving.Changes...))
 	s.Serving, s.Unsearchable, s.engines = Definition(serving.Definition), serving.Unsearchable, &engines
 	return s
 }
@@ -42,7 +41,7 @@ func (i *Intent) translateBack(gained []Gap) (toClose []Gap, found Differences) 
 	}
 	back := func(d Definition) (facts, Differences) {
 		result := i.Source.engines.Reversed().Definition(translate.Definition(d), nil)
-		changes := append(translate.Leave(result.Settings), result.Changes...)
+		changes := append(translate.Leave(result.Settings, nil), result.Changes...)
 		return factsOf(Definition(result.Definition)), Translations(changes)
 	}
 	changed := i.Serving.clone()
@@ -65,7 +64,7 @@ func (i *Intent) inTargetsWords(templates []Template) []Template {
 	translated := slices.Clone(templates)
 	for n := 0; n < len(templates) && i.Source.engines != nil; n++ {
 		result := i.Source.engines.Definition(translate.Definition(templates[n].Definition), nil)
-		translate.Leave(result.Settings)
+		translate.Leave(result.Settings, nil)
 		translated[n].Definition = Definition(result.Definition)
 	}
 	return translated

@@ -13,7 +13,7 @@ func onOpenSearch(t *testing.T, body string) Source {
 	t.Helper()
 	return sourceOf(t, true, body).Translated(translate.Between{
 		From: engine.Engine{Name: engine.Elasticsearch, Major: 8, Minor: 19}, To: engine.Engine{Name: engine.OpenSearch, Major: 2, Minor: 19},
-	}, nil)
+	}, Definition{})
 }
 
 func withFields(fields string) string { return `{"mappings": {"properties": {` + fields + `}}}` }

@@ -17,7 +17,9 @@ type Ref struct {
 func (r Ref) String() string { return "the " + string(r.Kind) + " " + r.Name }
 
 // difference is the name by which a difference in it is accepted.
-func (r Ref) difference() string { return strings.ReplaceAll(string(r.Kind), " ", "-") + ":" + r.Name }
+func (r Ref) difference() string {
+	return "copy:" + strings.ReplaceAll(string(r.Kind), " ", "-") + ":" + r.Name
+}
 
 // Scripts lists the stored scripts that a search, a filter or a pipeline names.
 func Scripts(node *jsontree.Node) (refs []Ref) {

@@ -59,7 +59,7 @@ func newVectorShop(t *testing.T, targetSimilarity int) vectorShop {
 	server.Must(t, "POST", "/_bulk?refresh", bulk.String())
 	client, err := cluster.Connect(t.Context(), cluster.Config{URL: server.URL})
 	if err == nil {
-		s.Comparer, _, err = Open(t.Context(), client, p)
+		s.Comparer, _, err = Open(t.Context(), cluster.Alone(client), p)
 		s.MinOverlap = 0 // a smaller k for the whole index does change a first page
 	}
 	if err != nil {

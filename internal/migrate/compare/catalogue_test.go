@@ -125,7 +125,7 @@ func (c catalogue) migrate(t *testing.T, request plan.Request, edit func(*plan.P
 		t.Fatalf("%.500s", reply.Get("items.#.index.error").Raw)
 	}
 	s := shop{server: c.server}
-	if s.Comparer, _, err = Open(t.Context(), c.client, p); err != nil {
+	if s.Comparer, _, err = Open(t.Context(), cluster.Alone(c.client), p); err != nil {
 		t.Fatal(err)
 	}
 	return s

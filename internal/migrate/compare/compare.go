@@ -63,7 +63,7 @@ type Side struct {
 
 // Comparer compares searches between two sets of indices.
 type Comparer struct {
-	Client         *cluster.Client
+	cluster.Ends
 	Source, Target string
 	Rewriter       *rewrite.Rewriter
 	MinOverlap     int // the percentage of a first page that must survive

@@ -13,14 +13,14 @@ import (
 	"esctl/internal/words"
 )
 
-// Open finds a plan's two sides on the cluster. Searches are rewritten from the plan, not from the live
+// Open finds a plan's two sides. Searches are rewritten from the plan, not from the live
 // mappings, so that what is compared is exactly what `migrate rewrite` gave the clients; the remarks say
 // where the plan has fallen behind.
-func Open(ctx context.Context, client *cluster.Client, p *plan.Plan) (c Comparer, remarks []string, err error) {
-	if p.Cluster.UUID != "" && p.Cluster.UUID != client.Info.UUID {
-		return c, nil, fmt.Errorf("the plan was made for the cluster %s (%s), but this is %s (%s)", p.Cluster.Name, p.Cluster.UUID, client.Info.Name, client.Info.UUID)
+func Open(ctx context.Context, ends cluster.Ends, p *plan.Plan) (c Comparer, remarks []string, err error) {
+	if err := p.CheckClusters(ends.From.Info, ends.To.Info); err != nil {
+		return c, nil, err
 	}
-	targets, err := client.Indices(ctx, p.Target.Index)
+	targets, err := ends.To.Indices(ctx, p.Target.Index)
 	if cluster.IsNotFound(err) {
 		return c, nil, fmt.Errorf("the target %s does not exist yet; fill it with esctl migrate run", p.Target.Index)
 	} else if err != nil {
@@ -29,13 +29,15 @@ func Open(ctx context.Context, client *cluster.Client, p *plan.Plan) (c Comparer
 	if _, swapped := targets[p.Target.Index].Aliases[p.Alias]; swapped {
 		return c, nil, fmt.Errorf("%s already leads to %s; searches are compared before the cut-over", p.Alias, p.Target.Index)
 	}
-	sources, err := client.Indices(ctx, p.Source)
+	sources, err := ends.From.Indices(ctx, p.Source)
 	if err != nil {
 		return c, nil, err
 	}
-	c = Comparer{Client: client, Source: p.Source, Target: strings.Join(p.TargetNames(), ","), Rewriter: p.Rewriter(), MinOverlap: DefaultMinOverlap}
+	c = Comparer{Ends: ends, Source: p.Source, Target: strings.Join(p.TargetNames(), ","), Rewriter: p.Rewriter(), MinOverlap: DefaultMinOverlap}
 	_, narrows := sources[p.Target.Index]
-	delete(sources, p.Target.Index)
+	if narrows = narrows && !p.Across(); narrows { // on another cluster, the target may have a source's name
+		delete(sources, p.Target.Index)
+	}
 	if len(sources) == 0 {
 		return c, nil, fmt.Errorf("%s names no index", p.Source)
 	}

@@ -41,7 +41,7 @@ func TestGeneratedSearchesGiveEqualAnswers(t *testing.T) {
 				absent := func(module string) bool { return !slices.Contains(modules, module) }
 				for n := 0; n < each; {
 					search := l.spell(d.search())
-					if s.Client.Info.Engine.Since(engine.Elasticsearch, 9, 0) { // which dropped this spelling
+					if s.From.Info.Engine.Since(engine.Elasticsearch, 9, 0) { // which dropped this spelling
 						search = oldLowerBound.ReplaceAllString(search, `"gt":$1`)
 					}
 					if !slices.ContainsFunc(s.modulesFor(t, search), absent) && seen.check(t, s, search) {

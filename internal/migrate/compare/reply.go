@@ -11,6 +11,7 @@ import (
 
 	"esctl/internal/stored"
 
+	"esctl/internal/cluster"
 	"esctl/internal/jsontree"
 	"esctl/internal/words"
 )
@@ -29,8 +30,8 @@ func (c Comparer) request(target, routing string, body *jsontree.Node) stored.Se
 	return stored.Search{Target: target, Body: body, Routing: routing, RequestCache: new(false), Own: true}
 }
 
-func (c Comparer) ask(ctx context.Context, request stored.Search) (reply, error) {
-	data, err := c.Client.Search(ctx, request)
+func ask(ctx context.Context, client *cluster.Client, request stored.Search) (reply, error) {
+	data, err := client.Search(ctx, request)
 	if err != nil {
 		return reply{}, err
 	}
@@ -53,18 +54,18 @@ func (c Comparer) ask(ctx context.Context, request stored.Search) (reply, error)
 // pooledSearch is the search type that gathers term statistics from all shards before it scores.
 const pooledSearch = "dfs_query_then_fetch"
 
-func (t *trial) askSide(ctx context.Context, side string, body *jsontree.Node) (reply, error) {
+func (t *trial) askSide(ctx context.Context, client *cluster.Client, side string, body *jsontree.Node) (reply, error) {
 	request := t.request(side, t.search.Routing, body)
 	if t.pooled {
 		request.Type = pooledSearch
 	}
-	return t.ask(ctx, request)
+	return ask(ctx, client, request)
 }
 
 // askSource accepts a reply without the shards whose mapping cannot answer the search, since that is
 // what clients get from the old indices.
 func (t *trial) askSource(ctx context.Context, body *jsontree.Node) (reply, error) {
-	r, err := t.askSide(ctx, t.Source, body)
+	r, err := t.askSide(ctx, t.From, t.Source, body)
 	if err != nil {
 		return r, fmt.Errorf("the original fails: %w", err)
 	}
@@ -73,7 +74,7 @@ func (t *trial) askSource(ctx context.Context, body *jsontree.Node) (reply, erro
 
 // askTarget returns the reply in the shape that the original's has.
 func (t *trial) askTarget(ctx context.Context, body *jsontree.Node) (reply, error) {
-	r, err := t.askSide(ctx, t.Target, body)
+	r, err := t.askSide(ctx, t.To, t.Target, body)
 	if err == nil && r.failure() != "" {
 		err = partialError(r.failure())
 	}

@@ -6,6 +6,7 @@ import (
 
 	"esctl/internal/stored"
 
+	"esctl/internal/cluster"
 	"esctl/internal/migrate/searches"
 	"esctl/internal/searchfile"
 	"esctl/internal/stats"
@@ -81,11 +82,12 @@ func (c Comparer) time(ctx context.Context, s searchfile.Search, timing Timing, 
 		return err
 	}
 	requests := [2]stored.Search{c.request(c.Source, s.Routing, s.Body), c.request(c.Target, s.Routing, rewritten.Result.Body)}
+	clients := [2]*cluster.Client{c.From, c.To}
 	var millis [2][]float64
 	for run := -timing.Runs / 2; run < timing.Runs; run++ {
 		for turn := range 2 {
 			side, started := (run+turn)&1, timing.Now()
-			if _, err := c.Client.Search(ctx, requests[side]); err != nil {
+			if _, err := clients[side].Search(ctx, requests[side]); err != nil {
 				return err
 			}
 			if run >= 0 {

@@ -175,7 +175,7 @@ func (l layout) newShop(t *testing.T, seed uint64, productsPerIndex int) shop {
 		t.Fatal(err)
 	}
 	p.Cluster.UUID = client.Info.UUID
-	if s.Comparer, _, err = Open(t.Context(), client, p); err != nil {
+	if s.Comparer, _, err = Open(t.Context(), cluster.Alone(client), p); err != nil {
 		t.Fatal(err)
 	}
 	s.MinOverlap = 0 // with so few products, each index weighs terms very differently
@@ -261,7 +261,7 @@ func (s shop) modulesFor(t *testing.T, body string) (modules []string) {
 	if rewritten, err := s.Rewriter.Search(parse(t, body)); err == nil && strings.Contains(rewritten.Body.String(), `script"`) {
 		modules = append(modules, "lang-painless")
 	}
-	if moduleAggregations.MatchString(body) && s.Client.Info.Engine.Since(engine.Elasticsearch, 8, 6) {
+	if moduleAggregations.MatchString(body) && s.From.Info.Engine.Since(engine.Elasticsearch, 8, 6) {
 		modules = append(modules, "aggregations")
 	}
 	return modules

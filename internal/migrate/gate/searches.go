@@ -23,7 +23,7 @@ func (Disagreement) Error() string {
 }
 
 // Searches compares the plan's searches. Of a log it takes the fromLogs most frequent.
-func Searches(ctx context.Context, client *cluster.Client, p *plan.Plan, planPath string, fromLogs, minOverlap int, report pace.Reporter) (migrate.Check, error) {
+func Searches(ctx context.Context, ends cluster.Ends, p *plan.Plan, planPath string, fromLogs, minOverlap int, report pace.Reporter) (migrate.Check, error) {
 	rewriter := p.Rewriter()
 	all, leftOut, err := searches.Gather(ctx, p.QueryPaths(planPath), nil, rewriter, fromLogs)
 	if err != nil {
@@ -57,7 +57,7 @@ func Searches(ctx context.Context, client *cluster.Client, p *plan.Plan, planPat
 	}
 	return migrate.Check{
 		BeforeBlock: func(ctx context.Context, catchUp func(context.Context) error) (err error) {
-			if gate.Comparer, _, err = compare.Open(ctx, client, p); err != nil {
+			if gate.Comparer, _, err = compare.Open(ctx, ends, p); err != nil {
 				return err
 			}
 			for _, remark := range leftOut {

@@ -93,13 +93,13 @@ func Build(ctx context.Context, ends cluster.Ends, request Request) (*Proposal, 
 	p := &Plan{
 		Version: Version, Cluster: Cluster{client.Info.Name, client.Info.UUID}, Source: request.Source, ReadAlias: request.ReadAlias,
 		LeaveAliases: request.LeaveAliases, Adopt: request.Adopt, Queries: request.Queries, Target: Target{Index: request.Target},
-		TargetCluster: destinationOf(ends),
+		TargetCluster: destinationOf(ends), Translation: translationOf(ends),
 	}
 	p.Accepting(request.Accept)
 	b := builder{Proposal: &Proposal{Plan: p, Indices: sortedNames(sources)}, client: client, to: ends.To, request: request, sources: sources}
 	for _, step := range []func(context.Context) error{
 		b.checkSources, b.chooseAlias, b.chooseChanges, b.keepRanking, b.defineTarget, b.layOut, b.checkDefinitions,
-		b.size, b.review, b.offerInPlace, b.foreseeRollback,
+		b.size, b.recordTranslation, b.review, b.offerInPlace, b.foreseeRollback,
 	} {
 		if err := step(ctx); err != nil {
 			return nil, err
@@ -171,7 +171,7 @@ func (b *builder) chooseAlias(context.Context) error {
 
 func (b *builder) defineTarget(context.Context) (err error) {
 	p, mappings := b.Plan, b.mappings()
-	if b.source, err = p.Behaviour(b.sources, b.client.Info.Engine); err != nil {
+	if b.source, err = p.Behaviour(b.sources, b.to.Info.Engine); err != nil {
 		return err
 	}
 	p.Origin, p.Target.Mappings = behaviour.Record(b.source), b.source.Serving.Mappings.Clone()
@@ -183,7 +183,7 @@ func (b *builder) defineTarget(context.Context) (err error) {
 	settings := maps.Clone(b.source.Serving.Settings)
 	b.keepWhole(settings, p.Target.Mappings)
 	const fieldLimit = "index.mapping.total_fields.limit"
-	fields := mapping.Count(p.Target.Mappings, b.client.Info.Engine).Fields
+	fields := mapping.Count(p.Target.Mappings, b.to.Info.Engine).Fields
 	if len(p.Shape.Nest) > 0 && fields < mapping.DefaultFieldLimit/2 {
 		delete(settings, fieldLimit)
 	} else if fields > settings.Int(fieldLimit, mapping.DefaultFieldLimit) {

@@ -12,6 +12,7 @@ import (
 type Scene struct {
 	Plan    *Plan
 	Stage   behaviour.Stage
+	Intent  *behaviour.Intent
 	Sources map[string]stored.Index // the old indices as they are now, with their mappings parsed
 	Target  *stored.Index           // the lead; nil until it exists
 	Back    bool                    // the aliases are to leave the target, in a rollback

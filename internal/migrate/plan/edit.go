@@ -249,7 +249,7 @@ func (b *builder) strictly(definition *jsontree.Node, stated bool) *jsontree.Nod
 
 // takes reports whether the cluster accepts a parameter for a type.
 func (b *builder) takes(typeName, parameter string, value *jsontree.Node) bool {
-	table, on := schema.Named(typeName), engine.Only(b.client.Info.Engine)
+	table, on := schema.Named(typeName), engine.Only(b.to.Info.Engine)
 	if table == nil || !table.Knows(parameter, on) {
 		return false
 	}

@@ -40,7 +40,7 @@ var dynamicSettings = []string{
 func (b *builder) offerInPlace(context.Context) error {
 	p := b.Plan
 	lacksPipeline := func(d behaviour.Difference) bool { return strings.HasPrefix(d.Name, "pipeline:") } // writes would fail at once
-	if p.Shape.Mappings == nil || p.Shape.Reshapes() || p.Adopt || p.Tenants != nil || slices.ContainsFunc(b.Differences, lacksPipeline) {
+	if p.Shape.Mappings == nil || p.Shape.Reshapes() || p.Adopt || p.Across() || p.Tenants != nil || slices.ContainsFunc(b.Differences, lacksPipeline) {
 		return nil
 	}
 	offer := InPlace{Requests: []InPlaceRequest{}, Stale: []string{}}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"esctl/internal/cluster"
 	"esctl/internal/engine"
 	"esctl/internal/jsontree"
 	"esctl/internal/migrate/behaviour"
@@ -26,6 +27,9 @@ func (p *Plan) Behaviour(sources map[string]stored.Index, e engine.Engine) (beha
 	for _, loss := range lost {
 		source.Differences = slices.Insert(source.Differences, 0, behaviour.Difference{Name: "setting:" + loss.Name, Fate: behaviour.Stops,
 			What: fmt.Sprintf("%s cannot work as in the source: %s.", loss.Name, loss.Why), Way: "Plan another shape, if you rely on it."})
+	}
+	if p.Translation != nil {
+		source = source.Translated(p.Translation.Between, behaviour.Definition{Settings: flatten(p.Shape.Settings), Mappings: p.Shape.Mappings})
 	}
 	return source, err
 }
@@ -50,10 +54,11 @@ func (p *Plan) Differences(intent *behaviour.Intent, around behaviour.Surroundin
 // compare lists what changes, and refuses what no flag or edit could let through.
 func (b *builder) compare(ctx context.Context) error {
 	p := b.Plan
-	intent, scene := p.Intent(p.Origin, b.source), Scene{Plan: p, Sources: b.sources}
+	intent := p.Intent(p.Origin, b.source)
+	scene := Scene{Plan: p, Intent: intent, Sources: b.sources}
 	var inAdoptee behaviour.Differences
 	if p.Adopt {
-		adoptee, err := p.Adoptee(ctx, b.client)
+		adoptee, err := p.Adoptee(ctx, b.to)
 		if err != nil {
 			return err
 		}
@@ -63,7 +68,7 @@ func (b *builder) compare(ctx context.Context) error {
 			inAdoptee[i].Way = "No index can lose a field or change its type. Adopt another, or plan without --adopt."
 		}
 	}
-	around, err := ReadSurroundings(ctx, b.client, scene, intent)
+	around, err := ReadSurroundings(ctx, cluster.Ends{From: b.client, To: b.to}, scene, intent)
 	if err != nil {
 		return err
 	}

@@ -7,12 +7,21 @@ import (
 	"slices"
 
 	"esctl/internal/cluster"
-	"esctl/internal/jsontree"
 	"esctl/internal/migrate/behaviour"
+	"esctl/internal/migrate/bring"
 	"esctl/internal/words"
 )
 
 const searchPipeline = "index.search.default_pipeline"
+
+var pipelineSettings = []string{"index.default_pipeline", "index.final_pipeline", searchPipeline}
+
+func pipelineKind(setting string) cluster.Kind {
+	if setting == searchPipeline {
+		return cluster.SearchPipeline
+	}
+	return cluster.IngestPipeline
+}
 
 // OutdatedPipelines finds the sources' pipelines that the target keeps, and that name a field which moves or goes.
 // One that strips or hides a field would go on without an error, and without effect.
@@ -22,7 +31,7 @@ func OutdatedPipelines(client *cluster.Client) Finder {
 			return nil, nil
 		}
 		planned := s.Plan.Target.FlatSettings()
-		for _, setting := range []string{"index.default_pipeline", "index.final_pipeline", searchPipeline} {
+		for _, setting := range pipelineSettings {
 			r := pipelineReader{client: client, scene: s, setting: setting, seen: map[string]bool{"": true, "_none": true}}
 			for _, index := range sortedNames(s.Sources) {
 				if name := s.Sources[index].Settings.Text(setting); cmp.Or(planned.Text(setting), name) == name {
@@ -52,9 +61,9 @@ func (r *pipelineReader) check(ctx context.Context, name string) error {
 	}
 	r.seen[name] = true
 	d := behaviour.Difference{Name: "pipeline:" + name, Fate: behaviour.Stops}
-	definition, err := r.client.Pipeline(ctx, name, r.setting != searchPipeline)
+	definition, err := r.client.Definition(ctx, pipelineKind(r.setting), name)
 	switch {
-	case cluster.IsNotFound(err) || err == nil && definition == nil:
+	case err == nil && definition == nil:
 		return nil
 	case cluster.IsForbidden(err):
 		d.What = fmt.Sprintf("Fields change, and this user may not read the pipeline %s to see whether it names one.", name)
@@ -73,22 +82,10 @@ func (r *pipelineReader) check(ctx context.Context, name string) error {
 		d.Way = fmt.Sprintf("Write a pipeline for the new shape. Before the first run, set %s to it, or to _none, under target.settings in the plan.", r.setting)
 		r.found = append(r.found, d)
 	}
-	for _, called := range calledPipelines(definition) {
+	for _, called := range bring.Called(definition) {
 		if err := r.check(ctx, called); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-func calledPipelines(node *jsontree.Node) (names []string) {
-	for _, item := range node.List() {
-		for key, value := range item.All() {
-			if name := value.Get("name").Text(); key == "pipeline" && name != "" {
-				names = append(names, name)
-			}
-			names = append(names, calledPipelines(value)...)
-		}
-	}
-	return names
 }

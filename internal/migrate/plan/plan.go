@@ -35,6 +35,7 @@ type Plan struct {
 	Version       int              `yaml:"version" json:"version"`
 	Cluster       Cluster          `yaml:"cluster" json:"cluster"`
 	TargetCluster *Cluster         `yaml:"target_cluster,omitempty" json:"target_cluster,omitzero"`
+	Translation   *Translation     `yaml:"translation,omitempty" json:"translation,omitzero"`
 	Source        string           `yaml:"source" json:"source"`
 	Alias         string           `yaml:"alias" json:"alias"`
 	ReadAlias     string           `yaml:"read_alias,omitempty" json:"read_alias,omitzero"`
@@ -70,6 +71,7 @@ var comments = map[string]string{
 	"version":        "An esctl migration plan. Edit it freely before the first `esctl migrate run`.\nAfter that only replicas, queries, read_alias, leave_aliases, accept and fields may change.",
 	"cluster":        "The plan is refused on any other cluster.",
 	"target_cluster": "The target is on this other cluster. Each command is told how to reach it, by --to-url or --to-context.",
+	"translation":    "The engines between which the mapping, the settings and searches are translated. Stored scripts that are listed here are copied.",
 	"source":         "What is copied.",
 	"alias":          "The name that serves the target after the cut-over.",
 	"read_alias":     "The name that `cutover --reads` points at the target, ahead of the writers. It takes no writes. It can be added at any time.",

@@ -21,7 +21,10 @@ func (p *Plan) Rewriter() *rewrite.Rewriter {
 		// A plain index that hands its name to the alias does not stay behind under that name.
 		Indices: slices.DeleteFunc(slices.Clone(p.Fields.Indices), func(index string) bool { return index == p.Alias }),
 	}
-	m.Settings = p.Target.FlatSettings()
+	m.Settings, m.Shards = p.Target.FlatSettings(), p.Shards()
+	if t := p.Translation; t != nil {
+		m.Engines, m.Unsearchable = t.Between, t.Unsearchable
+	}
 	for field, slots := range p.Fields.Attributes {
 		m.Attributes[field] = map[string][]string{}
 		for slot, names := range slots {

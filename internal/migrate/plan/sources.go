@@ -58,7 +58,7 @@ func KeepWhole(settings stored.Settings, mappings *jsontree.Node, e engine.Engin
 }
 
 func (b *builder) keepWhole(settings stored.Settings, mappings *jsontree.Node) {
-	whole := KeepWhole(settings, mappings, b.client.Info.Engine)
+	whole := KeepWhole(settings, mappings, b.to.Info.Engine)
 	maps.Copy(settings, whole)
 	if whole[derivedSource] != nil {
 		b.note("The source rebuilds its documents, and the target will store them, which takes more disk. " +

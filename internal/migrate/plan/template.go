@@ -23,7 +23,7 @@ func (b *builder) readTemplate(context.Context) error {
 	if b.request.Template == nil {
 		return nil
 	}
-	template, err := b.request.Template(b.Indices[len(b.Indices)-1], engine.Only(b.client.Info.Engine))
+	template, err := b.request.Template(b.Indices[len(b.Indices)-1], engine.Only(b.to.Info.Engine))
 	if err != nil {
 		return fmt.Errorf("--mapping: %w", err)
 	}
@@ -163,24 +163,24 @@ func (b *builder) unnamedFields() []string {
 	return slices.Sorted(maps.Keys(unnamed))
 }
 
-// checkDefinitions lints the target that an edit makes. It refuses what the server surely would, and tells of what
+// checkDefinitions lints the target that an edit or a translation makes. It refuses what the server surely would, and tells of what
 // a plugin may put right. A problem that a source has too is none, since the server has taken that.
 func (b *builder) checkDefinitions(context.Context) error {
 	p := b.Plan
-	if len(p.Shape.Convert) == 0 && p.Shape.Mappings == nil {
+	if len(p.Shape.Convert) == 0 && p.Shape.Mappings == nil && !p.translates() {
 		return nil
 	}
-	if reason := unfitSource(stored.Index{Settings: p.Target.FlatSettings(), Mappings: p.Target.Mappings}, b.client.Info.Engine); reason != "" {
+	if reason := unfitSource(stored.Index{Settings: p.Target.FlatSettings(), Mappings: p.Target.Mappings}, b.to.Info.Engine); reason != "" {
 		return fmt.Errorf("--mapping asks for a target that could not be verified: %s", reason)
 	}
 	tolerated := map[string]bool{}
 	for _, name := range b.Indices[max(0, len(b.Indices)-sampledIndices):] {
-		for _, problem := range b.lint(b.sources[name].Settings, b.sources[name].Mappings) {
+		for _, problem := range b.lint(b.sources[name].Settings, b.sources[name].Mappings, b.client.Info.Engine) {
 			tolerated[string(problem.Kind)+p.Shape.Renamed(problem.Path)] = true
 		}
 	}
 	var refusals []string
-	for _, problem := range b.lint(p.Target.FlatSettings(), p.Target.Mappings) {
+	for _, problem := range b.lint(p.Target.FlatSettings(), p.Target.Mappings, b.to.Info.Engine) {
 		switch kind := problem.Kind; {
 		case tolerated[string(kind)+problem.Path] || problem.Doubtful || kind == validate.Ignored || kind == validate.Misread:
 		case kind == validate.MissingAnalysis || kind == validate.UnknownSetting:
@@ -195,7 +195,7 @@ func (b *builder) checkDefinitions(context.Context) error {
 	return nil
 }
 
-func (b *builder) lint(settings stored.Settings, mappings *jsontree.Node) []validate.Problem {
+func (b *builder) lint(settings stored.Settings, mappings *jsontree.Node, e engine.Engine) []validate.Problem {
 	flat := jsontree.NewObject()
 	for _, name := range slices.Sorted(maps.Keys(settings)) {
 		if !reshape.DescribesOneIndex(name) {
@@ -208,5 +208,5 @@ func (b *builder) lint(settings stored.Settings, mappings *jsontree.Node) []vali
 	if err != nil || library.Add(template) != nil {
 		return nil // the server will judge it
 	}
-	return validate.Check(library.Compose(template, engine.Only(b.client.Info.Engine)))
+	return validate.Check(library.Compose(template, engine.Only(e)))
 }

@@ -24,16 +24,16 @@ const (
 )
 
 // Finder searches for some of the documents that the target holds by now, which must have been refreshed.
-func Finder(client *cluster.Client) plan.Finder {
+func Finder(ends cluster.Ends) plan.Finder {
 	return func(ctx context.Context, scene plan.Scene) (behaviour.Differences, error) {
-		docs, err := sample(ctx, client, scene)
+		docs, err := sample(ctx, ends, scene)
 		if err != nil || len(docs) == 0 {
 			return nil, err
 		}
 		rewriter, probes := scene.Plan.LiveRewriter(scene.Sources), choose(scene, docs)
 		found := make(behaviour.Differences, len(probes))
 		err = parallel.For(ctx, len(probes), workers, func(ctx context.Context, i int) (err error) {
-			found[i], err = probes[i].try(ctx, client, rewriter, scene.Target.Name)
+			found[i], err = probes[i].try(ctx, ends, rewriter, scene.Target.Name)
 			return err
 		})
 		return slices.DeleteFunc(found, func(d behaviour.Difference) bool { return d.Name == "" }), err
@@ -41,12 +41,12 @@ func Finder(client *cluster.Client) plan.Finder {
 }
 
 // sample returns the originals of some of the target's documents, less those that have changed since they were copied.
-func sample(ctx context.Context, client *cluster.Client, scene plan.Scene) (originals []original, err error) {
+func sample(ctx context.Context, ends cluster.Ends, scene plan.Scene) (originals []original, err error) {
 	window := scene.Target.ResultWindow()
 	for _, index := range scene.Sources {
 		window = min(window, index.ResultWindow())
 	}
-	held, err := client.FirstDocs(ctx, scene.Target.Name, min(mostDocs, window))
+	held, err := ends.To.FirstDocs(ctx, scene.Target.Name, min(mostDocs, window))
 	if err != nil || len(held) == 0 {
 		return nil, err
 	}
@@ -54,7 +54,7 @@ func sample(ctx context.Context, client *cluster.Client, scene plan.Scene) (orig
 	for _, doc := range held {
 		copies[doc.ID] = doc
 	}
-	docs, err := client.DocsByID(ctx, slices.Sorted(maps.Keys(scene.Sources)), slices.Sorted(maps.Keys(copies)), window)
+	docs, err := ends.From.DocsByID(ctx, slices.Sorted(maps.Keys(scene.Sources)), slices.Sorted(maps.Keys(copies)), window)
 	converters := map[string]*reshape.Converter{}
 	for _, doc := range docs {
 		if converters[doc.Index] == nil {
@@ -86,23 +86,23 @@ func object(key string, value *jsontree.Node) *jsontree.Node {
 }
 
 // try gives a difference if the target does not find the document, and the source does.
-func (p probe) try(ctx context.Context, client *cluster.Client, rewriter *rewrite.Rewriter, target string) (d behaviour.Difference, err error) {
+func (p probe) try(ctx context.Context, ends cluster.Ends, rewriter *rewrite.Rewriter, target string) (d behaviour.Difference, err error) {
 	clause := object("match", object(p.field, p.value))
 	rewritten, refused := rewriter.Filter(clause)
 	if refused != nil || slices.ContainsFunc(rewritten.Notes, func(n rewrite.Note) bool { return n.Effect == rewrite.Answer }) {
 		return d, nil //nolint:nilerr // the plan changes this search on purpose
 	}
-	finds := func(index string, clause *jsontree.Node) (found bool, refusal, err error) {
+	finds := func(client *cluster.Client, index string, clause *jsontree.Node) (found bool, refusal, err error) {
 		if found, err = client.Matches(ctx, index, p.doc.ID, clause); cluster.HasStatus(err, 400, 500) && !cluster.IsTransient(err) {
 			return false, err, nil
 		}
 		return found, nil, err
 	}
-	found, refusal, err := finds(target, rewritten.Body)
+	found, refusal, err := finds(ends.To, target, rewritten.Body)
 	if found || err != nil {
 		return d, err
 	}
-	if found, _, err = finds(p.doc.Index, clause); !found {
+	if found, _, err = finds(ends.From, p.doc.Index, clause); !found {
 		return d, err
 	}
 	outcome := "does not find it"

@@ -100,10 +100,14 @@ func (v verdict) difference(name, holders, mend string) behaviour.Difference {
 const rightOnBothSides = "is right both before and after the swap"
 
 func (c *checker) roleRequest(path string, role *jsontree.Node, v verdict) string {
-	if role.Get("metadata", "_reserved").Text() == "true" || role.Get("reserved").Text() == "true" || role.Get("static").Text() == "true" {
+	if isBuiltIn(role) {
 		return "The role is built in, and cannot be changed. Give any holders a role of your own, or plan with a name for the target that the role treats as it does the old ones."
 	}
 	return fmt.Sprintf("This role %s:\nPUT %s\n%s", rightOnBothSides, path, writable(v.mended))
+}
+
+func isBuiltIn(role *jsontree.Node) bool {
+	return role.Get("metadata", "_reserved").Text() == "true" || role.Get("reserved").Text() == "true" || role.Get("static").Text() == "true"
 }
 
 // writable leaves out what the server adds to a role, and refuses to be sent.
