@@ -5,7 +5,7 @@ GO_TEST = go run gotest.tools/gotestsum@v1.13.0 --format standard-quiet $(if $(R
 # Property tests are seeded, so a failure repeats. Set RAPID_SEED to try other cases.
 export RAPID_SEED ?= 1
 
-.PHONY: build test test-migration test-all lint demo pictures bench fuzz soak twins
+.PHONY: build test test-migration test-moves test-all lint demo pictures bench fuzz soak twins
 
 build:
 	go build -o bin/esctl ./cmd/esctl
@@ -16,6 +16,14 @@ test:
 
 test-migration:
 	$(WITH_SERVER) -brief -heap 2g $(GO_TEST) -count=1 $(TESTFLAGS) -run '^TestLive$$/^(migrate|behaviour|walkthrough)' ./cmd/esctl
+
+# Each pair in both directions. make test has the pair 2.19 and 8.19.
+test-moves:
+	@failed=; \
+	for pair in $(or $(PAIRS),7.17:8.19 8.19:9.0 7.17:2.19 1.3:3.5 2.19:3.5); do \
+		ESCTL_TEST_URL= ESCTL_TEST_VERSION=$${pair%:*} $(WITH_SERVER) -brief go test -count=1 -run TestMoves ./internal/migrate/moves -other $${pair#*:} || failed="$$failed $$pair"; \
+	done; \
+	[ -z "$$failed" ] || { echo "Failed on:$$failed"; exit 1; }
 
 test-all:
 	@failed=; \

@@ -12,13 +12,14 @@ func TestSearchesForAnotherEngine(t *testing.T) {
 		toOpenSearch, toElasticsearch, upgrade = "elasticsearch:8.19 opensearch:2.19", "opensearch:2.19 elasticsearch:8.19", "elasticsearch:7.17 elasticsearch:8.19"
 		section                                = `"knn": {"field": "v", "query_vector": [1], "k": 3, "num_candidates": 50}`
 		clause                                 = `{"knn": {"v": {"vector": [1], "k": 3, "method_parameters": {"ef_search": 50}}}}`
+		onlyK                                  = `{"knn": {"v": {"vector": [1], "k": 3}}}`
 	)
 	for _, c := range []struct{ engines, search, want string }{
 		{toOpenSearch, section, `"query": ` + clause + `, "size": 3`},
-		{toOpenSearch, section + `, "query": {"match_all": {}}`, `"query": {"bool": {"should": [{"match_all": {}}, ` + clause + `]}}`},
+		{toOpenSearch, section + `, "query": {"match_all": {}}`, `"query": {"bool": {"should": [{"match_all": {}}, ` + onlyK + `]}}`},
 		{toOpenSearch, `"size": 2, "knn": {"field": "parts.v", "query_vector": [1], "boost": 2, "filter": [{"term": {"a": 1}}]}`,
 			`"size": 2, "query": {"nested": {"path": "parts", "score_mode": "max", "query": {"knn": {"parts.v": {"vector": [1], "k": 2, "boost": 2, "filter": {"bool": {"filter": [{"term": {"a": 1}}]}}}}}}}`},
-		{toOpenSearch, `"query": {` + section + `}`, `"query": ` + clause},
+		{toOpenSearch, `"query": {` + section + `}`, `"query": ` + onlyK},
 		{toElasticsearch, `"query": ` + clause, `"query": {` + section + `}`},
 		{toOpenSearch, `"query": {"term": {"labels.a": "x"}}`, `"query": {"term": {"labels.a": "x"}}`},
 		{upgrade, `"aggs": {"a": {"date_histogram": {"field": "t", "interval": "1M", "order": {"_time": "desc"}}}, "b": {"date_histogram": {"field": "t", "interval": "2d"}}}`,
