@@ -80,7 +80,7 @@ func (m *Migration) checkRevivable(ctx context.Context) error {
 	case s.stranded():
 		return m.checkNotStranded(ctx)
 	}
-	return m.cutOverError()
+	return cmp.Or(m.checkNoneLost(ctx), m.cutOverError())
 }
 
 func (m *Migration) cutOverError() error {

@@ -103,7 +103,7 @@ type rollback struct {
 // open makes the replicator from the target to the old indices.
 func (r *rollback) open(ctx context.Context, g *swap.Grant) (err error) {
 	r.cutover, r.ends = r.record().LastSwap, r.newEnds()
-	if err := r.checkNotStranded(ctx); err != nil {
+	if err := cmp.Or(r.checkNotStranded(ctx), r.checkNoneLost(ctx)); err != nil {
 		return err
 	}
 	if err := r.ends.reload(ctx); cluster.IsNotFound(err) {

@@ -8,13 +8,15 @@ import (
 
 	"esctl/internal/cluster"
 	"esctl/internal/migrate/journal"
+	"esctl/internal/words"
 )
 
 // successor is what has become of the target since the cut-over.
 type successor struct {
-	exists    bool // one of the targets does
-	succeeded bool // the alias leads to each, or on from it by a rollover or a later migration
-	vacant    bool // nothing has the alias's name
+	exists    bool     // one of the targets does
+	succeeded bool     // the alias leads to each, or on from it by a rollover or a later migration
+	deleted   []string // of the targets
+	vacant    bool     // nothing has the alias's name
 }
 
 func (m *Migration) readSuccessor(ctx context.Context) (s successor, err error) {
@@ -26,6 +28,8 @@ func (m *Migration) readSuccessor(ctx context.Context) (s successor, err error) 
 		}
 		if m.target.owns(target) {
 			s.exists, owned[name] = true, true
+		} else {
+			s.deleted = append(s.deleted, name)
 		}
 	}
 	members, err := m.To.Cluster.RawIndices(ctx, m.Plan.Alias)
@@ -44,7 +48,7 @@ func (m *Migration) readSuccessor(ctx context.Context) (s successor, err error) 
 			}
 		}
 	}
-	s.succeeded = serving >= len(targets)
+	s.succeeded = s.succeeded || serving >= len(targets)
 	return s, err
 }
 
@@ -66,6 +70,20 @@ func (m *Migration) checkNotStranded(ctx context.Context) error {
 		message += fmt.Sprintf(". First free the name %s, which a writer may have given to a new index", m.Plan.Alias)
 	}
 	return errors.New(message)
+}
+
+// checkNoneLost refuses to leave targets of which only some are gone. A rollback would take their documents
+// for deleted, and an abort would drop the writes to the others.
+func (m *Migration) checkNoneLost(ctx context.Context) error {
+	if len(m.Plan.Targets) < 2 {
+		return nil
+	}
+	s, err := m.readSuccessor(ctx)
+	if err != nil || !s.exists || s.deleted == nil {
+		return err
+	}
+	return fmt.Errorf("%s has been deleted since the cut-over while other targets serve, so esctl cannot go back; "+
+		"the old indices still hold its documents as they were then, for you to copy", words.FirstOf(s.deleted[0], len(s.deleted)))
 }
 
 // checkSucceeded refuses to give up the old indices unless their documents are served from elsewhere.

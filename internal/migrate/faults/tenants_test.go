@@ -60,6 +60,25 @@ func TestSchedulesOfTenants(t *testing.T) {
 	}
 }
 
+// Nothing moves the aliases that trail a swap but the command that has the plan, on any machine.
+func TestAliasesThatTrailAKilledRollbackAreMovedByTheNextCommand(t *testing.T) {
+	t.Parallel()
+	k := openMarket(t, testserver.Shared(t), 1)
+	o := k.plan()
+	o.must("run")
+	o.must("cutover")
+	o.holdAt(trigger{request: `to swap$`, acted: true}, "rollback", shortLease...).killWithItsGuard()
+
+	o = o.elsewhere()
+	o.esctl("migrate", "unblock", k.alias).expect(0, ``)
+	o.esctl("migrate", "status", o.plan, "--sample", "0").expect(1, `still lead to blocked indices.* migrate rollback`)
+	o.must("rollback")
+	k.audit(false)
+	if left := k.members(k.alias + "-tenant-t999"); !slices.Equal(left, k.indices) {
+		t.Errorf("the last alias leads to %v", left)
+	}
+}
+
 const (
 	marketPools   = 2
 	activeTenants = 12 // the first has its own index, and the last three are in no plan

@@ -45,8 +45,8 @@ func (p *Plan) Intent(origin behaviour.Origin, source behaviour.Source) *behavio
 // Differences are those that the definitions and their surroundings show, short of a real target. They are quick to find.
 func (p *Plan) Differences(intent *behaviour.Intent, around behaviour.Surroundings) behaviour.Differences {
 	found := slices.Concat(p.aliasDifferences(intent.Source), intent.Differences)
-	for _, name := range p.TargetNames() {
-		found = append(found, intent.Among(around, name)...)
+	for n, name := range p.TargetNames() { // what is only remarked on is said of the first
+		found = append(found, slices.DeleteFunc(intent.Among(around, name), func(d behaviour.Difference) bool { return n > 0 && d.Fate != behaviour.Stops })...)
 	}
 	return found
 }
