@@ -19,6 +19,14 @@ type place struct {
 	inTemplate  bool
 }
 
+// subject starts a sentence.
+func (p place) subject() string {
+	if rest, found := strings.CutPrefix(p.label, "the "); found && p.inTemplate {
+		return "The " + rest
+	}
+	return p.label
+}
+
 func (p place) below(name string) place {
 	if p.inTemplate {
 		return place{fact: p.fact + "." + name, label: name + " in " + p.label, inTemplate: true}
@@ -49,6 +57,9 @@ func (t *translator) root() {
 	t.parameters(root, "root", at)
 	t.children(root, at)
 	t.dynamicTemplates()
+	if t.Lacks("root", "subobjects") { // so a name with dots now stands for objects
+		t.Mappings = mapping.Expand(root)
+	}
 }
 
 func (t *translator) computedFields(section string) {
@@ -139,7 +150,7 @@ func (t *translator) retype(definition *jsontree.Node, kind string, at place) (i
 		}
 		return foreign
 	})
-	change := t.note(Same, at.fact, "%s is %s in place of %s.", at.label, nearest, kind)
+	change := t.note(Same, at.fact, "%s is %s in place of %s.", at.subject(), nearest, kind)
 	if kind == "flat_object" { // which does nothing that flattened does not
 		return true
 	}

@@ -89,6 +89,7 @@ func TestFields(t *testing.T) {
 		{"8.19>2.19", "", `"type": "long", "time_series_metric": "gauge"`, `"type": "long"`, "minor field:f:time_series_metric"},
 		{"8.19>2.19", "", `"type": "long", "script": {"source": "emit(1)"}`, `"type": "long"`, "loss field:f:script"},
 		{"8.19>2.19", "", `"type": "object", "dynamic": "runtime"`, `"type": "object", "dynamic": "false"`, "loss field:f:dynamic"},
+		{"8.19>2.19", "", `"subobjects": false, "properties": {"a.b": {"type": "long"}}`, `"properties": {"a": {"properties": {"b": {"type": "long"}}}}`, "loss field:f:subobjects"},
 		{"7.17>8.19", "", `"type": "text", "boost": 2.0`, `"type": "text"`, "loss field:f:boost"},
 		{"7.17>8.19", "", `"type": "date", "format": "strictDateTime||yyyy||week_year"`, `"type": "date", "format": "strict_date_time||yyyy||weekyear"`, "same field:f:format"},
 		{"8.19>9.0", "", `"type": "long", "next_years": 1`, `"type": "long", "next_years": 1`, ""},

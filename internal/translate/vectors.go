@@ -97,7 +97,7 @@ func (t *translator) vector(definition *jsontree.Node, at place) (indexed bool) 
 			t.Settings["index.knn"] = text("true")
 		}
 		if kind == knnVector && v.searched && t.scoresCosineUnlike(v, v.library) {
-			t.note(Loss, at.fact, "%s keeps its neighbours, but their scores change: OpenSearch 2.19 changed the formula for cosinesimil.", at.label).Way = checkScores
+			t.note(Loss, at.fact, "%s keeps its neighbours, but their scores change: OpenSearch 2.19 changed the formula for cosinesimil.", at.subject()).Way = checkScores
 		}
 		return true
 	}
@@ -113,7 +113,7 @@ func (t *translator) vector(definition *jsontree.Node, at place) (indexed bool) 
 		translated.Set("meta", meta)
 	}
 	*definition = *translated
-	change := t.note(Same, at.fact, "%s is %s.", at.label, translated)
+	change := t.note(Same, at.fact, "%s is %s.", at.subject(), translated)
 	if v.searched && v.compressed {
 		change.Effect, change.What = Minor, change.What+" Its vectors are no longer compressed, so they take more memory."
 	}

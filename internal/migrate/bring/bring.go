@@ -60,11 +60,11 @@ func (l *Luggage) follow(ctx context.Context, ref Ref) error {
 	case err != nil || original == nil && held == nil:
 		return err
 	case original == nil:
-		l.stop(ref, "Delete it there, if nothing else uses it.", "The index names %s, which only %s has. There it would run.", ref, l.to.Info.Name)
+		l.stop(ref, "Delete it there, if nothing else uses it.", "The index names %s, which only the other cluster has. There it would run.", ref)
 		return nil
 	case held != nil && !alike(original, held):
 		l.stop(ref, "Make them the same; GET "+ref.Kind.Path(ref.Name)+" shows each. If you accept this, the one that is there is used.",
-			"The index uses %s, and %s has another under that name. esctl does not overwrite it.", ref, l.to.Info.Name)
+			"The index uses %s, and the other cluster has a different one under that name. esctl does not overwrite it.", ref)
 		return nil
 	case held == nil:
 		if lacking, err := l.lacking(ctx, ref, original); err != nil || lacking {
@@ -76,7 +76,7 @@ func (l *Luggage) follow(ctx context.Context, ref Ref) error {
 	}
 	l.missing = append(l.missing, item{ref, original})
 	l.Differences = append(l.Differences, behaviour.Difference{Name: ref.difference(), Fate: behaviour.Carried,
-		What: fmt.Sprintf("The index uses %s, so it is copied to %s.", ref, l.to.Info.Name)})
+		What: fmt.Sprintf("The index uses %s, so it is copied to the other cluster.", ref)})
 	return nil
 }
 
@@ -93,7 +93,7 @@ func (l *Luggage) lacking(ctx context.Context, ref Ref, pipeline *jsontree.Node)
 	at := slices.IndexFunc(used, func(p jsontree.Member) bool { return known != nil && !known[p.Key] }) // if no node says, the cluster will judge
 	if at >= 0 {
 		l.stop(ref, "Write a pipeline of that name there, which you can then accept in its place; or name another in the plan's target.settings.",
-			"The index uses %s, but %s has no %s processor.", ref, l.to.Info.Name, used[at].Key).Firm = true
+			"The index uses %s, but the other cluster has no %s processor.", ref, used[at].Key).Firm = true
 	}
 	return at >= 0, nil
 }
@@ -112,7 +112,7 @@ func (l *Luggage) usedBy(ref Ref, definition *jsontree.Node) (refs []Ref) {
 		}
 	}
 	if unfollowed != "" {
-		l.stop(ref, "See to it that "+l.to.Info.Name+" has the same.", "The index uses %s, which needs %s. esctl neither copies nor compares that.", ref, unfollowed).
+		l.stop(ref, "See to it that the other cluster has the same.", "The index uses %s, which needs %s. esctl neither copies nor compares that.", ref, unfollowed).
 			Name += ":needs"
 	}
 	return append(refs, Scripts(definition)...)
@@ -134,7 +134,7 @@ func (l *Luggage) Bring(ctx context.Context) (brought []Ref, err error) {
 			definition = without(definition, "_meta")
 		}
 		if err := l.to.Define(ctx, it.Kind, it.Name, definition); err != nil {
-			return brought, fmt.Errorf("cannot copy %s to %s; create it there yourself, with PUT %s, and run this again: %w", it.Ref, l.to.Info.Name, it.Kind.Path(it.Name), err)
+			return brought, fmt.Errorf("cannot copy %s to the other cluster; create it there yourself, with PUT %s, and run this again: %w", it.Ref, it.Kind.Path(it.Name), err)
 		}
 		brought = append(brought, it.Ref)
 	}

@@ -35,7 +35,11 @@ func TestPipelinesAndScriptsGoAlong(t *testing.T) {
 	m.send(plain, "PUT", "/$P-old/_alias/$P-big", `{"filter": {"script": {"script": {"id": "$P-big"}}}}`)
 	m.write("scored.json", `{"size": 50, "query": {"script_score": {"query": {"match_all": {}}, "script": {"id": "$P-score"}}}}`)
 
-	m.plan(0, "-q scored.json", "copy:pipeline:$P-last", "roles:other-cluster")
+	reader := secured.NewUser(t, m.named(`{"index_permissions": [{"index_patterns": ["$P"], "fls": ["~stamp"], "allowed_actions": ["read"]}]}`))
+	roles := m.plan(0, "-q scored.json", "copy:pipeline:$P-last", "roles:other-cluster").Get(`#(name=="roles:other-cluster").what`).Str
+	if _, hiding, _ := strings.Cut(roles, "are hidden by"); !strings.Contains(hiding, reader.User) || !strings.Contains(roles, "On the old cluster, anyone") {
+		t.Errorf("of roles, the plan says: %s", roles)
+	}
 	if status, _, _ := secured.Try("GET", m.named("/_ingest/pipeline/$P-outer"), ""); status != 404 {
 		t.Errorf("after only a plan, the pipeline answers %d", status)
 	}
