@@ -28,6 +28,20 @@ const (
 
 func (m *Migration) aliasBatch() int { return cmp.Or(m.AliasBatch, defaultAliasBatch) }
 
+// inBatches keeps each target's aliases together, as a request makes the cluster save all aliases of each index that it touches.
+func (m *Migration) inBatches(derived plan.Derived) [][]string {
+	byTarget := map[string][]string{}
+	for _, name := range slices.Sorted(maps.Keys(derived)) {
+		target := m.Plan.Directory().Link(name, derived[name]).Index
+		byTarget[target] = append(byTarget[target], name)
+	}
+	var names []string
+	for _, target := range m.Plan.TargetNames() {
+		names = append(names, byTarget[target]...)
+	}
+	return slices.Collect(slices.Chunk(names, m.aliasBatch()))
+}
+
 // latches lists those that may exist.
 func (m *Migration) latches() (names []string) {
 	for n := range m.record().Latches {
@@ -74,7 +88,7 @@ func (f *forward) stageAliases(ctx context.Context) error {
 	}
 	m.Pace.Note("Preparing %s. They take no writes until the swap.", words.Count(len(missing), "alias"))
 	var latch string
-	for n, names := range slices.Collect(slices.Chunk(slices.Sorted(maps.Keys(missing)), m.aliasBatch())) {
+	for n, names := range m.inBatches(missing) {
 		if n%batchesPerLatch == 0 {
 			if err := m.journal.Update(ctx, func(r *journal.Record) { r.Latches++ }); err != nil {
 				return err
@@ -227,7 +241,7 @@ func (m *Migration) moveTrailing(ctx context.Context, g *swap.Grant) error {
 		err = g.Open(ctx, holders[:min(len(holders), 1)]...) // for the fence
 	}
 	moved := 0
-	for names := range slices.Chunk(slices.Sorted(maps.Keys(left)), m.aliasBatch()) {
+	for _, names := range m.inBatches(left) {
 		if err != nil {
 			break
 		}
@@ -272,7 +286,7 @@ func (m *Migration) reviveAliases(ctx context.Context, g *swap.Grant, links []st
 	for _, link := range links {
 		delete(made, link.Name)
 	}
-	for names := range slices.Chunk(slices.Sorted(maps.Keys(made)), m.aliasBatch()) {
+	for _, names := range m.inBatches(made) {
 		if err := g.ChangeAliases(ctx, stored.AliasChange{Add: m.derivedChange(made, names, journal.RolledBack, m.oldIndices(), links).Add}); err != nil {
 			return err
 		}
