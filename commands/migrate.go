@@ -16,7 +16,7 @@ import (
 func newMigrate(a *app) *cobra.Command {
 	cmd := group("migrate", "Move live indices to a new shape without losing a write",
 		newMigratePlan(a), newMigrateRun(a), newMigrateStatus(a), newMigrateList(a), newMigratePause(a), newMigrateResume(a), newMigrateVerify(a),
-		newMigrateCutover(a), newMigrateRollback(a), newMigrateCleanup(a), newMigrateAbort(a), newMigrateUnblock(a), newMigrateGuard(a),
+		newMigrateCutover(a), newMigrateSweep(a), newMigrateRollback(a), newMigrateCleanup(a), newMigrateAbort(a), newMigrateUnblock(a), newMigrateGuard(a),
 		newMigrateRewrite(a), newMigrateCompare(a), newMigrateTransform(a), newMigrateUpdateFields(a))
 	a.addTargetFlags(cmd)
 	cmd.Example = `  esctl migrate plan products --nest attrs --to catalogue --out plan.yaml

@@ -53,6 +53,8 @@ The old indices stay, write-blocked.
 
 Past --max-block, on any error or on Ctrl-C, the block is lifted and the aliases stay as they are.
 
+If the plan moves one tenant, its pool stays open, --max-block defaults to 0.8s, and late writes are swept afterwards.
+
 With --reads, only the plan's read alias moves, and no write is blocked. "esctl migrate run --follow"
 must be running, and goes on.`,
 		Example: `  esctl migrate cutover plan.yaml
@@ -72,6 +74,9 @@ must be running, and goes on.`,
 	options.addFullSpeedFlag(cmd)
 	options.addLeaseFlag(cmd)
 	return migrationCommand(a, cmd, &options.migrationOptions, func(ctx context.Context, m openedMigration) error {
+		if !cmd.Flags().Changed("max-block") {
+			options.cutover.MaxBlock = migrate.DefaultMaxBlockOf(m.Plan)
+		}
 		if options.reads {
 			return runMigrateCutoverReads(ctx, a, options, m)
 		}
@@ -104,7 +109,7 @@ func runMigrateCutover(ctx context.Context, a *app, options migrateCutoverOption
 	result, err := m.Cutover(ctx, options.cutover)
 	m.progress.Clear()
 	if hasMoved(err) && result.To != nil {
-		return cmp.Or(err, render.Print(a.stdout, options.format, result, view.Cutover(options.planPath)))
+		return cmp.Or(err, render.Print(a.stdout, options.format, result, view.Cutover(options.planPath)), unswept(result.Stragglers))
 	}
 	if outlook.ReadAlias != "" && !outlook.Following {
 		m.progress.Note("The readers of %s see no new writes until a follower runs again.", outlook.ReadAlias)

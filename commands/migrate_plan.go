@@ -22,6 +22,7 @@ type migratePlanOptions struct {
 	request plan.Request
 	mapping mappingOptions
 	tenants string
+	where   string
 	out     string
 	tuning  tuning
 	format  render.Format
@@ -55,6 +56,9 @@ A later flag must use the field names that an earlier one gave.`,
   # A slim index of the filter and sort fields
   esctl migrate plan products --keep title,price,attrs.color --to filters
 
+  # One tenant leaves a pool: the source is its filtered alias
+  esctl migrate plan shop-tenant-acme --to shop-acme
+
   # Only the number of shards changes
   esctl migrate plan orders --no-nest --shards 12 --to orders-12
 
@@ -73,6 +77,8 @@ A later flag must use the field names that an earlier one gave.`,
 	flags, request := cmd.Flags(), &options.request
 	flags.StringVar(&request.Target, "to", "", "the `index` to create")
 	flags.StringVar(&options.tenants, "tenants", "", "split SOURCE as this `file` from plan tenants says, in place of --to")
+	flags.StringVar(&options.where, "where", "", "move only the documents that the query in this `file` matches")
+	flags.BoolVar(&request.KeepRouting, "keep-routing", false, "a tenant that leaves a pool keeps its alias's routing, and so stays in one shard")
 	flags.StringVar(&options.out, "out", "plan.yaml", "the `file` to write")
 	flags.StringSliceVar(&request.Nest, "nest", nil, "`fields` to nest: attribute objects, arrays of objects, or a pattern such as 'attr_*'")
 	flags.StringSliceVar(&request.KeepFlat, "keep-flat", nil, "attributes that also get an ordinary field: `fields` or patterns")
@@ -111,6 +117,9 @@ func runMigratePlan(ctx context.Context, a *app, options migratePlanOptions) err
 	}
 	var err error
 	if options.request.Tenants, err = a.readTenantPlan(options.tenants); err != nil {
+		return err
+	}
+	if options.request.Where, err = a.readWhere(ctx, options.where); err != nil {
 		return err
 	}
 	options.request.SearchFiles = options.request.Queries

@@ -22,8 +22,8 @@ func newMigrateStatus(a *app) *cobra.Command {
 		Use:   "status PLAN",
 		Short: "Show a migration's phase, progress and lag",
 		Long: `Show a migration's phase, progress and lag, and how many searches a second others send to the source.
-It exits 1 if readers use the read alias while no "run --follow" updates the target, or if a writer
-has left out the ordinary fields that --keep-flat added.`,
+It exits 1 if readers use the read alias while no "run --follow" updates the target, if a writer
+has left out the ordinary fields that --keep-flat added, or if a pool has late writes for a tenant that left it.`,
 		Example: `  watch esctl migrate status plan.yaml
   esctl migrate status plan.yaml --sample 5m`,
 	}

@@ -14,13 +14,17 @@ import (
 
 // Removed is the result of Abort and Cleanup.
 type Removed struct {
-	Source    string   `json:"source"`
-	Deleted   []string `json:"deleted"`
-	Alias     string   `json:"removed_alias,omitzero"`
-	Kept      string   `json:"kept,omitzero"`            // an adopted target
-	Revived   []string `json:"revived,omitzero"`         // old indices that serve again, as the target was lost
-	Lost      int      `json:"accepted_losses,omitzero"` // documents that only the deleted indices held
-	Abandoned string   `json:"abandoned,omitzero"`       // a target whose cluster is lost
+	Source  string   `json:"source"`
+	Deleted []string `json:"deleted"`
+	Alias   string   `json:"removed_alias,omitzero"`
+	Kept    string   `json:"kept,omitzero"`            // an adopted target
+	Revived []string `json:"revived,omitzero"`         // old indices that serve again, as the target was lost
+	Lost    int      `json:"accepted_losses,omitzero"` // documents that only the deleted indices held
+	// Pools stay. Docs old copies are removed from them, and KeptDocs are not, as they were not verified in the target.
+	Pools     []string `json:"pools,omitzero"`
+	Docs      int64    `json:"removed_documents,omitzero"`
+	KeptDocs  int64    `json:"kept_documents,omitzero"`
+	Abandoned string   `json:"abandoned,omitzero"` // a target whose cluster is lost
 }
 
 // PreviewAbort says what Abort would do, or why it would refuse. It changes nothing.

@@ -170,6 +170,7 @@ func (r *rollback) carryBackFrom(ctx context.Context, from stored.Index, stage b
 	}
 	target := behaviour.Of(from)
 	gaps, found := intent.Back(target)
+	gaps = r.spareNeighbours(gaps)
 	changed := false
 	for _, name := range e.Source.Names() {
 		old := e.Source.Indices[name]

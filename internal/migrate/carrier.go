@@ -19,6 +19,7 @@ type carrier struct {
 	*strays
 	lost    map[string]bool // accepted losses, which only the old indices hold
 	carried int
+	pool    *intoPool // takes the place of strays, if the old indices are pools
 }
 
 func newCarrier(g *swap.Grant, j *journal.Journal, old *verify.Side) *carrier {
@@ -34,8 +35,10 @@ func (c *carrier) Bulk(ctx context.Context, index string, writes []stored.Write)
 	var checksums []byte
 	for _, w := range writes {
 		if w.Action == stored.Put {
-			checksums = appendChecksum(checksums, w.Doc.ID, w.Doc.Version)
 			delete(c.lost, w.Doc.ID) // written anew since
+		}
+		if w.Action == stored.Put && c.pool == nil {
+			checksums = appendChecksum(checksums, w.Doc.ID, w.Doc.Version)
 		}
 	}
 	err := c.journal.Update(ctx, func(r *journal.Record) {
@@ -46,7 +49,11 @@ func (c *carrier) Bulk(ctx context.Context, index string, writes []stored.Write)
 	if err != nil {
 		return nil, err
 	}
-	outcomes, err := c.Grant.Bulk(ctx, index, writes)
+	bulk := c.Grant.Bulk
+	if c.pool != nil {
+		bulk = c.pool.Bulk
+	}
+	outcomes, err := bulk(ctx, index, writes)
 	for i, outcome := range outcomes {
 		if writes[i].Action != stored.Clear && !outcome.Outranked && outcome.Refusal == "" {
 			c.carried++
@@ -58,6 +65,9 @@ func (c *carrier) Bulk(ctx context.Context, index string, writes []stored.Write)
 // account reviews the old indices. Once all their writes are accounted for, the journal need only
 // remember those that may still arrive late.
 func (c *carrier) account(ctx context.Context, doubt func(...string)) error {
+	if c.pool != nil {
+		return c.pool.Check(ctx)
+	}
 	if err := c.review(ctx, doubt); err != nil {
 		return err
 	}

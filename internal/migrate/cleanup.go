@@ -29,6 +29,9 @@ func (m *Migration) PreviewCleanup(ctx context.Context) (Removed, error) {
 	if err != nil || len(old.Indices) == 0 {
 		return result, err
 	}
+	if m.fromPool() {
+		return m.previewPoolCleanup(ctx, old)
+	}
 	result.Deleted, result.Lost = old.Names(), len(record.LastSwap.Lost)
 	if err := m.checkSucceeded(ctx); err != nil {
 		return result, err
@@ -78,12 +81,21 @@ func (m *Migration) Cleanup(ctx context.Context) (result Removed, err error) {
 	case !phase.HasCutOver():
 		return m.PreviewCleanup(ctx)
 	}
-	if err := m.permit(ctx, access.Cleanup); err != nil {
+	command := access.Cleanup
+	if m.fromPool() { // which deletes no index, but writes to both sides
+		command = access.Rollback
+	}
+	if err := m.permit(ctx, command); err != nil {
 		return result, err
 	}
 	err = m.hold(ctx, "cleanup", func(ctx context.Context, g *swap.Grant) (err error) {
 		if result, err = m.PreviewCleanup(ctx); err != nil {
 			return err
+		}
+		if result.Pools != nil {
+			if err := m.clearPool(ctx, g, &result); err != nil {
+				return err
+			}
 		}
 		if err := m.journal.Advance(ctx, journal.CleaningUp); err != nil {
 			return err

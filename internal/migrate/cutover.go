@@ -25,6 +25,8 @@ type CutoverOptions struct {
 	AcceptLosses string // the token of the rejected documents
 	Checks       []Check
 	Hooks        Hooks
+
+	attempt int // how many have been cut short
 }
 
 // Check is something more that a cut-over does. An error stops it.
@@ -94,6 +96,9 @@ func (m *Migration) Cutover(ctx context.Context, options CutoverOptions) (Swap, 
 		if err == nil {
 			err = m.afterSwap(ctx, journal.CutOver, options.Hooks)
 		}
+		if err == nil {
+			result.Stragglers, err = m.sweepLast(ctx, nil, options.Hooks)
+		}
 		return result, err
 	}
 	if err := m.permit(ctx, access.Cutover); err != nil {
@@ -113,12 +118,20 @@ func (m *Migration) Cutover(ctx context.Context, options CutoverOptions) (Swap, 
 		defer c.forward.Close()
 		return c.forward.explain(m.heedingPause(ctx, true, c.run))
 	})
+	if c.tryAgain(err, options.attempt) {
+		options.attempt++
+		return m.Cutover(ctx, options)
+	}
+	swept := c.sweepQueued(ctx)
 	failed := c.finish(ctx, journal.CutOver, err)
 	if _, onlyHook := errors.AsType[AfterSwapError](failed); failed != nil && !onlyHook {
 		return Swap{}, failed
 	}
 	result, err := m.PreviewCutover(ctx)
 	result.Docs, result.BlockedSeconds, result.AlreadyDone = c.docs, c.blocked.Seconds(), c.swap == nil
+	if err == nil {
+		result.Stragglers, err = m.sweepLast(ctx, swept, options.Hooks)
+	}
 	return result, cmp.Or(failed, err)
 }
 
@@ -131,6 +144,7 @@ type cutover struct {
 	watch    *verify.Watch
 	suspects verify.Suspects
 	found    *differences
+	remains  func(docs int64) *journal.Remains // if the sources are pools
 }
 
 func (c *cutover) run(ctx context.Context) (err error) {
@@ -161,6 +175,9 @@ func (c *cutover) run(ctx context.Context) (err error) {
 	if err := f.stageAliases(ctx); err != nil {
 		return err
 	}
+	if err := c.prepareRemains(ctx); err != nil {
+		return err
+	}
 	if err := c.Pace.Commit(ctx); err != nil {
 		return err
 	}
@@ -173,7 +190,7 @@ func (c *cutover) run(ctx context.Context) (err error) {
 	if err := c.checkObstacles(ctx); err != nil {
 		return err
 	}
-	return c.blockAndSwap(ctx, f.Source, cmp.Or(c.options.MaxBlock, DefaultMaxBlock), c.remainder)
+	return c.blockAndSwap(ctx, f.Source, cmp.Or(c.options.MaxBlock, DefaultMaxBlockOf(c.Plan)), c.remainder)
 }
 
 // prepare gives the target its replicas, as those are read too, and refuses early what would be refused late.
@@ -354,6 +371,9 @@ func (c *cutover) remainder(ctx context.Context) (change stored.AliasChange, err
 		if err := c.swap.MakeBackup(ctx, c.Plan.Alias, sourceDocs, lifecycle.Backup); err != nil {
 			return change, err
 		}
+	}
+	if c.fromPool() {
+		c.swap.Remains, lifecycle.Old = c.remains(sourceDocs), nil // the pool keeps its policy
 	}
 	c.handOver(lifecycle)
 	c.takeDerivedAliases()

@@ -2,6 +2,7 @@ package migrate
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -38,7 +39,7 @@ func (m *Migration) newEnds() *ends {
 	if m.record().Phase.HasCutOver() {
 		e.names = m.oldIndices()
 	}
-	e.Link = &verify.Link{Source: &verify.Side{Cluster: m.From.Cluster}, Target: &verify.Side{Cluster: m.To.Cluster}, Change: e.merge, Pace: m.Pace}
+	e.Link = &verify.Link{Source: &verify.Side{Cluster: m.where(m.Plan.Where())}, Target: &verify.Side{Cluster: m.To.Cluster}, Change: e.merge, Pace: m.Pace}
 	return e
 }
 
@@ -114,6 +115,7 @@ func (e *ends) readSources(ctx context.Context) error {
 	if len(indices) == 0 {
 		return fmt.Errorf("no index matches %q", p.Source)
 	}
+	indices = p.WithOwnAliases(indices)
 	known := journal.Positions(e.Source.Indices, func(stored.Shard) (none journal.Position) { return none })
 	maps.Copy(known, e.m.record().Sources)
 	for name, saved := range known {
@@ -140,7 +142,7 @@ func (e *ends) convert(index *stored.Index) error {
 	if err := index.ParseMapping(); err != nil {
 		return err
 	}
-	if err := plan.CheckSource(*index, e.m.From.Info.Engine); err != nil {
+	if err := cmp.Or(plan.CheckSource(*index, e.m.From.Info.Engine), e.m.Plan.CheckSelectable(*index)); err != nil {
 		return err
 	}
 	e.merge.Converters[index.Name] = e.m.Plan.Shape.Converter(index.Mappings)

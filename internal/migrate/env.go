@@ -63,6 +63,8 @@ type End struct {
 	Info    stored.Info
 	// Permit refuses if the user does not meet the needs.
 	Permit func(context.Context, []access.Need) error
+	// Where reads only the documents that match a filter.
+	Where func(*jsontree.Node) Cluster
 	// Meter, unless nil, shows how the cluster's searches fare.
 	Meter        pace.Meter
 	SearchCounts func(ctx context.Context, indices ...string) (stored.SearchCounts, error)
@@ -119,6 +121,7 @@ func On(ends cluster.Ends, options Options) Env {
 func (o Options) end(client *cluster.Client) End {
 	end := End{
 		Cluster: client, Info: client.Info, SearchCounts: client.SearchCounts, FirstMatch: client.FirstMatch,
+		Where:  func(filter *jsontree.Node) Cluster { return client.Where(filter) },
 		Permit: func(ctx context.Context, needs []access.Need) error { return access.Check(ctx, client, needs) },
 	}
 	if !o.FullSpeed {

@@ -12,5 +12,5 @@ func Finders(ends cluster.Ends) []plan.Finder {
 	if ends.Across() {
 		return append(finders, plan.Buildable(ends), plan.UnlikeLuggage(ends), roles.Across(ends))
 	}
-	return append(finders, roles.Finder(ends.From))
+	return append(finders, plan.PoolAliases(ends.From), roles.Finder(ends.From))
 }

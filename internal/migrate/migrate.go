@@ -53,7 +53,7 @@ func (m *Migration) load(ctx context.Context) (err error) {
 		if r.Source != m.Plan.Source || r.Alias != m.Plan.Alias {
 			return fmt.Errorf("%s is the target of another plan, which moves %s; choose another name, or undo the edit", r.Target, r.Source)
 		}
-		return m.journal.ObserveAnnex(ctx, m.To.Cluster)
+		return cmp.Or(m.checkSameSelection(), m.journal.ObserveAnnex(ctx, m.To.Cluster))
 	}
 	if err := m.checkJournalsShow(ctx, m.journal.Index()); err != nil {
 		return err
@@ -151,6 +151,9 @@ func (m *Migration) holdAs(ctx context.Context, lease journal.Lease, work func(c
 			if err := m.awaitFolder(ctx, patience); err != nil {
 				return err
 			}
+		}
+		g.Waiting = func(target string) {
+			m.Pace.Note("Waiting for the migration to %s, which is in its last steps in the same pool.", target)
 		}
 		err := m.moveTrailing(ctx, g)
 		if err == nil {

@@ -52,7 +52,7 @@ func (m *Migration) movingAliases(ctx context.Context) (moving []string) {
 	}
 	// Only their definitions show the aliases that the user has no right to. If those are forbidden, the check says so.
 	indices, _ := end.Cluster.RawIndices(ctx, serving)
-	for _, index := range indices {
+	for _, index := range m.Plan.WithOwnAliases(indices) {
 		for name := range index.Aliases {
 			if name = m.Plan.Directory().StandIn(name); !slices.Contains(m.Plan.LeaveAliases, name) && !slices.Contains(moving, name) {
 				moving = append(moving, name)

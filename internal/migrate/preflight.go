@@ -39,6 +39,9 @@ func (r *run) checkCluster(ctx context.Context) (docs int64, err error) {
 	for _, point := range points {
 		bytes += point.Bytes
 	}
+	if bytes, err = e.share(ctx, bytes); err != nil {
+		return 0, err
+	}
 	if r.Plan.Adopt {
 		held, err := r.target.checkAdoptable(ctx, e)
 		if bytes = max(0, bytes-held); err != nil {
@@ -71,6 +74,7 @@ func (r *run) preflight(ctx context.Context, g *swap.Grant) (*forward, error) {
 	if fresh {
 		err := r.journal.Advance(ctx, journal.Preflight, func(record *journal.Record) {
 			record.Source, record.Alias, record.PlanDigest, record.Adopted = p.Source, p.Alias, p.Digest(), p.Adopt
+			record.Where = p.Where()
 			record.Signature, record.Total = r.target.signaturePrefix()+journal.NewToken(), r.total
 			unmade := map[string]string{}
 			for _, name := range p.TargetNames() {

@@ -30,6 +30,8 @@ type RollbackOptions struct {
 	// RestoreLosses is the token of the accepted losses that may be served again.
 	RestoreLosses string
 	Hooks         Hooks
+
+	attempt int // how many have been cut short
 }
 
 var errCleanedUp = errors.New("the migration has been cleaned up, or its journal deleted, so there is no going back to the old indices")
@@ -85,6 +87,10 @@ func (m *Migration) Rollback(ctx context.Context, options RollbackOptions) (Swap
 		result.Carried, result.Lost = r.carrier.carried, r.restored
 		return err
 	})
+	if r.tryAgain(err, options.attempt) {
+		options.attempt++
+		return m.Rollback(ctx, options)
+	}
 	result.Docs, result.BlockedSeconds = r.docs, r.blocked.Seconds()
 	return result, r.finish(ctx, journal.RolledBack, err)
 }
@@ -116,10 +122,11 @@ func (r *rollback) open(ctx context.Context, g *swap.Grant) (err error) {
 	}
 	r.recallTenants()
 	old := r.ends.Source
-	inverse := reshape.Unmerge{Merge: r.ends.merge, Into: r.into, Piped: func(index string) bool {
-		return cmp.Or(old.Indices[index].Settings.Text(finalPipelineSetting), noPipeline) != noPipeline
-	}}
+	inverse := reshape.Unmerge{Merge: r.ends.merge, Into: r.into, Piped: func(index string) bool { return old.Indices[index].HasFinalPipeline() }}
 	r.carrier = newCarrier(g, r.journal, old)
+	if err := r.openPool(ctx); err != nil {
+		return err
+	}
 	scratch := folder.At(r.folder.Scratch())
 	if err := scratch.Create(); err != nil {
 		return err
@@ -129,7 +136,7 @@ func (r *rollback) open(ctx context.Context, g *swap.Grant) (err error) {
 		BeforeResolving: r.review, Objection: r.objection,
 	}, "", nil)
 	if err == nil {
-		r.back.ReadBack = r.carrier.clear
+		r.back.ReadBack, r.back.KeepsHigherVersions = r.carrier.clear, r.fromPool()
 	}
 	return err
 }
@@ -141,7 +148,7 @@ func (r *rollback) objection(p verify.Pair) string {
 		home = p.Held[0].Index
 	}
 	reopened := slices.ContainsFunc(r.cutover.Reopen, func(step journal.Step) bool { return step.Unblocks() && slices.Contains(step.Indices, home) })
-	if reason := r.carrier.objection(p); reason != "" || reopened || !r.ends.Source.Indices[home].WriteBlocked() {
+	if reason := r.carrier.objection(p); reason != "" || reopened || r.fromPool() || !r.ends.Source.Indices[home].WriteBlocked() {
 		return reason
 	}
 	return home + " was write-blocked before the cut-over; lift that block for the rollback"
@@ -280,7 +287,7 @@ func (r *rollback) remainder(ctx context.Context) (change stored.AliasChange, er
 			return change, fmt.Errorf("a write of the rollback's own arrived late; run it again: %w", err)
 		}
 	}
-	if err := cmp.Or(r.checkRejections(), r.back.CheckSurveyed(), checkBlocked(r.back.Source)); err != nil {
+	if err := cmp.Or(r.checkRejections(), r.back.CheckSurveyed(), checkBlocked(r.back.Source), r.checkPoolIsOpen()); err != nil {
 		return change, err
 	}
 	if doubts := r.back.Doubts(); len(doubts) > 0 {

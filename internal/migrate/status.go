@@ -44,6 +44,9 @@ type Status struct {
 	Trailing bool           `json:"aliases_trailing,omitzero"`
 	// MissingCopies is set after the cut-over, if a writer leaves out flat copies.
 	MissingCopies *MissingCopies `json:"missing_copies,omitzero"`
+	// Pool says that the sources stay open for other tenants. Stragglers is set if they hold writes that the target lacks.
+	Pool       bool        `json:"pool,omitzero"`
+	Stragglers *Stragglers `json:"stragglers,omitzero"`
 	Losses
 	Searched
 }
@@ -52,7 +55,7 @@ type Status struct {
 func summarize(r journal.Record) Status {
 	s := Status{
 		Source: r.Source, Target: r.Target, Alias: r.Alias, Phase: r.Phase, Swapping: r.Swap != nil && r.Swap.Next != journal.Copied, Blocked: r.Blocked(),
-		Copied: r.Copied, Total: r.Total, Losses: Losses{Losses: r.Losses}, TargetCluster: r.TargetCluster, SourceCluster: r.SourceCluster, InDoubt: r.InDoubt(),
+		Pool: r.Where != nil, Copied: r.Copied, Total: r.Total, Losses: Losses{Losses: r.Losses}, TargetCluster: r.TargetCluster, SourceCluster: r.SourceCluster, InDoubt: r.InDoubt(),
 	}
 	if s.Running = r.Lease.Fresh() && !folder.Abandoned(r.Lease.Folder); s.Running {
 		s.Holder, s.Following, s.Waiting = r.Lease.Command+", as "+r.Lease.Process, r.Lease.Following, r.Lease.Waiting
@@ -99,6 +102,9 @@ func (m *Migration) Status(ctx context.Context) (Status, error) {
 	}
 	if !s.Swapping && s.Phase.HasCutOver() {
 		if s.MissingCopies, err = m.missingCopies(ctx); err != nil {
+			return s, err
+		}
+		if s.Stragglers, err = m.lookForStragglers(ctx); err != nil {
 			return s, err
 		}
 	}

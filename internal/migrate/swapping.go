@@ -31,10 +31,13 @@ type Swap struct {
 	// Cluster is the one that serves, if the two sides are on different ones.
 	Cluster     stored.Identity `json:"cluster,omitzero"`
 	AlreadyDone bool            `json:"already_done,omitzero"`
+	// Pool says that the old indices stay open for other tenants.
+	Pool       bool        `json:"pool,omitzero"`
+	Stragglers *Stragglers `json:"stragglers,omitzero"`
 }
 
 func (m *Migration) describe(from, to []string, added []stored.AliasLink) Swap {
-	result := Swap{Alias: m.Plan.Alias, Aliases: []string{m.Plan.Alias}, From: from, To: to, Cluster: m.Plan.Destination()}
+	result := Swap{Alias: m.Plan.Alias, Aliases: []string{m.Plan.Alias}, From: from, To: to, Pool: m.fromPool(), Cluster: m.Plan.Destination()}
 	for _, link := range added {
 		if !m.Plan.IsTenants(link.Alias) {
 			result.Aliases = append(result.Aliases, link.Name)

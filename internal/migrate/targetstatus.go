@@ -21,7 +21,7 @@ type TargetStatus struct {
 
 // Troubled reports whether readers or writers are let down.
 func (s Status) Troubled() bool {
-	return s.ReadersStale || s.MissingCopies != nil || s.LacksTarget() || s.Trailing && !s.Running
+	return s.ReadersStale || s.MissingCopies != nil || s.Stragglers != nil || s.LacksTarget() || s.Trailing && !s.Running
 }
 
 // LacksTarget reports whether a target that should serve has been deleted.

@@ -16,6 +16,7 @@ type Unblocked struct {
 	Target  string        `json:"target"`
 	Phase   journal.Phase `json:"phase"`
 	Indices []string      `json:"unblocked"`
+	Pool    bool          `json:"pool,omitzero"` // the old indices stay open for other tenants
 }
 
 // Unblock undoes what a dead process left half done, and above all lifts its write block. It needs no
@@ -28,7 +29,7 @@ func Unblock(ctx context.Context, env Env, name string) (Unblocked, error) {
 	elsewhere := keptElsewhere(records, name)
 	records = slices.DeleteFunc(records, func(r journal.Record) bool { return r.Phase == journal.Incoming })
 	at := slices.IndexFunc(records, func(r journal.Record) bool {
-		return r.Swap != nil && (r.Alias == name || slices.Contains(r.TargetNames(), name) || slices.Contains(r.Blocked(), name))
+		return r.Swap != nil && (r.Alias == name || slices.Contains(r.TargetNames(), name)) || slices.Contains(r.Blocked(), name)
 	})
 	if at < 0 {
 		at = slices.IndexFunc(records, func(r journal.Record) bool { return involves(r, name) })
@@ -53,7 +54,7 @@ func involves(r journal.Record, name string) bool {
 func Recover(ctx context.Context, env Env, key journal.Key, token string) (Unblocked, error) {
 	j, err := journal.Open(ctx, env.From.Cluster, key)
 	record := j.Record()
-	result := Unblocked{Target: key.Target, Phase: record.Phase}
+	result := Unblocked{Target: key.Target, Phase: record.Phase, Pool: record.Where != nil}
 	if err != nil || record.Swap == nil && len(record.Undo) == 0 || token != "" && record.Lease != nil && record.Lease.Token != token {
 		return result, err
 	}

@@ -43,6 +43,9 @@ func Aborted(page *render.Page, r migrate.Removed) {
 
 // CleanupQuestion is what to ask before a clean-up.
 func CleanupQuestion(doomed migrate.Removed) string {
+	if doomed.Pools != nil {
+		return poolCleanupQuestion(doomed)
+	}
 	question := "Delete " + words.List(append(slices.Clip(doomed.Deleted), "the journal"), 5) + "?"
 	if doomed.Lost > 0 {
 		question += " That is the last copy of " + words.Count(doomed.Lost, "document") + " whose loss you accepted."
@@ -52,6 +55,10 @@ func CleanupQuestion(doomed migrate.Removed) string {
 
 // CleanedUp shows what a clean-up removed.
 func CleanedUp(page *render.Page, r migrate.Removed) {
+	if r.Pools != nil {
+		poolCleanedUp(page, r)
+		return
+	}
 	if len(r.Deleted) == 0 {
 		page.Verdict(render.Good, "Cleaned up. No journal lists an old index to delete.")
 		return
@@ -62,6 +69,8 @@ func CleanedUp(page *render.Page, r migrate.Removed) {
 // Unblocked shows which blocks were lifted.
 func Unblocked(page *render.Page, u migrate.Unblocked) {
 	switch {
+	case u.Pool && u.Phase.HasCutOver():
+		page.Verdict(render.Good, "%s is serving. Writes to it and to the pool are not blocked.", u.Target)
 	case len(u.Indices) > 0:
 		page.Verdict(render.Good, "Writes to %s are not blocked, and the aliases have not moved.", words.List(u.Indices, 3))
 	case u.Phase.HasCutOver():

@@ -80,6 +80,7 @@ func MigrationStatus(planPath string) func(*render.Page, migrate.Status) {
 			page.Text("Make each writer send the copies, as esctl migrate transform shows, and store those documents again. "+
 				"One of them is %q. With -o json, missing_copies.query finds them all.", s.MissingCopies.Example)
 		}
+		stragglers(page, s.Stragglers, planPath)
 		statusOfReaders(page, s)
 		if verb, flags, _ := strings.Cut(next, " "); verb != "" {
 			page.Heading("Next")
@@ -111,6 +112,12 @@ func statusVerdict(s migrate.Status) (tone render.Tone, verdict, next string) {
 		swapCommand = "rollback"
 	}
 	switch {
+	case s.Pool && !s.Swapping && len(s.Blocked) > 0 && s.Running:
+		return render.Caution, "The alias has moved, and the pool is about to be unblocked.", ""
+	case s.Pool && !s.Swapping && len(s.Blocked) > 0:
+		return render.Bad, "A cutover was killed just after the alias moved. Writes to the pool may be blocked.", "cutover"
+	case s.Stragglers != nil:
+		return render.Bad, unswept, ""
 	case s.Swapping && s.Running:
 		return render.Caution, "The aliases are about to move.", ""
 	case len(s.Blocked) > 0:
@@ -203,7 +210,9 @@ func BeforeCutover(p *plan.Plan, maxBlock time.Duration, outlook migrate.Outlook
 		page.Bullets(
 			"verify every document, then refuse writes for a moment, at most "+words.Duration(maxBlock)+";",
 			"point "+words.List(s.Aliases, 5)+" at "+p.TargetLabel()+";")
-		if s.Backup != "" {
+		if s.Pool {
+			page.Bullets("let the other writers of " + words.List(s.From, 2) + " go on. They too are refused for that moment.")
+		} else if s.Backup != "" {
 			page.Bullets("delete the index " + p.Alias + ", after cloning it to " + s.Backup + ". A search in flight at that instant may fail.")
 		} else {
 			page.Bullets("leave " + words.List(s.From, 2) + " write-blocked, so writers must name the alias.")
@@ -239,6 +248,9 @@ func Cutover(planPath string) func(*render.Page, migrate.Swap) {
 			page.Text("As accepted, it lacks %s that the old indices hold.", words.Count(s.Lost, "document"))
 		}
 		if len(s.From) == 0 {
+			return
+		} else if s.Pool {
+			leftPool(page, s, planPath)
 			return
 		}
 		page.Text("The old data stays in %s, write-blocked, so you can go back:", words.List(s.From, 2))

@@ -148,6 +148,9 @@ type Gap struct {
 // Name is the name of the difference.
 func (g Gap) Name() string { return g.name }
 
+// AddsField reports whether closing the gap maps a field that is not mapped yet.
+func (g Gap) AddsField() bool { return g.kind == field && g.have.text == "" }
+
 // gaps lists the facts that differ. Of a field that only one side has, or that has another type, that alone is said.
 func gaps(have, want facts) (found []Gap) {
 	consider := func(f fact) {

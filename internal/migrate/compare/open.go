@@ -48,7 +48,9 @@ func Open(ctx context.Context, ends cluster.Ends, p *plan.Plan) (c Comparer, rem
 			narrows = narrows || strings.Contains(p.Source, alias) && (part.Filter != nil || part.SearchRouting != "")
 		}
 	}
-	if narrows { // the target holds every document, so the source must not hide any
+	if p.Selection != nil { // the target holds what the alias shows
+		c.Source = p.Alias
+	} else if narrows { // the target holds every document, so the source must not hide any
 		c.Source = strings.Join(slices.Sorted(maps.Keys(sources)), ",")
 	}
 	if missing := unrecorded(p.Fields, plan.RecordFields(p.Shape, mappings)); len(missing) > 0 {

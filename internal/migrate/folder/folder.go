@@ -25,6 +25,7 @@ const (
 	RejectedFile    = "rejected.ndjson"
 	DifferencesFile = "differences.ndjson"
 	UnplacedFile    = "unplaced.ndjson"
+	StragglersFile  = "stragglers.ndjson"
 )
 
 // Folder is one such folder.

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"esctl/internal/jsontree"
 	"esctl/internal/migrate/behaviour"
 	"esctl/internal/stored"
 )
@@ -41,6 +42,10 @@ type Record struct {
 	Origin behaviour.Origin `json:"origin,omitzero"`
 	// Uneven names the parameters that were changed in the source while the copy was behind.
 	Uneven []string `json:"uneven,omitzero"`
+
+	// Where selects the documents that move, if the sources are pools that stay open for the rest.
+	Where   *jsontree.Node `json:"where,omitzero"`
+	Remains *Remains       `json:"remains,omitzero"` // while the target serves them
 
 	Sources Sources `json:"sources"`
 	Copied  int64   `json:"copied"`
@@ -227,6 +232,8 @@ type Swap struct {
 	TargetWrites int64    `json:"target_writes,omitzero"`
 	// Trailing says that some tenants' aliases are still to follow.
 	Trailing bool `json:"trailing,omitzero"`
+	// Remains passes to the record if the aliases leave a pool.
+	Remains *Remains `json:"remains,omitzero"`
 	// Readers is the read alias, if it moves too.
 	Readers *Readers  `json:"readers,omitzero"`
 	Hook    HookState `json:"hook,omitzero"`
@@ -253,12 +260,13 @@ func (r *Record) Land() {
 	}
 	r.Phase, r.Sources, r.Undo, r.LastSwap = swap.Next, swap.Old, swap.After, swap
 	r.Swap, r.Cache, r.Carried, r.Readers, r.Latches = nil, "", nil, swap.Readers, 0
+	r.Remains = swap.Remains
 }
 
-// Blocked lists the indices that a swap under way may have blocked.
+// Blocked lists the indices that a swap may have blocked for the moment. A pool is blocked until just after it.
 func (r Record) Blocked() (indices []string) {
 	for _, step := range r.Undo {
-		if step.Unblocks() && r.Swap != nil {
+		if step.Unblocks() && (r.Swap != nil || r.Remains != nil) {
 			indices = append(indices, step.Indices...)
 		}
 	}

@@ -38,6 +38,7 @@ func (known Filters) rewrite(filter *jsontree.Node, rewriter func() *rewrite.Rew
 
 func (p *Plan) aliasChange(sources map[string]stored.Index, filters Filters) (stored.AliasChange, error) {
 	var change stored.AliasChange
+	sources = p.WithOwnAliases(sources)
 	derived := p.DerivedOn(sources)
 	sources = without(derived, sources)
 	links := linksByAlias(sources)
@@ -45,6 +46,10 @@ func (p *Plan) aliasChange(sources map[string]stored.Index, filters Filters) (st
 	rewriter := sync.OnceValue(func() *rewrite.Rewriter { return p.LiveRewriter(sources) })
 	for _, name := range slices.Sorted(maps.Keys(links)) {
 		moved, err := p.moveAlias(links[name])
+		moved, changed := p.leavePool(moved)
+		if changed != nil {
+			return change, changed
+		}
 		if err == nil && moved.Filter != nil {
 			moved.Filter, err = filters.rewrite(moved.Filter, rewriter)
 		}
@@ -60,6 +65,9 @@ func (p *Plan) aliasChange(sources map[string]stored.Index, filters Filters) (st
 	}
 	if links[p.Alias] == nil {
 		placed, err := p.place(stored.AliasLink{Index: p.Target.Index, Name: p.Alias})
+		if err == nil && p.Selection != nil {
+			placed[0].Filter, err = filters.rewrite(p.Where(), rewriter)
+		}
 		if err != nil {
 			return change, fmt.Errorf("%s cannot be the alias: %w", p.Alias, err)
 		}
@@ -111,6 +119,9 @@ func (p *Plan) CarryAliasBack(links []stored.AliasLink, added stored.AliasLink, 
 	for i := 0; i < len(links) && !now.Equal(added.Alias); i++ {
 		was := links[i].Alias
 		links[i].Alias, links[i].IsWriteIndex = now, was.IsWriteIndex
+		if p.Selection != nil {
+			links[i].IndexRouting, links[i].SearchRouting = was.IndexRouting, was.SearchRouting
+		}
 		if !refiltered || p.Shape.Reshapes() && now.Filter != nil {
 			links[i].Filter = was.Filter
 		}

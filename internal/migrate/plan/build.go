@@ -24,6 +24,8 @@ import (
 type Request struct {
 	EditRequest
 	Source       string
+	Where        *jsontree.Node // selects the documents to move
+	KeepRouting  bool           // of a tenant that leaves a pool
 	Target       string
 	Alias        string
 	ReadAlias    string
@@ -98,8 +100,8 @@ func Build(ctx context.Context, ends cluster.Ends, request Request) (*Proposal, 
 	p.Accepting(request.Accept)
 	b := builder{Proposal: &Proposal{Plan: p, Indices: sortedNames(sources)}, client: client, to: ends.To, request: request, sources: sources}
 	for _, step := range []func(context.Context) error{
-		b.checkSources, b.chooseAlias, b.chooseChanges, b.keepRanking, b.defineTarget, b.layOut, b.checkDefinitions,
-		b.size, b.recordTranslation, b.review, b.offerInPlace, b.foreseeRollback,
+		b.checkSources, b.chooseSelection, b.chooseAlias, b.chooseChanges, b.keepRanking, b.defineTarget, b.layOut, b.checkDefinitions,
+		b.size, b.chooseRouting, b.recordTranslation, b.review, b.offerInPlace, b.foreseeRollback,
 	} {
 		if err := step(ctx); err != nil {
 			return nil, err
@@ -114,6 +116,7 @@ type builder struct {
 	to      *cluster.Client // to the target
 	request Request
 	sources map[string]stored.Index
+	pooled  int64 // all their documents, if the plan selects some
 	samples []stored.Doc
 	source  behaviour.Source
 }
@@ -128,11 +131,6 @@ func (b *builder) mappings() map[string]*jsontree.Node {
 
 func (b *builder) checkSources(context.Context) error {
 	for _, name := range b.Indices {
-		for part := range strings.SplitSeq(b.request.Source, ",") {
-			if alias := strings.TrimSpace(part); b.sources[name].Aliases[alias].Filter != nil {
-				return fmt.Errorf("%s is a filtered alias, but a migration copies and blocks whole indices; to migrate all of %s, name that", alias, words.List(b.Indices, 3))
-			}
-		}
 		if err := CheckSource(b.sources[name], b.client.Info.Engine); err != nil {
 			return err
 		}
@@ -224,6 +222,7 @@ func (b *builder) size(ctx context.Context) error {
 		b.Before.Bytes += point.Bytes
 		load.Docs += point.Docs
 	}
+	b.Before.Bytes, load.Docs = int64(float64(b.Before.Bytes)*b.share()), int64(float64(load.Docs)*b.share())
 	growth, nestedPerDoc := b.measureSamples()
 	load.Bytes = int64(float64(b.Before.Bytes) * growth)
 	load.Docs += int64(float64(b.Docs) * nestedPerDoc)

@@ -37,6 +37,7 @@ type Plan struct {
 	TargetCluster *Cluster         `yaml:"target_cluster,omitempty" json:"target_cluster,omitzero"`
 	Translation   *Translation     `yaml:"translation,omitempty" json:"translation,omitzero"`
 	Source        string           `yaml:"source" json:"source"`
+	Selection     *Selection       `yaml:"selection,omitempty" json:"selection,omitzero"`
 	Alias         string           `yaml:"alias" json:"alias"`
 	ReadAlias     string           `yaml:"read_alias,omitempty" json:"read_alias,omitzero"`
 	Backup        string           `yaml:"backup,omitempty" json:"backup,omitzero"`
@@ -73,6 +74,7 @@ var comments = map[string]string{
 	"target_cluster": "The target is on this other cluster. Each command is told how to reach it, by --to-url or --to-context.",
 	"translation":    "The engines between which the mapping, the settings and searches are translated. Stored scripts that are listed here are copied.",
 	"source":         "What is copied.",
+	"selection":      "Only the documents that match move. The source stays open for the others.",
 	"alias":          "The name that serves the target after the cut-over.",
 	"read_alias":     "The name that `cutover --reads` points at the target, ahead of the writers. It takes no writes. It can be added at any time.",
 	"backup":         "The source is a plain index whose name becomes the alias. It is cloned to this name first.",
@@ -93,6 +95,9 @@ func (p *Plan) Digest() string {
 	fixed := []string{p.Source, p.Alias, p.Backup, p.Target.Index, fmt.Sprint(p.Target.Shards), p.Target.Settings.Canonical(), p.Target.Mappings.Canonical()}
 	if p.Across() {
 		fixed = append(fixed, p.TargetCluster.UUID)
+	}
+	if p.Selection != nil {
+		fixed = append(fixed, p.Selection.spelled())
 	}
 	if p.Tenants != nil {
 		fixed = append(fixed, p.spelledParts())
@@ -212,7 +217,7 @@ func (p *Plan) check() error {
 			return err
 		}
 	}
-	return cmp.Or(p.checkAcross(), p.checkParts(), p.checkOverlap(), p.checkReadAlias(), p.Shape.Check(), p.Fields.check(p.Shape))
+	return cmp.Or(p.checkSelection(), p.checkAcross(), p.checkParts(), p.checkOverlap(), p.checkReadAlias(), p.Shape.Check(), p.Fields.check(p.Shape))
 }
 
 // checkName accepts only the name of exactly one index, since esctl may later delete it.

@@ -37,6 +37,9 @@ type Cluster interface {
 //
 // Each cluster enforces a grant by itself. On the target's, if that is another, the annex stands in for the journal.
 type Grant struct {
+	// Waiting, if set, hears of the migration that a swap waits for.
+	Waiting func(target string)
+
 	cluster Cluster
 	remote  bool // that is not the journal's
 	journal *journal.Journal
@@ -117,7 +120,7 @@ func (g *Grant) Seal(ctx context.Context, indices ...string) error {
 
 // ChangeAliases applies change, unless the grant has been revoked or the journal deleted.
 func (g *Grant) ChangeAliases(ctx context.Context, change stored.AliasChange) error {
-	change.Add = append(slices.Clip(change.Add), g.link())
+	change.Add = append(slices.Clip(confined(change.Add, g.journal.Record())), g.link())
 	if g.anchor != "" && !slices.Contains(change.DeleteIndices, g.anchor) {
 		change.Add = append(change.Add, stored.HelperLink(g.anchor, g.fenceName(g.token), true))
 	}

@@ -59,7 +59,7 @@ func (g *Grant) Begin(ctx context.Context, swap journal.Swap, leaving, arriving 
 	}
 	for _, site := range g.sites() {
 		indices := s.on(site, leaving, arriving)
-		if err := s.claim(ctx, site, indices); err != nil {
+		if err := s.claimInTurn(ctx, site, indices); err != nil {
 			return nil, err
 		}
 		others, err := Others(ctx, site.cluster, g.journal.Record().Alias, indices)
@@ -107,10 +107,10 @@ func (s *Swap) claim(ctx context.Context, g *Grant, indices []string) error {
 		case rival.Across() && rival.Phase.HasCutOver() && rival.Swap == nil:
 			return fmt.Errorf("these indices or this alias have been cut over to %s, which has the writes since; roll that back first", rival.Key())
 		default:
-			return fmt.Errorf("the migration to %s %s; wait for it or, if it was killed, run: esctl migrate unblock %s", rival.Key(), taken, rival.Target)
+			return claimedError{fmt.Errorf("the migration to %s %s; wait for it or, if it was killed, run: esctl migrate unblock %s", rival.Key(), taken, rival.Target), rival}
 		}
 	}
-	return errors.New("another migration " + taken + "; see esctl migrate list")
+	return claimedError{error: errors.New("another migration " + taken + "; see esctl migrate list")}
 }
 
 // spentClaims are those to give up once no swap is under way. Indices that have been cut over to another cluster stay
@@ -141,8 +141,8 @@ func (s *Swap) Block(ctx context.Context, leaving map[string]stored.Index, limit
 	if err := s.from.Change(ctx, s.Reopen); err != nil {
 		return err
 	}
-	tooLong := fmt.Errorf("writes were blocked for --max-block (%s) and the rest was not done; try again when fewer are coming, or raise it",
-		words.Duration(limit))
+	tooLong := TooLongError{fmt.Errorf("writes were blocked for --max-block (%s) and the rest was not done; try again when fewer are coming, or raise it",
+		words.Duration(limit))}
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, tooLong)
 	defer cancel()
 	var open []string
@@ -173,6 +173,9 @@ func (s *Swap) Commit(ctx context.Context, change stored.AliasChange) error {
 	if s.from != s.to {
 		change.Remove = nil
 	}
+	if s.leavesPool() {
+		s.After, s.Reopen = slices.Concat(s.Reopen, s.After), nil
+	}
 	swap := s.Swap
 	if err := g.journal.Update(ctx, func(r *journal.Record) { r.Swap = &swap }); err != nil {
 		return err
@@ -180,7 +183,7 @@ func (s *Swap) Commit(ctx context.Context, change stored.AliasChange) error {
 	landed := g.journal.Landed(&swap)
 	change.Add = slices.Concat(change.Add, s.Derived.Add, []stored.AliasLink{landed})
 	change.DeleteIndices = slices.Concat(change.DeleteIndices, s.Derived.DeleteIndices)
-	change.Discard = slices.Concat(change.Discard, s.Derived.Discard, s.claims, g.discards(slices.Sorted(maps.Keys(g.handles))...))
+	change.Discard = slices.Concat(change.Discard, s.Derived.Discard, s.spent(slices.Sorted(maps.Keys(g.handles))))
 	if s.Backup != "" {
 		change.Discard = append(change.Discard, s.backupMark())
 	}
@@ -191,6 +194,7 @@ func (s *Swap) Commit(ctx context.Context, change stored.AliasChange) error {
 		return fmt.Errorf("the aliases changed after they were checked, as by a rollover: %w", err)
 	case err == nil:
 		g.journal.Observe(stored.Aliases{landed.Index: {landed.Name: landed.Alias}})
+		s.reopenPool(ctx)
 	}
 	return err
 }

@@ -1,0 +1,30 @@
+package journal
+
+// Remains is what a cut-over has left in a pool that stays open. With it, any machine can tell which side has changed a
+// document since. The record's positions say how far the pool has been looked through.
+type Remains struct {
+	// Target is where the target's history ended at the swap. A document below that is as it was verified.
+	Target Sources `json:"target"`
+	// Docs is how many selected documents the pool should hold below its positions. If it holds fewer, some were changed or deleted.
+	Docs int64 `json:"docs"`
+	// Stragglers are all that are open, and the latest of the rest.
+	Stragglers []Straggler `json:"stragglers,omitzero"`
+	// Returning has a checksum of each of a rollback's last writes to the pool.
+	Returning []uint64 `json:"returning,omitzero"`
+}
+
+// Straggler is a document that was written to a pool, or deleted from it, after the swap.
+type Straggler struct {
+	ID string `json:"id"`
+	// Pooled says that the pool had it when it was last seen, and SeqNo by which write.
+	Pooled bool  `json:"pooled,omitzero"`
+	SeqNo  int64 `json:"seq_no,omitzero"`
+	// Open says that this change has not reached the target, nor been given up.
+	Open bool `json:"open,omitzero"`
+
+	// The rest is how the target was when the two last agreed: whether it had a copy, the checksum of one that was
+	// written after the swap, and the version of that or of its tombstone.
+	Copied   bool   `json:"copied,omitzero"`
+	Checksum uint64 `json:"checksum,omitzero"`
+	Version  int64  `json:"version,omitzero"`
+}

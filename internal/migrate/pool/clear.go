@@ -1,0 +1,115 @@
+package pool
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"time"
+
+	"esctl/internal/cluster"
+	"esctl/internal/migrate/verify"
+	"esctl/internal/parallel"
+	"esctl/internal/scan"
+	"esctl/internal/stored"
+)
+
+// blockPatience outlasts a neighbour's cut-over, and the recovery of one that was killed.
+const blockPatience = time.Minute
+
+// Cleared is what Clear did.
+type Cleared struct {
+	Removed int64
+	Kept    int64 // accepted losses, of which the pool has the only copy
+}
+
+// Clear deletes the old copies below the positions, so it must follow a sweep that has settled. Each is read beside the
+// target's, and is deleted only if it is still that very write.
+func (p *Pool) Clear(ctx context.Context) (cleared Cleared, err error) {
+	var ranges []scan.Range
+	for _, shard := range p.Source.Shards() {
+		ranges = append(ranges, scan.Range{Shard: shard, Span: stored.Span{To: p.positions[shard]}})
+	}
+	if err := p.Target.CheckSeen(ctx); err != nil { // a document that is hidden would be taken for deleted
+		return cleared, err
+	}
+	if err := p.Target.Refresh(ctx, p.Target.Names()...); err != nil {
+		return cleared, err
+	}
+	total := p.left.Docs
+	err = p.Source.Read(ctx, ranges, true, func(page scan.Page) error {
+		deletes, err := p.spare(ctx, page.Docs)
+		if err != nil || len(page.Docs) == 0 {
+			return err
+		}
+		removed, err := p.remove(ctx, page.Shard.Index, deletes)
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		cleared.Removed += removed
+		cleared.Kept += int64(len(page.Docs) - len(deletes))
+		p.Pace.Advance("cleaning up", cleared.Removed, total)
+		return err
+	})
+	return cleared, err
+}
+
+// spare lists the deletes for those of docs that the target has, or has changed or deleted since the swap.
+func (p *Pool) spare(ctx context.Context, docs []stored.Doc) (deletes []stored.Write, err error) {
+	held, err := lookUp(ctx, p.Target, p.Target, idsOf(docs))
+	if err != nil {
+		return nil, err
+	}
+	var differing []string
+	p.mu.Lock()
+	for _, doc := range docs {
+		settled := p.stragglers[doc.ID] != nil
+		if p.lost[doc.ID] && !settled && held[doc.ID] == nil {
+			continue
+		}
+		if !settled && held[doc.ID] != nil && p.judge(verify.Pair{ID: doc.ID, Sources: []stored.Doc{doc}, Held: held[doc.ID]}).Fault != "" {
+			differing = append(differing, doc.ID)
+		}
+		deletes = append(deletes, stored.Write{Action: stored.Delete, Doc: doc})
+	}
+	p.mu.Unlock()
+	untouched, err := p.untouched(ctx, differing)
+	for id := range untouched {
+		return nil, fmt.Errorf("%q differs between the pool and the target, though neither has written it since the swap, so it is not removed; "+
+			"write the right one to the target, or delete it from the pool", id)
+	}
+	return deletes, err
+}
+
+// remove takes the documents off the count first, so that a crash cannot make them look like someone else's deletes.
+func (p *Pool) remove(ctx context.Context, index string, deletes []stored.Write) (removed int64, err error) {
+	recount := func(by int64) error {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.left.Docs += by
+		return p.save(ctx)
+	}
+	if err := p.Pace.Admit(ctx, len(deletes)); err != nil {
+		return 0, err
+	}
+	if err := recount(-int64(len(deletes))); err != nil {
+		return 0, err
+	}
+	outcomes, err := p.Writer.Bulk(ctx, index, deletes)
+	repeated := p.Pace.Retried.Load()
+	for began := time.Now(); cluster.HasStatus(err, http.StatusForbidden) && time.Since(began) < blockPatience; repeated = true {
+		if err = parallel.Sleep(ctx, 250*time.Millisecond); err == nil {
+			outcomes, err = p.Writer.Bulk(ctx, index, deletes)
+		}
+	}
+	if err != nil {
+		return 0, err
+	}
+	for _, outcome := range outcomes {
+		if !outcome.Outranked || repeated { // and so may have lost to its own first try
+			removed++
+		}
+	}
+	if spared := int64(len(deletes)) - removed; spared > 0 {
+		err = recount(spared)
+	}
+	return removed, err
+}

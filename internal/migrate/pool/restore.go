@@ -1,0 +1,112 @@
+package pool
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"esctl/internal/jsontree"
+	"esctl/internal/query"
+	"esctl/internal/stored"
+)
+
+// ErrStragglers stops a rollback at a write to the pool that no sweep has dealt with.
+var ErrStragglers = errors.New("the tenant's documents were written to in the pool during the rollback; run it again")
+
+// Why a rollback cannot place a document.
+const (
+	idTaken = "a document in the pool that is not the tenant's has its id; delete one of the two, or store it under another id"
+	misfit  = "it does not match the alias's filter, so in the pool it would be another tenant's or nobody's; mend or delete it"
+)
+
+// Check refuses a pool that has taken a write since the last sweep, other than a rollback's.
+func (p *Pool) Check(ctx context.Context) error {
+	r, err := p.Look(ctx)
+	if err == nil && !r.Settled() {
+		return ErrStragglers
+	}
+	return err
+}
+
+// Restore makes a rollback's writes to a pool. Each replaces the very document of the tenant's that was looked at, or none,
+// so that it cannot overwrite a neighbour's. filter selects the tenant's documents in the target.
+func (p *Pool) Restore(ctx context.Context, index string, writes []stored.Write, filter *jsontree.Node) ([]stored.Outcome, error) {
+	outcomes := make([]stored.Outcome, len(writes))
+	conditional, at, err := p.conditions(ctx, index, writes, filter, outcomes)
+	if err != nil {
+		return nil, err
+	}
+	if err := p.Check(ctx); err != nil { // after the look, so what that has read is no straggler
+		return nil, err
+	}
+	p.left.Returning = nil
+	for _, w := range conditional {
+		if w.Action != stored.Create {
+			p.left.Docs--
+		}
+		delete(p.stragglers, w.Doc.ID)
+		p.left.Returning = append(p.left.Returning, checksum(w.Doc.ID, 0, string(w.Body)))
+	}
+	p.order = slices.DeleteFunc(p.order, func(s *straggler) bool { return p.stragglers[s.ID] == nil })
+	if err := p.save(ctx); err != nil {
+		return nil, err
+	}
+	first, err := p.Writer.Bulk(ctx, index, conditional)
+	if err != nil {
+		return nil, err
+	}
+	// A conditional write cannot choose its version. The id is now the tenant's, so a second write can raise that.
+	var raises []stored.Write
+	for i, outcome := range first {
+		w, wanted := conditional[i], writes[at[i]]
+		switch {
+		case outcome.Outranked && w.Action == stored.Create:
+			outcome.Refusal = idTaken
+		case !outcome.Outranked && outcome.Refusal == "" && w.Action != stored.Delete && wanted.Doc.Version > w.Doc.Version+1:
+			raises = append(raises, stored.Write{Action: stored.Supersede, Doc: wanted.Doc, Body: wanted.Body})
+		}
+		outcomes[at[i]] = stored.Outcome{Created: outcome.Created, Refusal: outcome.Refusal}
+	}
+	_, err = p.Writer.Bulk(ctx, index, raises)
+	return outcomes, err
+}
+
+// conditions gives the conditional form of those writes that can be made, and the place of each. It refuses a document that
+// the filter does not match, and leaves one that has changed again to a later round.
+func (p *Pool) conditions(ctx context.Context, index string, writes []stored.Write, filter *jsontree.Node, outcomes []stored.Outcome,
+) (conditional []stored.Write, at []int, err error) {
+	var ids []string
+	for _, w := range writes {
+		if w.Action == stored.Put {
+			ids = append(ids, w.Doc.ID)
+		}
+	}
+	pooled, err := lookUp(ctx, p.Source, p.Source, ids)
+	if err != nil {
+		return nil, nil, err
+	}
+	matching, err := lookUp(ctx, p.Where(filter), p.Target, ids)
+	if err != nil {
+		return nil, nil, err
+	}
+	others, err := lookUp(ctx, p.Where(query.None(filter)), p.Target, slices.DeleteFunc(ids, func(id string) bool { return matching[id] != nil }))
+	for i, w := range writes {
+		same := func(doc stored.Doc) bool { return doc.Revision() == w.Doc.Revision() }
+		held := slices.IndexFunc(pooled[w.Doc.ID], func(doc stored.Doc) bool { return doc.Index == index && doc.Routing == w.Doc.Routing })
+		switch {
+		case w.Action != stored.Put:
+			w.Action = stored.Delete
+		case slices.ContainsFunc(others[w.Doc.ID], same):
+			outcomes[i].Refusal = misfit
+			continue
+		case !slices.ContainsFunc(matching[w.Doc.ID], same):
+			continue
+		case held >= 0:
+			w.Action, w.Doc = stored.Replace, pooled[w.Doc.ID][held]
+		default:
+			w.Action, w.Doc.Version = stored.Create, 0
+		}
+		conditional, at = append(conditional, w), append(at, i)
+	}
+	return conditional, at, err
+}

@@ -1,0 +1,75 @@
+package view
+
+import (
+	"esctl/internal/migrate"
+	"esctl/internal/render"
+	"esctl/internal/words"
+)
+
+// Swept shows what has become of the writes that reached a pool after the swap.
+func Swept(planPath string) func(*render.Page, *migrate.Stragglers) {
+	return func(page *render.Page, s *migrate.Stragglers) {
+		if s.Settled() {
+			page.Verdict(render.Good, "The pool holds no write for the tenant that has not been dealt with.")
+		} else {
+			page.Verdict(render.Bad, "%s", unswept)
+		}
+		stragglers(page, s, planPath)
+	}
+}
+
+const unswept = "Writes for the tenant have reached the pool since the cut-over, and are not in the new index."
+
+func stragglers(page *render.Page, s *migrate.Stragglers, planPath string) {
+	if s == nil {
+		return
+	}
+	if s.Carried > 0 {
+		page.Text("Carried over %s that reached the pool after the swap. If more come, a writer still names the pool.", words.Count(s.Carried, "write"))
+	}
+	if s.Waiting > 0 {
+		page.Text("At least %s can be carried over. Have the writers use the alias, then:", words.Count(s.Waiting, "write"))
+		page.Code(migrateCommand("sweep", planPath))
+	}
+	if s.Token == "" {
+		return
+	}
+	page.Heading("Not carried over")
+	for _, d := range s.Open {
+		page.Bullets(d.ID + ": " + d.Reason)
+	}
+	switch unnamed := words.Count(s.Unnamed, "document"); {
+	case len(s.Suspects) > 0:
+		page.Bullets("Up to " + unnamed + " that esctl cannot name may have been deleted from the pool, among " + words.List(s.Suspects, 5))
+	case s.Unnamed > 0:
+		page.Bullets("Something else has deleted up to " + unnamed + " from the pool during the clean-up. esctl cannot name them")
+	}
+	if s.File != "" {
+		page.Text("All are listed in %s.", s.File)
+	}
+	page.Text("To keep what the new index has, and give these writes up:")
+	page.Code(migrateCommand("sweep", planPath, "--keep-target", s.Token))
+	if len(s.Open) > 0 {
+		page.Text("To apply the named ones to the new index, over whatever it has:")
+		page.Code(migrateCommand("sweep", planPath, "--keep-pool", s.Token))
+	}
+}
+
+func leftPool(page *render.Page, s migrate.Swap, planPath string) {
+	stragglers(page, s.Stragglers, planPath)
+	page.Text("%s takes the other writes as before. It keeps the old copies, so you can go back:", words.List(s.From, 2))
+	page.Code(migrateCommand("rollback", planPath))
+	page.Text("When you no longer need that, remove them:")
+	page.Code(migrateCommand("cleanup", planPath))
+}
+
+func poolCleanupQuestion(doomed migrate.Removed) string {
+	return "Remove the " + words.Count(doomed.Docs, "old copy") + " from " + words.List(doomed.Pools, 3) + ", and delete the journal? There is no rollback after this."
+}
+
+func poolCleanedUp(page *render.Page, r migrate.Removed) {
+	page.Verdict(render.Good, "Cleaned up: removed %s from %s.", words.Count(r.Docs, "old copy"), words.List(r.Pools, 3))
+	if r.KeptDocs > 0 {
+		page.Text("It keeps %s that esctl has not verified in the new index, such as losses that you accepted.", words.Count(r.KeptDocs, "document"))
+	}
+}
