@@ -2,6 +2,7 @@ package commands
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -31,6 +32,8 @@ type migrationOptions struct {
 	planPath string
 	accept   []string
 	format   render.Format
+	// series, if set, is the command for a plan that merges dated indices.
+	series func(openedSeries, context.Context) error
 }
 
 // openedMigration is what such a command works with.
@@ -47,6 +50,9 @@ func migrationCommand(a *app, cmd *cobra.Command, options *migrationOptions, run
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		options.planPath = args[0]
 		p, err := plan.Load(options.planPath)
+		if series, is := errors.AsType[plan.SeriesError](err); is && options.series != nil {
+			return a.onSeries(cmd, series.Series, *options)
+		}
 		if err != nil {
 			return err
 		}

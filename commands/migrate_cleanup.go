@@ -21,6 +21,7 @@ It refuses if an old index has an alias, takes writes, or has been written to si
 	}
 	addYesFlag(cmd, &yes)
 	options.addLeaseFlag(cmd)
+	options.series = func(s openedSeries, ctx context.Context) error { return s.cleanup(ctx, yes) }
 	return migrationCommand(a, cmd, &options, func(ctx context.Context, m openedMigration) error {
 		doomed, err := m.PreviewCleanup(ctx)
 		if err != nil {

@@ -73,6 +73,7 @@ must be running, and goes on.`,
 	options.addLoadFlags(cmd)
 	options.addFullSpeedFlag(cmd)
 	options.addLeaseFlag(cmd)
+	options.series = func(s openedSeries, ctx context.Context) error { return s.cutover(ctx, options) }
 	return migrationCommand(a, cmd, &options.migrationOptions, func(ctx context.Context, m openedMigration) error {
 		if !cmd.Flags().Changed("max-block") {
 			options.cutover.MaxBlock = migrate.DefaultMaxBlockOf(m.Plan)

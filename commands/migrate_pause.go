@@ -2,6 +2,7 @@ package commands
 
 import (
 	"context"
+	"errors"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -58,6 +59,9 @@ func runMigratePause(ctx context.Context, a *app, options migratePauseOptions) e
 	}
 	env.Reach = nil // a pause must not wait for a cluster that it may be meant to relieve
 	target, err := targetOf(ctx, env, options.name)
+	if series, is := errors.AsType[plan.SeriesError](err); is {
+		return a.pauseSeries(ctx, &migrate.Series{Env: env, Plan: series.Series, Path: options.name}, options)
+	}
 	if err != nil {
 		return err
 	}

@@ -21,6 +21,7 @@ import (
 type migratePlanOptions struct {
 	request plan.Request
 	mapping mappingOptions
+	merge   mergeOptions
 	tenants string
 	where   string
 	out     string
@@ -59,6 +60,9 @@ A later flag must use the field names that an earlier one gave.`,
   # One tenant leaves a pool: the source is its filtered alias
   esctl migrate plan shop-tenant-acme --to shop-acme
 
+  # Daily indices become one for each month
+  esctl migrate plan 'logs-*' --merge-by month
+
   # Only the number of shards changes
   esctl migrate plan orders --no-nest --shards 12 --to orders-12
 
@@ -70,6 +74,9 @@ A later flag must use the field names that an earlier one gave.`,
 			options.request.Source = args[0]
 			if !cmd.Flags().Changed("replicas") {
 				options.request.Replicas = -1
+			}
+			if options.merge.by != "" || options.merge.order != "" {
+				return runMigratePlanSeries(cmd, a, options)
 			}
 			return runMigratePlan(cmd.Context(), a, options)
 		},
@@ -88,6 +95,7 @@ A later flag must use the field names that an earlier one gave.`,
 	flags.StringSliceVar(&request.Keep, "keep", nil, "copy only these `fields` or patterns")
 	flags.StringSliceVar(&request.Drop, "drop", nil, "do not copy these `fields` or patterns")
 	options.mapping.addFlags(cmd)
+	options.merge.addFlags(cmd)
 	flags.StringSliceVar(&request.Types, "type", nil, "convert a field's values, and check each: `field=type`")
 	flags.StringSliceVar(&request.Renames, "rename", nil, "give a field or object another name: `old=new`")
 	flags.StringVar(&request.JQ, "jq", "", "pass each document through this jq `program`")
@@ -161,6 +169,9 @@ func checkReplaceable(ctx context.Context, a *app, path string) error {
 		return nil //nolint:nilerr // saving says what is wrong with the path
 	}
 	existing, err := plan.Load(path)
+	if series, is := errors.AsType[plan.SeriesError](err); is {
+		return checkSeriesReplaceable(ctx, a, series.Series, path)
+	}
 	if err != nil {
 		return fmt.Errorf("%s exists, and is not a valid plan; delete it, or choose another --out", path)
 	}

@@ -41,6 +41,7 @@ If only the read alias has moved, it takes that back.`,
 	addAcceptFlag(cmd, &options.accept)
 	options.addLoadFlags(cmd)
 	options.addLeaseFlag(cmd)
+	options.series = func(s openedSeries, ctx context.Context) error { return s.rollback(ctx, options) }
 	return migrationCommand(a, cmd, &options.migrationOptions, func(ctx context.Context, m openedMigration) error {
 		if options.reads || m.OnlyReadsMoved() {
 			return runMigrateRollbackReads(ctx, a, options, m)

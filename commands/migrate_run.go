@@ -28,6 +28,7 @@ After the cut-over it does nothing. It exits 1 if the target refuses documents.`
 	options.addLoadFlags(cmd)
 	options.addFullSpeedFlag(cmd)
 	options.addLeaseFlag(cmd)
+	options.series = openedSeries.run
 	return migrationCommand(a, cmd, &options, func(ctx context.Context, m openedMigration) error {
 		result, err := m.Run(ctx, follow)
 		if err != nil {

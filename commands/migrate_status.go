@@ -33,6 +33,7 @@ has left out the ordinary fields that --keep-flat added, or if a pool has late w
 		}
 		return durationUpTo(longestWait)(text)
 	})
+	options.series = openedSeries.status
 	return migrationCommand(a, cmd, &options.migrationOptions, func(ctx context.Context, m openedMigration) error {
 		return runMigrateStatus(ctx, a, options, m)
 	})

@@ -26,6 +26,7 @@ writes to arrive instead of reporting them.`,
 	options.addLoadFlags(cmd)
 	options.addFullSpeedFlag(cmd)
 	addAcceptFlag(cmd, &options.accept)
+	options.series = openedSeries.verify
 	return migrationCommand(a, cmd, &options, func(ctx context.Context, m openedMigration) error {
 		verification, err := m.Verify(ctx)
 		if err != nil {

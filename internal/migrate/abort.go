@@ -108,6 +108,9 @@ func (m *Migration) Abort(ctx context.Context) (result Removed, err error) {
 		if onlyUnblocks {
 			return m.cutOverError()
 		}
+		if err := m.spareSearches(ctx, g); err != nil {
+			return err
+		}
 		result, err = m.tearDown(ctx, g)
 		return err
 	})

@@ -97,6 +97,9 @@ func (m *Migration) Cleanup(ctx context.Context) (result Removed, err error) {
 				return err
 			}
 		}
+		if err := m.spareSearches(ctx, g); err != nil {
+			return err
+		}
 		if err := m.journal.Advance(ctx, journal.CleaningUp); err != nil {
 			return err
 		}

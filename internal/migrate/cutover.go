@@ -169,6 +169,10 @@ func (c *cutover) run(ctx context.Context) (err error) {
 			return err
 		}
 	}
+	backups, err := c.periodBackups(ctx)
+	if err != nil {
+		return err
+	}
 	if err := f.eachTarget(ctx, f.prepareForPolicy); err != nil {
 		return err
 	}
@@ -181,7 +185,7 @@ func (c *cutover) run(ctx context.Context) (err error) {
 	if err := c.Pace.Commit(ctx); err != nil {
 		return err
 	}
-	if c.swap, err = f.grant.Begin(ctx, journal.Swap{Next: journal.CutOver, Backup: backup}, f.Source.Names(), f.Target.Names(), c.Guard); err != nil {
+	if c.swap, err = f.grant.Begin(ctx, journal.Swap{Next: journal.CutOver, Backup: backup, Backups: backups}, f.Source.Names(), f.Target.Names(), c.Guard); err != nil {
 		return err
 	}
 	if err := c.approach(ctx, f.Source, func(ctx context.Context) (int64, error) { return c.round(ctx, false) }); err != nil {
@@ -376,6 +380,9 @@ func (c *cutover) remainder(ctx context.Context) (change stored.AliasChange, err
 		c.swap.Remains, lifecycle.Old = c.remains(sourceDocs), nil // the pool keeps its policy
 	}
 	c.handOver(lifecycle)
+	if c.Plan.Period != nil {
+		return c.freeNames(ctx, lifecycle)
+	}
 	c.takeDerivedAliases()
 	return c.aliasChange(ctx)
 }

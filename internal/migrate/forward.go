@@ -49,6 +49,9 @@ func (m *Migration) openForward(ctx context.Context, g *swap.Grant, e *ends) (*f
 			return nil, err
 		}
 	}
+	if err := m.forgetDeleted(ctx); err != nil {
+		return nil, err
+	}
 	if err := f.reload(ctx); err != nil {
 		return nil, err
 	}

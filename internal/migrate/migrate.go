@@ -39,6 +39,9 @@ func Open(ctx context.Context, env Env, p *plan.Plan, planPath string) (*Migrati
 	if err := p.CheckClusters(env.From.Info, env.To.Info); err != nil {
 		return nil, err
 	}
+	if p.Period != nil {
+		env.From.Cluster, env.To.Cluster = periodCluster{env.From.Cluster, p}, periodCluster{env.To.Cluster, p}
+	}
 	env.From.Cluster, env.To.Cluster = paced{env.From.Cluster, env.Pace}, paced{env.To.Cluster, env.Pace}
 	m := &Migration{Env: env, Plan: p, folder: folder.Beside(planPath)}
 	return m, m.load(ctx)

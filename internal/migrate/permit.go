@@ -22,7 +22,11 @@ func (m *Migration) permit(ctx context.Context, command access.Command) error {
 	if slices.Contains([]access.Command{access.Run, access.Cutover, access.Rollback}, command) {
 		names.Aliases = m.movingAliases(ctx)
 	}
-	err := m.permitEach(ctx, command, names)
+	check := m.permitEach
+	if p.Period != nil {
+		check = m.permitPeriod
+	}
+	err := check(ctx, command, names)
 	if err != nil && len(record.Blocked()) > 0 {
 		return fmt.Errorf("%w\nWrites may be blocked. Fewer rights are needed to lift the block: esctl migrate unblock %s", err, p.Target.Index)
 	}

@@ -132,7 +132,7 @@ func (r *rollback) open(ctx context.Context, g *swap.Grant) (err error) {
 		return err
 	}
 	r.back, err = replicate.Open(replicate.Config{
-		Link: r.ends.Reversed(inverse), Writer: r.carrier, Tombstones: r.To.Cluster.Tombstones, Folder: scratch, Reload: r.reload,
+		Link: r.ends.Reversed(r.byDate(inverse)), Writer: r.carrier, Tombstones: r.To.Cluster.Tombstones, Folder: scratch, Reload: r.reload,
 		BeforeResolving: r.review, Objection: r.objection,
 	}, "", nil)
 	if err == nil {
@@ -379,6 +379,9 @@ func oldLinks(record journal.Record, alias, into string) (links []stored.AliasLi
 	old := slices.Sorted(maps.Keys(record.Sources))
 	if readers := record.LastSwap.Readers; readers != nil && readers.Alias == alias {
 		return readers.BackOn(old)
+	}
+	if backup := record.LastSwap.Backups[alias]; backup != "" {
+		return []stored.AliasLink{{Index: backup, Name: alias}}
 	}
 	for _, link := range record.LastSwap.Removed {
 		if link.Index = cmp.Or(record.LastSwap.Backup, link.Index); link.Name == alias {

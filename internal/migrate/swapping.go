@@ -109,6 +109,11 @@ func (s *swapping) closeIn(ctx context.Context, leaving *verify.Side, round func
 
 // blockAndSwap runs remainder under the write block. That makes the two sides equal, and says how the aliases change.
 func (s *swapping) blockAndSwap(ctx context.Context, leaving *verify.Side, limit time.Duration, remainder func(context.Context) (stored.AliasChange, error)) error {
+	if s.Plan.Period != nil {
+		if err := s.swap.Veil(ctx, leaving.Names()...); err != nil {
+			return err
+		}
+	}
 	s.Pace.Urgent.Store(true)
 	err := s.swap.Block(ctx, leaving.Indices, limit, func(ctx context.Context) error {
 		change, err := remainder(ctx)

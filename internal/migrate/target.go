@@ -92,6 +92,9 @@ func (t *target) createPart(ctx context.Context, planned plan.Part, intent *beha
 	d := behaviour.Definition{Settings: maps.Clone(intent.Loading.Settings), Mappings: t.signedMapping(intent)}
 	d.Settings["index.number_of_shards"] = jsontree.NewInt(int64(planned.Shards))
 	maps.Copy(d.Settings, loadingSettings())
+	if t.plan.Period != nil { // the readers' pattern matches its name
+		d.Settings[stored.HiddenSetting] = jsontree.NewBool(true)
+	}
 	maps.Copy(d.Settings, around.Unmanaged())
 	maps.Copy(d.Settings, plan.KeepWhole(d.Settings, d.Mappings, t.To.Info.Engine))
 	build := func() error {

@@ -51,6 +51,8 @@ type Names struct {
 	Alias   string   // that serves the target after the cut-over
 	Aliases []string // the others that move
 	Backup  string   // of a plain index, while that is still to be made
+	// Backups are the clones that are still to be made of a period's indices, by index.
+	Backups map[string]string
 	// Only limits the needs to one end, if they are two clusters.
 	Only End
 }
@@ -155,6 +157,13 @@ func (n Names) forCopying(command Command) []Need {
 	if command == Run {
 		needs = append(needs, n.onTargets(Need{Rights: rights{cluster.CreateIndex}})...)
 		needs = append(needs, Need{Rights: rights{cluster.ReadDisks, cluster.SimulateTemplates, cluster.ReadTemplates}})
+	}
+	for _, index := range n.Sources {
+		if backup := n.Backups[index]; backup != "" {
+			needs = append(needs, side.on(backup),
+				Need{Name: backup, Rights: rights{cluster.CloneIndex, cluster.CreateIndex, cluster.DeleteIndex}},
+				Need{Name: index, Rights: rights{cluster.CloneIndex, cluster.DeleteIndex, cluster.MoveAlias}, Derived: []string{backup}})
+		}
 	}
 	if n.Backup != "" {
 		needs = append(needs, side.on(n.Backup),

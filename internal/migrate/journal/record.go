@@ -213,6 +213,8 @@ type Swap struct {
 	ID     string `json:"id"`
 	Next   Phase  `json:"next"`            // Copied if only the read alias moves, which needs no more than the claims
 	Backup string `json:"backup,omitzero"` // the clone that it makes
+	// Backups are the clones that it makes of a period's indices, by the name that each of those gives up.
+	Backups map[string]string `json:"backups,omitzero"`
 
 	// The rest is filled in just before the aliases move.
 	Sent bool `json:"sent,omitzero"`

@@ -37,6 +37,9 @@ func (known Filters) rewrite(filter *jsontree.Node, rewriter func() *rewrite.Rew
 }
 
 func (p *Plan) aliasChange(sources map[string]stored.Index, filters Filters) (stored.AliasChange, error) {
+	if p.Period != nil {
+		return p.periodAliases(sources)
+	}
 	var change stored.AliasChange
 	sources = p.WithOwnAliases(sources)
 	derived := p.DerivedOn(sources)
@@ -90,6 +93,9 @@ func (p *Plan) aliasChange(sources map[string]stored.Index, filters Filters) (st
 
 // aliasDifferences are the aliases that will lead to other documents than now, or take no writes.
 func (p *Plan) aliasDifferences(source behaviour.Source) (found behaviour.Differences) {
+	if p.Period != nil { // they are narrowed, and StrayDates knows where that fails
+		return nil
+	}
 	links := linksByAlias(source.Indices)
 	for _, name := range slices.Sorted(maps.Keys(links)) {
 		d := behaviour.Difference{Name: "alias:" + name, Fate: behaviour.Asked}

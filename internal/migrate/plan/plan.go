@@ -45,6 +45,7 @@ type Plan struct {
 	Accept        []string         `yaml:"accept,omitempty" json:"accept,omitzero"`
 	Adopt         bool             `yaml:"adopt,omitempty" json:"adopt,omitzero"`
 	Queries       []string         `yaml:"queries" json:"queries"`
+	Period        *Period          `yaml:"period,omitempty" json:"period,omitzero"`
 	Target        Target           `yaml:"target" json:"target"`
 	Targets       []Part           `yaml:"targets,omitempty" json:"targets,omitzero"`
 	Tenants       *Tenancy         `yaml:"tenants,omitempty" json:"tenants,omitzero"`
@@ -102,6 +103,9 @@ func (p *Plan) Digest() string {
 	if p.Tenants != nil {
 		fixed = append(fixed, p.spelledParts())
 	}
+	if p.Period != nil {
+		fixed = append(fixed, p.Period.Names()...)
+	}
 	for _, nest := range p.Shape.Nest {
 		fixed = append(fixed, nest.Field)
 		if nest.List != "" {
@@ -118,9 +122,11 @@ func (p *Plan) Digest() string {
 // Save writes the plan with a comment on each part.
 func (p *Plan) Save(path string) error { return input.Save(path, p.write) }
 
-func (p *Plan) write(w io.Writer) error {
+func (p *Plan) write(w io.Writer) error { return writeCommented(w, p, comments) }
+
+func writeCommented(w io.Writer, value any, comments map[string]string) error {
 	var document yaml.Node
-	if err := document.Encode(p); err != nil {
+	if err := document.Encode(value); err != nil {
 		return err
 	}
 	for i := 0; i < len(document.Content); i += 2 {
@@ -169,7 +175,10 @@ func parse(data []byte) (*Plan, error) {
 	if values > maxPlanValues {
 		return nil, fmt.Errorf("it has more than the limit of %s values", words.Number(maxPlanValues))
 	}
-	var header struct{ Version int }
+	var header struct {
+		Version int
+		MergeBy string `yaml:"merge_by"`
+	}
 	if err := yaml.Unmarshal(data, &header); err != nil {
 		return nil, notAPlan(err)
 	}
@@ -182,6 +191,9 @@ func parse(data []byte) (*Plan, error) {
 	p := new(Plan)
 	decoder := yaml.NewDecoder(bytes.NewReader(data))
 	decoder.KnownFields(true)
+	if header.MergeBy != "" {
+		return nil, decodeSeries(decoder)
+	}
 	if err := decoder.Decode(p); err != nil {
 		return nil, notAPlan(err)
 	}
@@ -217,7 +229,7 @@ func (p *Plan) check() error {
 			return err
 		}
 	}
-	return cmp.Or(p.checkSelection(), p.checkAcross(), p.checkParts(), p.checkOverlap(), p.checkReadAlias(), p.Shape.Check(), p.Fields.check(p.Shape))
+	return cmp.Or(p.checkSelection(), p.checkAcross(), p.checkParts(), p.checkOverlap(), p.checkPeriod(), p.checkReadAlias(), p.Shape.Check(), p.Fields.check(p.Shape))
 }
 
 // checkName accepts only the name of exactly one index, since esctl may later delete it.

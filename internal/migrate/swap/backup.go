@@ -13,11 +13,9 @@ import (
 	"esctl/internal/words"
 )
 
-const hiddenSetting = "index.hidden"
-
-// backupMark is the alias that proves, until the swap, that an index is this swap's clone.
-func (s *Swap) backupMark() stored.AliasLink {
-	return stored.HelperLink(s.Backup, s.grant.backupMarks(s.Backup)+s.ID, false)
+// markOf is the alias that proves, until the swap, that an index is this swap's clone.
+func (s *Swap) markOf(backup string) stored.AliasLink {
+	return stored.HelperLink(backup, s.grant.backupMarks(backup)+s.ID, false)
 }
 
 // backupMarks is how the marks of all this migration's swaps begin.
@@ -29,35 +27,40 @@ func (g *Grant) backupMarks(backup string) string {
 // docs. The clone is hidden, so that no reader's pattern finds it, and takes the index's place in the record.
 // unmanaged are the settings that keep lifecycle policies away from it.
 func (s *Swap) MakeBackup(ctx context.Context, name string, docs int64, unmanaged stored.Settings) error {
-	c, source, mark := s.grant.cluster, s.leaving[name], s.backupMark()
-	settings := stored.Settings{hiddenSetting: jsontree.NewBool(true)}
+	backup := s.leaving[name]
+	uuid, err := s.clone(ctx, backup, s.Backup, docs, unmanaged)
+	backup.Name = s.Backup
+	s.Reopen = slices.Concat(Restoring(stored.WriteBlockSetting, backup), Restoring(stored.HiddenSetting, backup))
+	s.Old = journal.Sources{s.Backup: s.Old[name].Cloned(uuid)}
+	return err
+}
+
+func (s *Swap) clone(ctx context.Context, source stored.Index, backup string, docs int64, unmanaged stored.Settings) (uuid string, err error) {
+	c, mark := s.grant.cluster, s.markOf(backup)
+	settings := stored.Settings{stored.HiddenSetting: jsontree.NewBool(true)}
 	maps.Copy(settings, unmanaged)
 	for _, kept := range []string{"index.number_of_replicas", "index.auto_expand_replicas", "index.replication.type"} {
 		if value := source.Settings[kept]; value != nil {
 			settings[kept] = value
 		}
 	}
-	if err := c.CloneIndex(ctx, name, s.Backup, settings, mark); err != nil {
-		return fmt.Errorf("cannot make the backup: %w", err)
+	if err := c.CloneIndex(ctx, source.Name, backup, settings, mark); err != nil {
+		return "", fmt.Errorf("cannot make the backup: %w", err)
 	}
-	marked, err := c.RawIndices(ctx, s.Backup)
+	marked, err := c.RawIndices(ctx, backup)
 	if err != nil {
-		return err
+		return "", err
 	}
 	if own, err := c.Aliases(ctx, mark.Name); err != nil {
-		return err
-	} else if own[s.Backup] == nil {
-		return fmt.Errorf("another index has taken the backup's name, %s", s.Backup)
+		return "", err
+	} else if own[backup] == nil {
+		return "", fmt.Errorf("another index has taken the backup's name, %s", backup)
 	}
-	cloned, err := c.CountDocs(ctx, s.Backup)
+	cloned, err := c.CountDocs(ctx, backup)
 	if err == nil && cloned != docs {
-		return fmt.Errorf("the backup %s holds %s, not %s", s.Backup, words.Count(cloned, "document"), words.Number(docs))
+		return "", fmt.Errorf("the backup %s holds %s, not %s", backup, words.Count(cloned, "document"), words.Number(docs))
 	}
-	backup := source
-	backup.Name = s.Backup
-	s.Reopen = slices.Concat(Restoring(stored.WriteBlockSetting, backup), Restoring(hiddenSetting, backup))
-	s.Old = journal.Sources{s.Backup: s.Old[name].Cloned(marked[s.Backup].UUID())}
-	return err
+	return marked[backup].UUID(), err
 }
 
 // dropBackup deletes a clone that no swap made use of, but never the only copy of the source.

@@ -27,6 +27,7 @@ type Cluster interface {
 	UnblockWrites(ctx context.Context, value *jsontree.Node, indices ...stored.Handle) error
 	CloneIndex(ctx context.Context, source, name string, settings stored.Settings, aliases ...stored.AliasLink) error
 	CountDocs(ctx context.Context, indices ...string) (int64, error)
+	AwaitSearches(ctx context.Context, indices ...string) error
 }
 
 // Grant is permission to change indices, in a form that the cluster itself enforces.

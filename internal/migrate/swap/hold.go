@@ -172,12 +172,20 @@ func (g *Grant) restore(ctx context.Context, aliases stored.Aliases) error {
 	if !slices.ContainsFunc(record.Undo, g.owns) && record.Swap == nil && len(claims) == 0 {
 		return nil
 	}
+	if err := g.undivert(ctx, record.Swap); err != nil {
+		return err
+	}
 	if err := g.undo(ctx); err != nil {
 		return err
 	}
 	// The claims outlast the undo log, or repeating that could lift a block that another migration has set since.
 	if err := g.open(ctx, stored.AliasChange{Discard: claims}, nil); err != nil {
 		return err
+	}
+	if record.Swap != nil {
+		if err := g.DropClones(ctx, record.Swap.Backups); err != nil {
+			return err
+		}
 	}
 	if record.Swap != nil && record.Swap.Backup != "" {
 		if err := g.dropBackup(ctx, record.Alias, record.Swap.Backup); err != nil {

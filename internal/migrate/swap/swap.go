@@ -176,6 +176,7 @@ func (s *Swap) Commit(ctx context.Context, change stored.AliasChange) error {
 	if s.leavesPool() {
 		s.After, s.Reopen = slices.Concat(s.Reopen, s.After), nil
 	}
+	s.Added = slices.DeleteFunc(slices.Clone(s.Added), func(link stored.AliasLink) bool { return isStandIn(link.Name) })
 	swap := s.Swap
 	if err := g.journal.Update(ctx, func(r *journal.Record) { r.Swap = &swap }); err != nil {
 		return err
@@ -185,7 +186,7 @@ func (s *Swap) Commit(ctx context.Context, change stored.AliasChange) error {
 	change.DeleteIndices = slices.Concat(change.DeleteIndices, s.Derived.DeleteIndices)
 	change.Discard = slices.Concat(change.Discard, s.Derived.Discard, s.spent(slices.Sorted(maps.Keys(g.handles))))
 	if s.Backup != "" {
-		change.Discard = append(change.Discard, s.backupMark())
+		change.Discard = append(change.Discard, s.markOf(s.Backup))
 	}
 	s.sent = true
 	err := g.ChangeAliases(ctx, change)

@@ -103,6 +103,9 @@ func (g *Grant) take(ctx context.Context, step journal.Step) error {
 	if step.Unblocks() {
 		return g.cluster.UnblockWrites(ctx, stored.SettingValue(step.Value), g.handlesOf(indices)...)
 	}
+	if step.Setting == dropStandIns {
+		return g.removeStandIns(ctx, indices)
+	}
 	if step.Setting == stored.ISMPolicySetting {
 		return g.cluster.SetISMPolicy(ctx, step.Value, g.aliasesOf(indices)...)
 	}
