@@ -24,7 +24,7 @@ func overshardingRule() ClusterRule {
 			average. An index must have 4 shards too many, and an alias, data stream or dated series 8. Routing on an alias is taken into account.
 			An index that is still empty on its first day is only a note.
 
-			Time-based data is told to roll over by size. Other indices are shrunk or merged.`,
+			Small dated indices are merged by period, and other time-based data is told to roll over by size. Other indices are shrunk or merged.`,
 	}}}
 }
 
@@ -97,17 +97,29 @@ func (c *Cluster) fewerShardsFix(g *indexGroup, indices []*capture.Index, preset
 	load, known := c.load(slices.MaxFunc(g.indices, func(a, b *capture.Index) int { return cmp.Compare(a.PrimaryBytes, b.PrimaryBytes) }))
 	needed := sizing.Shards(load, g.limits(preset)).Primaries
 	if !g.timeBased || !known || needed >= g.newest.Primaries {
-		return resizeFix(g, indices)
+		return c.mergeFix(indices) + resizeFix(g, indices)
 	}
 	steps := c.setInTemplates([]*capture.Index{g.newest}, runbook.Object("index.number_of_shards", needed), func(present string) bool {
 		shards, _ := strconv.Atoi(present)
 		return shards > needed
 	})
 	if len(steps) == 0 || steps[0].Method == "" {
-		return commented("Where these indices are made, lower index.number_of_shards from %d to %d.", g.newest.Primaries, needed) + resizeFix(g, indices)
+		return commented("Where these indices are made, lower index.number_of_shards from %d to %d.", g.newest.Primaries, needed) + c.mergeFix(indices) + resizeFix(g, indices)
 	}
 	steps[0].Comment = fmt.Sprintf("Give the next index %s instead of %d. The old ones age out.", words.Count(needed, "shard"), g.newest.Primaries)
+	if command, _ := capture.MergeCommand(indices, c.Taken); command != "" {
+		return consoleFix(append(steps, runbook.Note("For fewer indices too, merge the old ones:\n%s", command))...)
+	}
 	return consoleFix(append(steps, runbook.Note("For fewer indices too, roll over by size:\n%s", words.Command("esctl", "plan", "shards", g.name)))...)
+}
+
+// mergeFix plans the merge of small dated indices. It ends its line, or is "" if that would gain too little.
+func (c *Cluster) mergeFix(indices []*capture.Index) string {
+	command, saved := capture.MergeCommand(indices, c.Taken)
+	if command == "" {
+		return ""
+	}
+	return commented("Merge the small dated indices, for %s fewer. Their names and patterns keep working.", words.Number(saved)) + command + "\n"
 }
 
 // fullestPrimary is the primary with the most of something. Without a list of shards it is the average one.
@@ -252,7 +264,7 @@ func (c *Cluster) tinyIndices(preset Preset) []Finding {
 		advice = "Most are time-based: roll over by size, not by the calendar (see esctl plan shards --daily)."
 	}
 	finding := Finding{
-		Subject: words.List(indexNames(tiny), 2), Fix: adviseThenGet(advice, "/_cat/indices?v&s=pri.store.size"),
+		Subject: words.List(indexNames(tiny), 2), Fix: cmp.Or(strings.TrimSpace(c.mergeFix(tiny)), adviseThenGet(advice, "/_cat/indices?v&s=pri.store.size")),
 		Message: fmt.Sprintf("%s are under %s each, and hold %s in all.", words.Count(len(tiny), "index"), words.Bytes(tinyBytes), words.Bytes(load.Bytes)),
 	}
 	if len(tiny) >= many {

@@ -58,6 +58,8 @@ type Plan struct {
 	Route      sizing.Route     `json:"route,omitzero"`
 	Command    string           `json:"command,omitzero"` // that starts a migration
 	Rollover   *sizing.Rollover `json:"rollover,omitzero"`
+	// MergeCommand starts a migration that merges a series' small dated indices by period.
+	MergeCommand string `json:"merge_command,omitzero"`
 	// NextPrimaries is what the template of a series should ask for as long as it is not rolled over by size, if it asks for too many.
 	NextPrimaries int `json:"next_primaries,omitzero"`
 
@@ -300,6 +302,10 @@ func (p planner) timeBased(plan *Plan, s subject, load sizing.Load) {
 		plan.Reasons = plan.Reasons[:measured] // the others describe a policy that it will not get
 		plan.because("Its present %s will do: a change would gain too little.", words.Count(now.Primaries, "shard"))
 	} else if now != nil {
+		var saved int
+		if plan.MergeCommand, saved = capture.MergeCommand(s.indices, p.State.Taken); saved > 0 {
+			plan.because("Its indices are small. Merging those of past periods, with the command below, leaves %s fewer.", words.Number(saved))
+		}
 		if plan.NextPrimaries = p.nextPrimaries(plan); plan.NextPrimaries > 0 {
 			plan.because("First lower its template from %d to %s: no index of it needs more.", plan.newest().Primaries, words.Count(plan.NextPrimaries, "shard"))
 		}

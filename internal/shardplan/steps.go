@@ -58,6 +58,9 @@ func (r Result) Steps(goal Goal, state *capture.Capture, definitions map[string]
 		}
 		all = append(all, runbook.Note("%q: %s and %s.", plan.Subject, words.Count(plan.Primaries, "primary"), words.Count(plan.Replicas, "replica")))
 		all = append(all, steps...)
+		if plan.MergeCommand != "" {
+			all = append(all, runbook.Note("To merge the small indices that it has now, run: %s", plan.MergeCommand))
+		}
 	}
 	for _, skipped := range r.Skipped {
 		all = append(all, runbook.Note("%q has no plan: %s.", skipped.Subject, skipped.Reason))

@@ -107,8 +107,8 @@ func explainPlan(page *render.Page, p shardplan.Plan) {
 		page.Bullets(fmt.Sprintf("At the peak: %s, %s and %s, before replicas.",
 			words.Count(r.Indices, "index"), words.Count(p.AllPrimaries(), "primary"), words.Bytes(r.PeakBytes)))
 	}
-	if p.Command != "" {
-		page.Code(p.Command)
+	if command := cmp.Or(p.Command, p.MergeCommand); command != "" {
+		page.Code(command)
 	}
 }
 
