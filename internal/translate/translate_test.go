@@ -128,6 +128,7 @@ func TestFields(t *testing.T) {
 func TestSettings(t *testing.T) {
 	for _, c := range []struct{ versions, settings, want, changes string }{
 		{"2.19>8.19", `"replication.type": "DOCUMENT", "refresh_interval": "5s"`, `"refresh_interval": "5s"`, ""},
+		{"3.5>1.3", `"replication.type": "DOCUMENT", "similarity.default.type": "boolean"`, `"similarity.default.type": "boolean"`, ""},
 		{"2.19>8.19", `"codec": "zstd", "codec.compression_level": "3"`, `"codec": "best_compression"`, "minor setting:index.codec, minor setting:index.codec.compression_level"},
 		{"2.19>8.19", `"search.default_pipeline": "p"`, "", "loss setting:index.search.default_pipeline"},
 		{"8.19>2.19", `"mode": "lookup"`, "", "loss setting:index.mode"},
@@ -217,17 +218,21 @@ func TestWhatLintTakesOnOneEngineItTakesTranslatedOnAnother(t *testing.T) {
 				}
 			}
 		}
-		before := spell(d.Settings) + d.Mappings.String()
-		result := b.Definition(d, nil)
-		after := spell(result.Settings) + result.Mappings.String()
-		Leave(result.Settings, nil)
-		if found := refusals(t, result.Definition, b.To); len(found) > 0 {
-			t.Fatalf("%s became %s: %s", before, after, found)
-		}
-		if spell(d.Settings)+d.Mappings.String() != before || after != before && len(result.Changes) == 0 {
-			t.Fatalf("%s was changed in place, or became %s without a word", before, after)
-		}
+		checkTranslation(t, b, d)
 	})
+}
+
+func checkTranslation(t *rapid.T, b Between, d Definition) {
+	before := spell(d.Settings) + d.Mappings.String()
+	result := b.Definition(d, nil)
+	after := spell(result.Settings) + result.Mappings.String()
+	Leave(result.Settings, nil)
+	if found := refusals(t, result.Definition, b.To); len(found) > 0 {
+		t.Fatalf("%s became %s: %s", before, after, found)
+	}
+	if spell(d.Settings)+d.Mappings.String() != before || after != before && len(result.Changes) == 0 {
+		t.Fatalf("%s was changed in place, or became %s without a word", before, after)
+	}
 }
 
 // typed reports whether the schema knows what a parameter holds, so that lint can tell a sensible value.

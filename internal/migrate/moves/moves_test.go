@@ -32,6 +32,14 @@ func (m move) stock(settings string, traits []trait) (searches []string) {
 	return searches
 }
 
+// lostScores is the difference that every move from OpenSearch 3 has.
+func (m move) lostScores() []string {
+	if m.from.Release(m.T).Is(testserver.OpenSearch, "3") && !m.to.Release(m.T).Is(testserver.OpenSearch, "3") {
+		return []string{"translate:setting:index.similarity.default.type"}
+	}
+	return nil
+}
+
 // answersAlike sends a search to the source and its rewrite to the target, and compares them without esctl.
 func (m move) answersAlike(i int, search string) {
 	rewritten, _ := m.migrate(0, fmt.Sprintf("rewrite plan.yaml -q searches/%d.json", i))
@@ -42,7 +50,7 @@ func (m move) answersAlike(i int, search string) {
 	}
 	for _, hit := range before.Get("hits.hits").Array() {
 		twin := after.Get(`hits.hits.#(_id==` + hit.Get("_id").Raw + `)._score`)
-		alike = alike && twin.Exists() && math.Abs(twin.Num-hit.Get("_score").Num) < 1e-4
+		alike = alike && twin.Exists() && (math.Abs(twin.Num-hit.Get("_score").Num) < 1e-4 || m.lostScores() != nil)
 	}
 	if brief := `{hits.total.value,aggregations,"hits":hits.hits.#.[_id,_score]}`; !alike {
 		m.Errorf("%s answers %s\n%s answers %s", search, before.Get(brief).Raw, rewritten, after.Get(brief).Raw)
@@ -72,17 +80,12 @@ func (m move) wantGained(server testserver.Server, name string, vectors bool) {
 func (m move) underLiveWrites() {
 	settings, traits := m.traits()
 	searches, vectors := m.stock(settings, traits), m.findsNeighbours(m.from) && m.findsNeighbours(m.to)
-	var stops []string
-	accepting := "-q searches"
+	stops, accepting := m.lostScores(), "-q searches"
 	for _, t := range traits {
-		if t.stops != "" {
-			stops, accepting = append(stops, t.stops), accepting+" --accept "+t.stops
-		}
+		stops = append(stops, strings.Fields(t.stops)...)
 	}
-	// From OpenSearch 3 the scores cannot be kept, so the plan is all there is to check.
-	if m.from.Release(m.T).Is(testserver.OpenSearch, "3") && !m.to.Release(m.T).Is(testserver.OpenSearch, "3") {
-		m.plan(1, "", append(stops, "translate:setting:index.similarity.default.type")...)
-		return
+	for _, name := range stops {
+		accepting += " --accept " + name
 	}
 	m.plan(min(1, len(stops)), "", stops...)
 	if listed := m.plan(0, accepting); !listed.Get(`#(name=="translate:setting:index.routing.allocation.exclude.rack")`).Exists() {
@@ -130,7 +133,7 @@ func (m move) refusals() {
 	case m.from.Has(m.T, "analysis-common") && !m.to.Has(m.T, "analysis-common"):
 		m.send(m.from, "PUT", "/_ingest/pipeline/$P", `{"processors": [{"set": {"field": "seen", "value": true}}]}`)
 		m.stock(`"number_of_replicas": 0, "default_pipeline": "$P", "analysis.analyzer.short": {"tokenizer": "standard", "filter": ["kstem"]}`, nil)
-		m.plan(1, "", "translate:index", "copy:pipeline:$P")
+		m.plan(1, "", append(m.lostScores(), "translate:index", "copy:pipeline:$P")...)
 		m.stopsAt("run plan.yaml", "translate:index")
 	default:
 		m.Skip("the target's cluster lacks nothing that the source's has")
