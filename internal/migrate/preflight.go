@@ -73,6 +73,9 @@ func (r *run) preflight(ctx context.Context, g *swap.Grant) (*forward, error) {
 	p, fresh := r.Plan, r.record().Phase == journal.Planned
 	if fresh {
 		err := r.journal.Advance(ctx, journal.Preflight, func(record *journal.Record) {
+			if p.Period != nil {
+				record.Version = journal.VersionOfPeriods
+			}
 			record.Source, record.Alias, record.PlanDigest, record.Adopted = p.Source, p.Alias, p.Digest(), p.Adopt
 			record.Where = p.Where()
 			record.Signature, record.Total = r.target.signaturePrefix()+journal.NewToken(), r.total
