@@ -5,7 +5,7 @@ GO_TEST = go run gotest.tools/gotestsum@v1.13.0 --format standard-quiet $(if $(R
 # Property tests are seeded, so a failure repeats. Set RAPID_SEED to try other cases.
 export RAPID_SEED ?= 1
 
-.PHONY: build test test-migration test-moves test-all lint demo pictures bench fuzz soak twins
+.PHONY: build test test-migration test-moves test-all lint demo demo-tenants pictures bench fuzz soak twins
 
 build:
 	go build -o bin/esctl ./cmd/esctl
@@ -50,6 +50,10 @@ demo: build
 		echo "Loading 200,000 products into 40 indices"; go run ./internal/dev/loadcatalogue; \
 		ESCTL_URL=$$ESCTL_TEST_URL PATH="$(CURDIR)/bin:$$PATH" examples/marketplace/walkthrough.sh'
 
+demo-tenants: build
+	go build -o bin/ ./internal/dev/tenantstore/cmd/tenantstore
+	ESCTL_TEST_URL= $(WITH_SERVER) -heap 2g sh -ec 'ESCTL_URL=$$ESCTL_TEST_URL PATH="$(CURDIR)/bin:$$PATH" examples/tenants/walkthrough.sh'
+
 # The manual's pictures. It needs tmux, aha, chromium and pngquant.
 pictures: build
 	ESCTL_TEST_URL= $(WITH_SERVER) -brief -heap 2g sh -ec ' \
@@ -64,3 +68,4 @@ twins:
 soak:
 	go test -count=1 -timeout 1h ./internal/migrate/simulation -schedules 20000
 	$(WITH_SERVER) -heap 2g go test -count=1 -timeout 2h -parallel 3 -v ./internal/migrate/faults -run TestSchedules -schedules 200 -first-seed 1000
+	$(WITH_SERVER) -heap 2g go test -count=1 -timeout 1h -parallel 3 -v ./internal/migrate/faults -run TestMergeSchedules -merge-schedules 60 -first-seed 1000

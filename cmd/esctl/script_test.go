@@ -13,10 +13,11 @@ import (
 	"github.com/tidwall/gjson"
 
 	"esctl/internal/dev/catalogue"
+	"esctl/internal/dev/tenantstore"
 	"esctl/internal/dev/testserver"
 )
 
-func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"esctl": main}) }
+func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"esctl": main, "tenantstore": tenantstore.Main}) }
 
 // TestOffline runs the scripts that need no cluster.
 func TestOffline(t *testing.T) { testscript.Run(t, scripts(t, "offline", func(*testscript.Env) {})) }
