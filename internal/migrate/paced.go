@@ -11,12 +11,16 @@ import (
 // leastGentleDocs is the size below which a copy or a verification is over before its effect could be measured.
 const leastGentleDocs = 2000
 
-// gently runs work on about that many documents. It slows down when the cluster's searches suffer.
+// gently runs work on about that many documents. It slows down when either cluster's searches suffer.
 func (m *Migration) gently(ctx context.Context, docs int64, work func(context.Context) error) error {
 	if m.From.Meter == nil || docs < leastGentleDocs {
 		return work(ctx)
 	}
-	return m.Pace.Yield(ctx, m.From.Meter, work)
+	meters := []pace.Meter{m.From.Meter}
+	if m.Plan.Across() {
+		meters = append(meters, m.To.Meter)
+	}
+	return m.Pace.Yield(ctx, meters, work)
 }
 
 // gently is Migration's, unless the work is reconciling that readers on the target wait for.

@@ -46,8 +46,8 @@ func (m *Migration) Run(ctx context.Context, follow bool) (Copy, error) {
 	}
 	defer func() { m.folder.Close() }()
 	err := r.takeTurn(ctx, follow)
-	if r.following && errors.Is(err, journal.ErrTakenOver) {
-		err = r.standBy(ctx, func() error { return r.takeTurn(ctx, follow) })
+	if r.following {
+		err = r.persevere(ctx, err)
 	}
 	switch {
 	case r.discarded:

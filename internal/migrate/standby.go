@@ -4,18 +4,67 @@ import (
 	"context"
 	"errors"
 
+	"esctl/internal/cluster"
 	"esctl/internal/migrate/journal"
+	"esctl/internal/migrate/verify"
 	"esctl/internal/parallel"
 )
 
 var errNoLongerNeeded = errors.New("the migration has moved on")
 
+// persevere is for a follower whose turn has ended with err. It carries on after losing the lease or a cluster.
+func (r *run) persevere(ctx context.Context, err error) error {
+	for id := r.journal.ID(); ; {
+		switch {
+		case isDisplaced(err):
+			err = r.standBy(ctx, id)
+		case !cluster.IsTransient(err) || ctx.Err() != nil:
+			return err
+		default:
+			if err = r.awaitClusters(ctx, id, err); err == nil {
+				err = r.takeTurn(ctx, true)
+			}
+		}
+	}
+}
+
+func isDisplaced(err error) bool {
+	_, busy := errors.AsType[journal.BusyError](err)
+	return busy || errors.Is(err, journal.ErrTakenOver)
+}
+
+// awaitClusters waits without the lease, for as long as it takes, until both sides can be read. Taking a lease
+// for each try would leave a fence each time.
+func (r *run) awaitClusters(ctx context.Context, id string, outage error) error {
+	r.Pace.Note("%s is no longer kept in step. This run waits, and follows again once it can: %v", r.result.Target, outage)
+	for cluster.IsTransient(outage) {
+		if parallel.Sleep(ctx, r.Lease/4) != nil {
+			return errInterrupted
+		}
+		if outage = r.journal.Reload(ctx); outage != nil {
+			continue
+		}
+		if r.journal.ID() != id || r.record().Phase != journal.Copied {
+			return errNoLongerNeeded
+		}
+		for _, side := range []*verify.Side{r.ends.Source, r.ends.Target} {
+			if outage == nil {
+				_, outage = side.Checkpoints(ctx, side.Shards())
+			}
+		}
+	}
+	if ctx.Err() != nil {
+		return errInterrupted
+	}
+	return outage
+}
+
 // standBy is for a follower that has lost the lease. If readers may depend on it, it follows again whenever the lease is
 // free, until the migration has been cut over or aborted, or has another follower.
-func (r *run) standBy(ctx context.Context, follow func() error) error {
-	id, err, noted := r.journal.ID(), journal.ErrTakenOver, false
+func (r *run) standBy(ctx context.Context, id string) error {
+	err, noted := journal.ErrTakenOver, false
 	for {
-		if _, busy := errors.AsType[journal.BusyError](err); !busy && !errors.Is(err, journal.ErrTakenOver) {
+		if !isDisplaced(err) {
 			return err
 		}
 		if err := r.journal.Reload(ctx); err != nil && ctx.Err() == nil {
@@ -28,7 +77,7 @@ func (r *run) standBy(ctx context.Context, follow func() error) error {
 		case ctx.Err() != nil || !wanted || s.Phase != journal.Copied || s.Following || r.journal.ID() != id:
 			return errNoLongerNeeded
 		case !s.Running:
-			err, noted = follow(), false
+			err, noted = r.takeTurn(ctx, true), false
 			continue
 		case !noted:
 			r.Pace.Note("Standing by while %s works. This run follows again unless that ends the migration.", s.Holder)

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"esctl/internal/dev/testserver"
 )
 
 // side is one of the two places that the alias may point at.
@@ -31,13 +33,21 @@ func (s *shop) awaitWrites() {
 // members are the indices that a name stands for.
 func (s *shop) members(name string) []string {
 	s.t.Helper()
-	return slices.Sorted(maps.Keys(s.server.Must(s.t, "GET", "/"+name+"/_alias?ignore_unavailable=true&expand_wildcards=all", "").Map()))
+	return s.membersOn(s.server, name)
+}
+
+func (s *shop) membersOn(server testserver.Server, name string) []string {
+	s.t.Helper()
+	return slices.Sorted(maps.Keys(server.Must(s.t, "GET", "/"+name+"/_alias?ignore_unavailable=true&expand_wildcards=all", "").Map()))
 }
 
 // blocked picks out the indices that refuse writes.
 func (s *shop) blocked(indices ...string) []string {
 	s.t.Helper()
-	blocks := s.server.Must(s.t, "GET", "/_cluster/state/blocks", "").Get("blocks.indices").Map()
+	blocks := map[string]gjson.Result{}
+	for _, server := range s.servers() {
+		maps.Copy(blocks, server.Must(s.t, "GET", "/_cluster/state/blocks", "").Get("blocks.indices").Map())
+	}
 	return slices.DeleteFunc(slices.Clone(indices), func(index string) bool { return !blocks[index].Exists() })
 }
 
@@ -64,7 +74,7 @@ func (s *shop) expectServing(where side) {
 	if where == oldSide {
 		want = s.oldIndices()
 	}
-	if got := s.members(s.alias); !slices.Equal(got, want) {
+	if got := s.membersOn(s.serving(where == newSide), s.alias); !slices.Equal(got, want) {
 		s.t.Fatalf("the alias points at %v, not at %s", got, where)
 	}
 	if blocked := s.blocked(want...); len(blocked) > 0 {
@@ -79,7 +89,11 @@ func (s *shop) expectServing(where side) {
 // may stay only while the target and the old data both do.
 func (s *shop) expectIndices(want ...string) {
 	s.t.Helper()
-	got := s.members(strings.Join(append(s.history.createdIndices(), s.alias+"*"), ","))
+	var got []string
+	for _, server := range s.servers() {
+		got = append(got, s.membersOn(server, strings.Join(append(s.history.createdIndices(), s.alias+"*"), ","))...)
+	}
+	slices.Sort(got)
 	if len(want) > 1 && slices.Contains(want, s.target) {
 		got = slices.DeleteFunc(got, func(index string) bool { return strings.HasPrefix(index, helperMark+"journal.") })
 	}
@@ -92,9 +106,10 @@ func (s *shop) expectIndices(want ...string) {
 func (s *shop) audit(where side) {
 	s.t.Helper()
 	s.close()
-	s.server.Must(s.t, "POST", "/"+s.alias+"/_refresh", "")
+	server := s.serving(where == newSide)
+	server.Must(s.t, "POST", "/"+s.alias+"/_refresh", "")
 	served := map[string]gjson.Result{}
-	for _, hit := range s.server.Must(s.t, "GET", "/"+s.alias+"/_search?size=10000&version=true&allow_partial_search_results=false", "").Get("hits.hits").Array() {
+	for _, hit := range server.Must(s.t, "GET", "/"+s.alias+"/_search?size=10000&version=true&allow_partial_search_results=false", "").Get("hits.hits").Array() {
 		id := hit.Get("_id").Str
 		if served[id].Exists() {
 			s.t.Errorf("%s is duplicated", id)
@@ -138,9 +153,11 @@ func (s *shop) unchanged(indices ...string) (check func()) {
 // expectNoHelperAliases checks that esctl has left none of its own aliases on the user's indices.
 func (s *shop) expectNoHelperAliases() {
 	s.t.Helper()
-	for index, held := range s.server.Must(s.t, "GET", "/"+s.alias+"*/_alias?expand_wildcards=all", "").Map() {
-		if !strings.Contains(index, helperMark) && strings.Contains(held.Raw, helperMark) {
-			s.t.Errorf("helper aliases are left on %s: %s", index, held.Raw)
+	for _, server := range s.servers() {
+		for index, held := range server.Must(s.t, "GET", "/"+s.alias+"*/_alias?expand_wildcards=all", "").Map() {
+			if !strings.Contains(index, helperMark) && strings.Contains(held.Raw, helperMark) {
+				s.t.Errorf("helper aliases are left on %s: %s", index, held.Raw)
+			}
 		}
 	}
 }

@@ -101,7 +101,7 @@ func (s *shop) send(c change, nested bool) (status int, answer string) {
 	if c.routing != "" {
 		path += "?routing=" + url.QueryEscape(c.routing)
 	}
-	status, answer, _ = s.server.Try(method, path, body) // without an answer the status is 0
+	status, answer, _ = s.serverOf(index).Try(method, path, body) // without an answer the status is 0
 	return status, answer
 }
 
@@ -149,6 +149,9 @@ func (s *shop) locate(c change) string {
 }
 
 func (s *shop) aliasMoved() (moved, known bool) {
+	if s.across() { // where both sides may have the alias, and the user's command would tell the writers
+		return s.history.servesFar(), true
+	}
 	status, _, err := s.server.Try("GET", "/"+s.target+"/_alias/"+s.alias, "")
 	return status == http.StatusOK, err == nil && (status == http.StatusOK || status == http.StatusNotFound)
 }
@@ -162,7 +165,7 @@ func (s *shop) browse(forgivable bool) {
 		if forgivable {
 			movedBefore, _ = s.aliasMoved()
 		}
-		answer, err := s.server.Do("GET", "/"+s.alias+"/_count?q=title:anchor", "")
+		answer, err := s.serving(s.history.servesFar()).Do("GET", "/"+s.alias+"/_count?q=title:anchor", "")
 		if err == nil && answer.Get("count").Int() == anchoredDocs {
 			forgivable = forgivable && !movedBefore
 			continue

@@ -18,6 +18,7 @@ import (
 type request struct {
 	method, path, uri, body string
 	user, password          string
+	across, far             bool // the migration has two servers, and this is for the target's
 }
 
 // helperMark is in the name of every index and alias that esctl makes for its own use.
@@ -27,7 +28,7 @@ const helperMark = ".esctl."
 func (r request) String() string {
 	line := r.method + " " + r.path
 	switch {
-	case r.names("add.alias"):
+	case r.isSwap() || !r.across && r.names("add.alias"):
 		return line + " to swap"
 	case r.names("remove_index.index"):
 		return line + " to delete"
@@ -40,6 +41,10 @@ func (r request) names(path string) bool {
 	return r.path == "/_aliases" && slices.ContainsFunc(gjson.Get(r.body, "actions.#."+path).Array(), func(name gjson.Result) bool {
 		return !strings.Contains(name.Str, helperMark)
 	})
+}
+
+func (r request) isSwap() bool {
+	return r.path == "/_aliases" && strings.Contains(r.body, helperMark+"swapped.")
 }
 
 func (r request) isBulk() bool { return strings.HasSuffix(r.path, "/_bulk") }
@@ -130,7 +135,7 @@ func possibleFaults(r request) (kind string, faults []fault, weight float64) {
 		return "search", append(faults, partial, timedOut, expired), 1
 	case strings.Contains(r.path, "/_block/"):
 		return "block", append(faults, arriveLate), 6
-	case r.names("add.alias"):
+	case r.isSwap() || r.names("add.alias"):
 		return "swap", append(faults, arriveLate), 6
 	case r.path == "/_aliases" || r.method == "PUT" && strings.Count(r.path, "/") > 1: // settings, mappings and the journal
 		return "change", append(faults, arriveLate), 2

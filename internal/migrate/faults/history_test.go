@@ -21,6 +21,7 @@ type history struct {
 	tally    map[string]int
 	created  map[string]bool      // indices that esctl made
 	lateIDs  map[string]bool      // written by a request that was overtaken
+	far      bool                 // the last swap has landed on the target's own server
 	lastLate time.Time            // when the last such request was delivered
 	twice    map[string]time.Time // until when a move last held each id twice; zero while it does
 }
@@ -57,6 +58,15 @@ func (h *history) noteServed(r request, status int) {
 	if status == http.StatusOK && createsIndex.MatchString(r.String()) {
 		h.created[r.path[1:]] = true
 	}
+	if status == http.StatusOK && r.isSwap() {
+		h.far = r.far
+	}
+}
+
+func (h *history) servesFar() bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.far
 }
 
 func (h *history) createdIndices() []string {

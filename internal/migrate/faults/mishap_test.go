@@ -57,6 +57,9 @@ func (s *schedule) suffer(verb string, flags ...string) {
 		at := moments[verb][s.random.IntN(len(moments[verb]))]
 		at.skip, at.acted = s.random.IntN(at.skip+1), s.random.IntN(2) == 0
 		chosen := mishaps[s.random.IntN(len(mishaps))]
+		if s.across() && s.random.IntN(3) == 0 {
+			chosen = partition
+		}
 		p := s.persist([]trigger{at, lastMoments[verb]}, verb, victimFlags...)
 		if chosen.name == rollover.name && !s.canRollOver(p) {
 			chosen = kill
@@ -123,6 +126,9 @@ func (s *schedule) snapshotDuring(p *process, _ []string) {
 // beside the work, so a held request to the journal holds nothing up.
 func (s *schedule) canRollOver(p *process) bool {
 	held := p.held.String()
+	if s.across() && len(s.blocked(s.indices...)) > 0 { // no request to the target's server can refuse for what the source's does
+		return false
+	}
 	return s.writeIndex && p.verb() != "rollback" && !strings.HasSuffix(held, "to swap") && !strings.Contains(held, "/_doc/")
 }
 

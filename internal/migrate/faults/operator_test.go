@@ -29,7 +29,12 @@ type operator struct {
 func newOperator(s *shop, planFlags ...string) *operator {
 	s.t.Helper()
 	o := &operator{shop: s, plan: filepath.Join(s.t.TempDir(), "plan.yaml"), weather: calm}
-	args := []string{"migrate", "plan", s.alias, "--nest", "attrs", "--to", s.target, "--out", o.plan, "--backup", s.backup()}
+	args := []string{"migrate", "plan", s.alias, "--nest", "attrs", "--to", s.target, "--out", o.plan}
+	if s.across() {
+		args = append(args, "--accept", "roles:other-cluster")
+	} else {
+		args = append(args, "--backup", s.backup())
+	}
 	if s.replicas == 0 {
 		args = append(args, "--replicas", "0")
 	}
@@ -87,7 +92,7 @@ func copied(t *testing.T) *operator {
 
 func (o *operator) launch(weather weather, triggers []trigger, args ...string) *process {
 	o.t.Helper()
-	proxy := newProxy(o.server, o.history, weather, slices.Clone(triggers))
+	proxy := newProxy(o.server, o.history, weather, slices.Clone(triggers)).alsoFor(o.far)
 	return startProcess(o.t, proxy, exec.Command(esctl, args...))
 }
 

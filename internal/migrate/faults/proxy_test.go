@@ -3,6 +3,7 @@
 package faults
 
 import (
+	"compress/gzip"
 	"encoding/pem"
 	"io"
 	"log"
@@ -45,10 +46,12 @@ type lateRequest struct {
 
 // proxy stands between the server and one esctl process with its guard.
 type proxy struct {
-	listener *httptest.Server
-	server   testserver.Server
-	history  *history
-	held     chan *heldRequest
+	listener    *httptest.Server
+	server      testserver.Server
+	far         testserver.Server // of the target, if that is on another
+	farListener *httptest.Server
+	history     *history
+	held        chan *heldRequest
 
 	mu       sync.Mutex
 	weather  weather
@@ -61,32 +64,55 @@ type proxy struct {
 
 func newProxy(server testserver.Server, history *history, weather weather, triggers []trigger) *proxy {
 	p := &proxy{server: server, history: history, weather: weather, triggers: triggers, held: make(chan *heldRequest, 1)}
-	p.listener = httptest.NewUnstartedServer(p)
-	p.listener.Config.ErrorLog = log.New(io.Discard, "", 0) // a kill cuts handshakes short
-	if server.CAFile == "" {
-		p.listener.Start()
-	} else {
-		p.listener.StartTLS()
+	p.listener = listenFor(server, func(w http.ResponseWriter, in *http.Request) { p.handle(w, in, false) })
+	return p
+}
+
+// alsoFor puts the proxy before the target's server too, if there is one.
+func (p *proxy) alsoFor(far testserver.Server) *proxy {
+	if p.far = far; far.URL != "" {
+		p.farListener = listenFor(far, func(w http.ResponseWriter, in *http.Request) { p.handle(w, in, true) })
 	}
 	return p
 }
 
+func listenFor(server testserver.Server, handler http.HandlerFunc) *httptest.Server {
+	listener := httptest.NewUnstartedServer(handler)
+	listener.Config.ErrorLog = log.New(io.Discard, "", 0) // a kill cuts handshakes short
+	if server.CAFile == "" {
+		listener.Start()
+	} else {
+		listener.StartTLS()
+	}
+	return listener
+}
+
 // env sends esctl through the proxy. To a secured server, esctl must bring TLS and credentials itself.
 func (p *proxy) env(t *testing.T) []string {
-	front := p.server
-	if front.URL = p.listener.URL; front.CAFile != "" {
+	env := behind(t, p.listener, p.server).Env()
+	if p.farListener != nil {
+		env = append(env, behind(t, p.farListener, p.far).TargetEnv()...)
+	}
+	return env
+}
+
+func behind(t *testing.T, listener *httptest.Server, front testserver.Server) testserver.Server {
+	if front.URL = listener.URL; front.CAFile != "" {
 		front.CAFile = filepath.Join(t.TempDir(), "ca.pem")
-		certificate := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: p.listener.Certificate().Raw})
+		certificate := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: listener.Certificate().Raw})
 		if err := os.WriteFile(front.CAFile, certificate, 0o600); err != nil {
 			t.Fatal(err)
 		}
 	}
-	return front.Env()
+	return front
 }
 
 // close returns once the server has answered all that was sent, so that nothing lands afterwards.
 func (p *proxy) close() {
 	p.listener.Close()
+	if p.farListener != nil {
+		p.farListener.Close()
+	}
 	p.deliverLate(func(*lateRequest) bool { return true })
 }
 
@@ -132,13 +158,19 @@ func (p *proxy) waitOutStall() {
 	}
 }
 
-func (p *proxy) ServeHTTP(w http.ResponseWriter, in *http.Request) {
+func (p *proxy) handle(w http.ResponseWriter, in *http.Request, far bool) {
+	var err error
+	if in.Header.Get("Content-Encoding") == "gzip" {
+		if in.Body, err = gzip.NewReader(in.Body); err != nil {
+			return
+		}
+	}
 	body, err := io.ReadAll(in.Body)
 	if err != nil {
 		return // the sender died
 	}
 	user, password, _ := in.BasicAuth()
-	answer, arrives := p.serve(request{in.Method, in.URL.Path, in.URL.RequestURI(), string(body), user, password})
+	answer, arrives := p.serve(request{in.Method, in.URL.Path, in.URL.RequestURI(), string(body), user, password, p.far.URL != "", far})
 	if !arrives {
 		panic(http.ErrAbortHandler)
 	}
@@ -180,7 +212,14 @@ func (p *proxy) serve(r request) (answer reply, arrives bool) {
 }
 
 func (p *proxy) forward(r request) reply {
-	asSender := testserver.Server{URL: p.server.URL, CAFile: p.server.CAFile, User: r.user, Password: r.password}
+	server := p.server
+	if r.far {
+		server = p.far
+	}
+	if r.across && (r.user != server.User || r.password != server.Password) {
+		p.history.count(foreignCredentials)
+	}
+	asSender := testserver.Server{URL: server.URL, CAFile: server.CAFile, User: r.user, Password: r.password}
 	status, body, err := asSender.Try(r.method, r.uri, r.body)
 	if err != nil {
 		return reply{status: http.StatusBadGateway}

@@ -22,8 +22,12 @@ var (
 
 // TestSchedules runs whole migrations under random faults and mishaps.
 func TestSchedules(t *testing.T) {
-	t.Parallel()
 	server := testserver.Shared(t)
+	runSchedules(t, *schedules, func(uint64) (near, far testserver.Server) { return server, far })
+}
+
+func runSchedules(t *testing.T, count int, servers func(seed uint64) (near, far testserver.Server)) {
+	t.Parallel()
 	var mu sync.Mutex
 	seen := map[string]int{}
 	t.Cleanup(func() {
@@ -31,10 +35,11 @@ func TestSchedules(t *testing.T) {
 			t.Logf("%6d %s", seen[event], event)
 		}
 	})
-	for seed := *firstSeed; seed < *firstSeed+uint64(*schedules); seed++ {
+	for seed := *firstSeed; seed < *firstSeed+uint64(count); seed++ {
 		t.Run(fmt.Sprint("seed-", seed), func(t *testing.T) {
 			t.Parallel()
-			happened := runSchedule(t, server, seed)
+			near, far := servers(seed)
+			happened := runSchedule(t, near, far, seed)
 			mu.Lock()
 			defer mu.Unlock()
 			for event, count := range happened {
@@ -67,9 +72,9 @@ type schedule struct {
 	frozen []*process
 }
 
-func runSchedule(t *testing.T, server testserver.Server, seed uint64) (events map[string]int) {
+func runSchedule(t *testing.T, server, far testserver.Server, seed uint64) (events map[string]int) {
 	s := &schedule{random: rand.New(rand.NewPCG(seed, 3))}
-	l := layout{seed: seed, sources: []int{3, 2, 3, 0}[seed%4], writeIndex: seed%2 == 0, overlapping: true}
+	l := layout{seed: seed, sources: []int{3, 2, 3, 0}[seed%4], writeIndex: seed%2 == 0, overlapping: true, far: far}
 	s.operator = newOperator(openShop(t, server, l), "--shards", fmt.Sprint(1+s.random.IntN(3)))
 	s.weather = stormy(seed)
 
@@ -141,5 +146,6 @@ func (s *schedule) end(verb string, where side, indices ...string) {
 	s.audit(where)
 	s.expectIndices(indices...)
 	s.expectNoHelperAliases()
+	s.expectOwnCredentials()
 	s.history.count("ended by " + verb)
 }

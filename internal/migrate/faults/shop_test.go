@@ -40,6 +40,8 @@ type layout struct {
 	overlapping bool
 	// shaky says that the server itself fails, so an error is no fault of the migration's.
 	shaky bool
+	// far is the server for the target, if that is on another.
+	far testserver.Server
 }
 
 // shop is an application that writes and reads throughout a migration. It talks to the server
@@ -66,6 +68,9 @@ type shop struct {
 func stockShop(t *testing.T, server testserver.Server, l layout) *shop {
 	prefix := server.Prefix(t)
 	s := &shop{layout: l, t: t, server: server, history: newHistory(), alias: prefix, target: prefix + "_new"}
+	if s.across() {
+		t.Cleanup(func() { s.far.Remove(prefix) })
+	}
 	if s.isPlain() {
 		s.indices = []string{prefix}
 		server.Must(t, "PUT", "/"+prefix, s.definition("{}"))
@@ -116,7 +121,7 @@ func (s *shop) open() {
 	for clerk := range clerks {
 		s.running.Go(func() { s.work(clerk, rand.New(rand.NewPCG(s.seed, uint64(clerk)))) })
 	}
-	s.running.Go(func() { s.browse(s.isPlain()) })
+	s.running.Go(func() { s.browse(s.isPlain() && !s.across()) })
 }
 
 func (s *shop) close() {
@@ -126,6 +131,28 @@ func (s *shop) close() {
 
 func (s *shop) isPlain() bool  { return s.sources == 0 }
 func (s *shop) backup() string { return s.alias + "-backup" }
+
+func (l layout) across() bool { return l.far.URL != "" }
+
+// serverOf is the one that has an index.
+func (s *shop) serverOf(index string) testserver.Server {
+	if s.across() && index == s.target {
+		return s.far
+	}
+	return s.server
+}
+
+// serving is the one that has a side.
+func (s *shop) serving(target bool) testserver.Server {
+	if target {
+		return s.serverOf(s.target)
+	}
+	return s.server
+}
+
+func (s *shop) servers() []testserver.Server {
+	return slices.Compact([]testserver.Server{s.server, s.serving(true)})
+}
 
 func productID(clerk, n int) string { return fmt.Sprintf(`%d/%d "é"+%%`, clerk, n) }
 
@@ -199,7 +226,7 @@ func (s *shop) put(id string, p product) {
 // remove deletes a document of the test's own from an index.
 func (s *shop) remove(id, index string) {
 	s.t.Helper()
-	s.server.Must(s.t, "DELETE", "/"+index+"/_doc/"+id, "")
+	s.serverOf(index).Must(s.t, "DELETE", "/"+index+"/_doc/"+id, "")
 	delete(s.ledgers[clerks], id)
 }
 

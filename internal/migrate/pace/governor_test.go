@@ -67,7 +67,11 @@ func (m *model) migrate(t *testing.T, length time.Duration) (speed float64) {
 		p := New(workers, 0, m)
 		ctx, cancel := context.WithTimeout(t.Context(), length-time.Nanosecond)
 		defer cancel()
-		_ = p.Yield(ctx, m.read, func(ctx context.Context) error {
+		meters := []Meter{m.read}
+		if m.broken == nil {
+			meters = append(meters, idle)
+		}
+		_ = p.Yield(ctx, meters, func(ctx context.Context) error {
 			var working sync.WaitGroup
 			for range 2 * workers {
 				working.Go(func() { m.work(ctx, p) })
@@ -237,3 +241,6 @@ func TestARequestIsAddedOnlyIfTheCPUHasRoomForIt(t *testing.T) {
 		}
 	}
 }
+
+// idle is a second cluster, which must not lift what the first one asks for.
+func idle(context.Context) (none stored.SearchLoad, _ error) { return none, nil }

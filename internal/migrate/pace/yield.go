@@ -2,6 +2,7 @@ package pace
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -20,18 +21,16 @@ const (
 // Meter reads the cluster's counters.
 type Meter func(context.Context) (stored.SearchLoad, error)
 
-// Yield runs work, whose costly requests give way to the cluster's searches. It never waits for a reading: until
+// Yield runs work, whose costly requests give way to the searches of each cluster that has a meter. It never waits for a reading: until
 // the first shows that nobody searches, it makes one request at a time.
-func (p *Pace) Yield(ctx context.Context, meter Meter, work func(context.Context) error) error {
+func (p *Pace) Yield(ctx context.Context, meters []Meter, work func(context.Context) error) error {
 	watching, stop := context.WithCancel(ctx)
 	var watcher sync.WaitGroup
 	defer watcher.Wait()
 	defer stop()
 	p.setLevel(1)
 	watcher.Go(func() {
-		if err := p.govern(watching, meter); watching.Err() == nil {
-			p.Note("esctl cannot watch the cluster's searches, so it will not slow down for them; --max-rate still limits it: %v", err)
-		}
+		p.govern(watching, meters)
 		p.setLevel(unlimited)
 	})
 	return work(context.WithValue(ctx, yieldingKey{}, true))
@@ -48,36 +47,65 @@ func (p *Pace) hasWorked() (worked bool) {
 	return worked
 }
 
-// govern sets the level until ctx ends, or the counters turn out to be unavailable for good.
-func (p *Pace) govern(ctx context.Context, meter Meter) error {
-	g := newGovernor(2 * p.Workers) // as many read as write
-	var last stored.SearchLoad
-	var lastAt, noted time.Time
-	for wait := firstSample; ; wait = sampleInterval {
-		bounded, cancel := context.WithTimeout(ctx, readingTimeout)
-		load, err := meter(bounded)
-		late := bounded.Err() != nil
-		cancel()
-		if err != nil && !late && !cluster.IsTransient(err) {
-			return err
-		}
-		level := g.level // a rest that cannot be measured must not last
-		if err == nil {
-			s := sample{SearchLoad: since(load, last), length: time.Since(lastAt), worked: p.hasWorked()}
-			if lastAt.IsZero() {
-				level = 1
-			} else if s.Time >= -enoughTime { // or a node has restarted
-				level = g.observe(s)
+// gauge follows the searches of one cluster.
+type gauge struct {
+	*governor
+	meter  Meter
+	load   stored.SearchLoad // as just read, unless err is set
+	err    error
+	last   stored.SearchLoad
+	lastAt time.Time
+}
+
+// read reports whether the counters have turned out to be unavailable for good.
+func (g *gauge) read(ctx context.Context) (blind bool) {
+	bounded, cancel := context.WithTimeout(ctx, readingTimeout)
+	defer cancel()
+	g.load, g.err = g.meter(bounded)
+	return g.err != nil && bounded.Err() == nil && !cluster.IsTransient(g.err)
+}
+
+// allowed is the level that the last reading allows.
+func (g *gauge) allowed(worked bool) float64 {
+	level := g.level // a rest that cannot be measured must not last
+	if g.err != nil {
+		return level
+	}
+	s := sample{SearchLoad: since(g.load, g.last), length: time.Since(g.lastAt), worked: worked}
+	if g.lastAt.IsZero() {
+		level = 1
+	} else if s.Time >= -enoughTime { // or a node has restarted
+		level = g.observe(s)
+	}
+	g.last, g.lastAt = g.load, time.Now()
+	return level
+}
+
+// govern keeps the level at the lowest that any cluster allows, until ctx ends or none can be watched.
+func (p *Pace) govern(ctx context.Context, meters []Meter) {
+	var gauges []*gauge
+	for _, meter := range meters {
+		gauges = append(gauges, &gauge{governor: newGovernor(2 * p.Workers), meter: meter}) // as many read as write
+	}
+	var noted time.Time
+	for wait := firstSample; len(gauges) > 0; wait = sampleInterval {
+		gauges = slices.DeleteFunc(gauges, func(g *gauge) bool {
+			blind := g.read(ctx)
+			if blind {
+				p.Note("esctl cannot watch the cluster's searches, so it will not slow down for them; --max-rate still limits it: %v", g.err)
 			}
-			last, lastAt = load, time.Now()
+			return blind
+		})
+		lowest, worked := float64(unlimited), p.hasWorked()
+		for _, g := range gauges {
+			level := g.allowed(worked)
+			if lowest = min(lowest, level); level < g.most && g.level != unlimited && time.Since(noted) >= slowedInterval {
+				noted = time.Now()
+				p.noteSlowed(g.reason)
+			}
 		}
-		p.setLevel(level)
-		if level < g.most && g.level != unlimited && time.Since(noted) >= slowedInterval {
-			noted = time.Now()
-			p.noteSlowed(g.reason)
-		}
-		if err := parallel.Sleep(ctx, wait); err != nil {
-			return err
+		if p.setLevel(lowest); parallel.Sleep(ctx, wait) != nil {
+			return
 		}
 	}
 }

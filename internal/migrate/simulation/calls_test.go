@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"esctl/internal/cluster"
@@ -12,9 +13,9 @@ import (
 	"esctl/internal/stored"
 )
 
-// These methods make a process a migrate.Cluster.
+// These methods make a link a migrate.Cluster.
 
-func (p *process) Checkpoints(ctx context.Context, shards []stored.Shard) (map[stored.Shard]stored.Checkpoint, error) {
+func (p *link) Checkpoints(ctx context.Context, shards []stored.Shard) (map[stored.Shard]stored.Checkpoint, error) {
 	return read(ctx, p, func(w *world) (map[stored.Shard]stored.Checkpoint, error) {
 		points := map[stored.Shard]stored.Checkpoint{}
 		for _, at := range shards {
@@ -29,23 +30,23 @@ func (p *process) Checkpoints(ctx context.Context, shards []stored.Shard) (map[s
 	})
 }
 
-func (p *process) SizedCheckpoints(ctx context.Context, shards []stored.Shard) (map[stored.Shard]stored.Checkpoint, error) {
+func (p *link) SizedCheckpoints(ctx context.Context, shards []stored.Shard) (map[stored.Shard]stored.Checkpoint, error) {
 	return p.Checkpoints(ctx, shards)
 }
 
-func (p *process) Refresh(ctx context.Context, indices ...string) error {
+func (p *link) Refresh(ctx context.Context, indices ...string) error {
 	_, err := read(ctx, p, func(w *world) (any, error) { return nil, w.each(indices, (*index).refresh) })
 	return err
 }
 
-func (p *process) DocsBySeqNo(ctx context.Context, at stored.Shard, span stored.Span, size int, _ bool) (stored.Hits, error) {
+func (p *link) DocsBySeqNo(ctx context.Context, at stored.Shard, span stored.Span, size int, _ bool) (stored.Hits, error) {
 	return read(ctx, p, func(w *world) (stored.Hits, error) {
 		docs, err := w.search(at, span)
 		return stored.Hits{Docs: docs[:min(size, len(docs))]}, err
 	})
 }
 
-func (p *process) SeqNoHistogram(ctx context.Context, at stored.Shard, spans []stored.Span, interval int64) (map[int64]int64, error) {
+func (p *link) SeqNoHistogram(ctx context.Context, at stored.Shard, spans []stored.Span, interval int64) (map[int64]int64, error) {
 	return read(ctx, p, func(w *world) (map[int64]int64, error) {
 		docs, err := w.search(at, spans...)
 		counts := map[int64]int64{}
@@ -56,7 +57,7 @@ func (p *process) SeqNoHistogram(ctx context.Context, at stored.Shard, spans []s
 	})
 }
 
-func (p *process) DocsByID(ctx context.Context, indices, ids []string, _ int) ([]stored.Doc, error) {
+func (p *link) DocsByID(ctx context.Context, indices, ids []string, _ int) ([]stored.Doc, error) {
 	return read(ctx, p, func(w *world) (docs []stored.Doc, err error) {
 		err = w.each(indices, func(i *index) {
 			for _, id := range ids {
@@ -69,7 +70,7 @@ func (p *process) DocsByID(ctx context.Context, indices, ids []string, _ int) ([
 	})
 }
 
-func (p *process) CountDocs(ctx context.Context, indices ...string) (int64, error) {
+func (p *link) CountDocs(ctx context.Context, indices ...string) (int64, error) {
 	return read(ctx, p, func(w *world) (count int64, err error) {
 		err = w.each(indices, func(i *index) {
 			for _, s := range i.shards {
@@ -81,9 +82,9 @@ func (p *process) CountDocs(ctx context.Context, indices ...string) (int64, erro
 }
 
 // Recount has nothing to find, as nothing narrows searches here.
-func (*process) Recount(context.Context, ...string) ([]string, error) { return nil, nil }
+func (*link) Recount(context.Context, ...string) ([]string, error) { return nil, nil }
 
-func (p *process) Tombstones(ctx context.Context, name string, deleted []stored.Doc) (map[string]int64, error) {
+func (p *link) Tombstones(ctx context.Context, name string, deleted []stored.Doc) (map[string]int64, error) {
 	return read(ctx, p, func(w *world) (map[string]int64, error) {
 		versions := map[string]int64{}
 		return versions, w.each([]string{name}, func(i *index) {
@@ -94,7 +95,7 @@ func (p *process) Tombstones(ctx context.Context, name string, deleted []stored.
 	})
 }
 
-func (p *process) Aliases(ctx context.Context, names ...string) (stored.Aliases, error) {
+func (p *link) Aliases(ctx context.Context, names ...string) (stored.Aliases, error) {
 	return read(ctx, p, func(w *world) (stored.Aliases, error) {
 		aliases := stored.Aliases{}
 		for _, name := range names {
@@ -106,7 +107,7 @@ func (p *process) Aliases(ctx context.Context, names ...string) (stored.Aliases,
 	})
 }
 
-func (p *process) RawIndices(ctx context.Context, target ...string) (map[string]stored.Index, error) {
+func (p *link) RawIndices(ctx context.Context, target ...string) (map[string]stored.Index, error) {
 	return read(ctx, p, func(w *world) (map[string]stored.Index, error) {
 		indices := map[string]stored.Index{}
 		return indices, w.each(target, func(i *index) {
@@ -118,7 +119,7 @@ func (p *process) RawIndices(ctx context.Context, target ...string) (map[string]
 	})
 }
 
-func (p *process) LookUp(ctx context.Context, name string) (*stored.Index, error) {
+func (p *link) LookUp(ctx context.Context, name string) (*stored.Index, error) {
 	indices, err := p.RawIndices(ctx, name)
 	if found, exists := indices[name]; exists {
 		return &found, found.ParseMapping()
@@ -128,11 +129,11 @@ func (p *process) LookUp(ctx context.Context, name string) (*stored.Index, error
 	return nil, err
 }
 
-func (p *process) StateID(ctx context.Context) (string, error) {
+func (p *link) StateID(ctx context.Context) (string, error) {
 	return read(ctx, p, func(w *world) (string, error) { return fmt.Sprint(w.changes), nil })
 }
 
-func (p *process) GetDoc(ctx context.Context, name, id string) (stored.Doc, error) {
+func (p *link) GetDoc(ctx context.Context, name, id string) (stored.Doc, error) {
 	return read(ctx, p, func(w *world) (doc stored.Doc, err error) {
 		if i := w.indices[name]; i != nil {
 			doc = i.shardOf(id).live[id]
@@ -142,7 +143,7 @@ func (p *process) GetDoc(ctx context.Context, name, id string) (stored.Doc, erro
 	})
 }
 
-func (p *process) ReplaceDoc(ctx context.Context, alias string, doc stored.Doc) (stored.Doc, error) {
+func (p *link) ReplaceDoc(ctx context.Context, alias string, doc stored.Doc) (stored.Doc, error) {
 	return write(ctx, p, "journal", func(w *world) (stored.Doc, error) {
 		found := w.resolve(alias)
 		if found == nil {
@@ -155,7 +156,7 @@ func (p *process) ReplaceDoc(ctx context.Context, alias string, doc stored.Doc) 
 	})
 }
 
-func (p *process) Bulk(ctx context.Context, to stored.Handle, writes []stored.Write) ([]stored.Outcome, error) {
+func (p *link) Bulk(ctx context.Context, to stored.Handle, writes []stored.Write) ([]stored.Outcome, error) {
 	writes = slices.Clone(writes)
 	for n := range writes { // the caller reuses the memory, and this request may arrive late
 		writes[n].Body = slices.Clone(writes[n].Body)
@@ -174,19 +175,19 @@ func (p *process) Bulk(ctx context.Context, to stored.Handle, writes []stored.Wr
 	})
 }
 
-func (p *process) change(ctx context.Context, what string, step func(*world) error) error {
+func (p *link) change(ctx context.Context, what string, step func(*world) error) error {
 	_, err := write(ctx, p, what, func(w *world) (any, error) { return nil, step(w) })
 	return err
 }
 
-func (p *process) CreateIndex(ctx context.Context, name string, settings stored.Settings, mappings *jsontree.Node, aliases ...stored.AliasLink) error {
+func (p *link) CreateIndex(ctx context.Context, name string, settings stored.Settings, mappings *jsontree.Node, aliases ...stored.AliasLink) error {
 	return p.change(ctx, "create "+name, func(w *world) error {
 		_, err := w.create(name, settings, []byte(mappings.String()), aliases)
 		return err
 	})
 }
 
-func (p *process) CloneIndex(ctx context.Context, source, name string, settings stored.Settings, aliases ...stored.AliasLink) error {
+func (p *link) CloneIndex(ctx context.Context, source, name string, settings stored.Settings, aliases ...stored.AliasLink) error {
 	return p.change(ctx, "clone", func(w *world) error {
 		original := w.indices[source]
 		if original == nil || !original.WriteBlocked() {
@@ -207,7 +208,7 @@ func (p *process) CloneIndex(ctx context.Context, source, name string, settings 
 	})
 }
 
-func (p *process) DeleteIndex(ctx context.Context, name string) error {
+func (p *link) DeleteIndex(ctx context.Context, name string) error {
 	return p.change(ctx, "delete "+name, func(w *world) error {
 		delete(w.indices, name)
 		w.changes++
@@ -215,13 +216,13 @@ func (p *process) DeleteIndex(ctx context.Context, name string) error {
 	})
 }
 
-func (p *process) ChangeAliases(ctx context.Context, change stored.AliasChange) error {
+func (p *link) ChangeAliases(ctx context.Context, change stored.AliasChange) error {
 	what := "aliases"
-	adds := func(name string) bool {
-		return slices.ContainsFunc(change.Add, func(link stored.AliasLink) bool { return link.Name == name })
+	adds := func(prefix string) bool {
+		return slices.ContainsFunc(change.Add, func(link stored.AliasLink) bool { return strings.HasPrefix(link.Name, prefix) })
 	}
 	switch {
-	case adds(alias):
+	case adds(stored.HelperPrefix + "swapped."):
 		what = "swap"
 	case adds(readAlias):
 		what = "readers"
@@ -231,11 +232,11 @@ func (p *process) ChangeAliases(ctx context.Context, change stored.AliasChange) 
 	return p.change(ctx, what, func(w *world) error { return w.changeAliases(change) })
 }
 
-func (p *process) PutSettings(ctx context.Context, settings stored.Settings, indices ...string) error {
+func (p *link) PutSettings(ctx context.Context, settings stored.Settings, indices ...string) error {
 	return p.change(ctx, "settings", func(w *world) error { return w.set(indices, settings) })
 }
 
-func (p *process) setBlock(ctx context.Context, what string, value *jsontree.Node, handles []stored.Handle) error {
+func (p *link) setBlock(ctx context.Context, what string, value *jsontree.Node, handles []stored.Handle) error {
 	var aliases []string
 	for _, handle := range handles {
 		aliases = append(aliases, handle.Alias)
@@ -243,7 +244,7 @@ func (p *process) setBlock(ctx context.Context, what string, value *jsontree.Nod
 	return p.change(ctx, what, func(w *world) error { return w.set(aliases, stored.Settings{stored.WriteBlockSetting: value}) })
 }
 
-func (p *process) BlockWrites(ctx context.Context, indices ...stored.Handle) error {
+func (p *link) BlockWrites(ctx context.Context, indices ...stored.Handle) error {
 	p.s.locked(func() {
 		if !p.flushed {
 			p.s.fail("%s blocks writes without a flush beforehand, so the block's own flush keeps writers waiting", p.name)
@@ -252,23 +253,23 @@ func (p *process) BlockWrites(ctx context.Context, indices ...stored.Handle) err
 	return p.setBlock(ctx, "block", jsontree.NewString("true"), indices)
 }
 
-func (p *process) UnblockWrites(ctx context.Context, value *jsontree.Node, indices ...stored.Handle) error {
+func (p *link) UnblockWrites(ctx context.Context, value *jsontree.Node, indices ...stored.Handle) error {
 	return p.setBlock(ctx, "unblock", value, indices)
 }
 
-func (*process) PutMapping(context.Context, string, *jsontree.Node) error { return nil }
+func (*link) PutMapping(context.Context, string, *jsontree.Node) error { return nil }
 
-func (p *process) Flush(context.Context, ...string) error {
+func (p *link) Flush(context.Context, ...string) error {
 	p.s.locked(func() { p.flushed = true })
 	return nil
 }
 
-func (*process) SetISMPolicy(context.Context, string, ...string) error { return nil }
+func (*link) SetISMPolicy(context.Context, string, ...string) error { return nil }
 
-func (*process) DiskUses(context.Context) ([]cluster.DiskUse, error) {
+func (*link) DiskUses(context.Context) ([]cluster.DiskUse, error) {
 	return []cluster.DiskUse{{Total: 1 << 40, Free: 1 << 40}}, nil
 }
 
-func (*process) AwaitHealth(context.Context, string, string, time.Duration) (cluster.IndexHealth, error) {
+func (*link) AwaitHealth(context.Context, string, string, time.Duration) (cluster.IndexHealth, error) {
 	return cluster.IndexHealth{Status: "green"}, nil
 }

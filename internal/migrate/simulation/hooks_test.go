@@ -41,7 +41,7 @@ func (s *schedule) hooks(p *process) migrate.Hooks {
 
 // checkAfterSwapHasRun holds once a cut-over has succeeded.
 func (s *schedule) checkAfterSwapHasRun(o operator) {
-	j, err := journal.Open(context.Background(), &process{s: s}, migrate.KeyOf(o.plan))
+	j, err := journal.Open(context.Background(), s.observer(), migrate.KeyOf(o.plan))
 	if last := j.Record().LastSwap; err != nil || last == nil || last.Hook != journal.HookDone {
 		s.fail("the cut-over has succeeded, but its --after-swap has not: %+v, %v", last, err)
 	}

@@ -26,7 +26,7 @@ func (s *schedule) pauseAndResume(target journal.Key) {
 	// A pause is of most interest while a process is at work.
 	for range 100 {
 		time.Sleep(time.Duration(s.roll(int(lease/10/time.Millisecond))) * time.Millisecond)
-		if j, err := journal.Open(context.Background(), &process{s: s}, target); err == nil && j.Record().Lease.Fresh() && s.roll(2) == 0 {
+		if j, err := journal.Open(context.Background(), s.observer(), target); err == nil && j.Record().Lease.Fresh() && s.roll(2) == 0 {
 			break
 		}
 	}
@@ -39,9 +39,8 @@ func (s *schedule) pauseAndResume(target journal.Key) {
 
 // watchPause checks that a process that says it waits has blocked no writer, and copies nothing.
 func (s *schedule) watchPause(target journal.Key) {
-	p := &process{s: s, name: "P"}
 	look := func() (token string, writes int64) {
-		j, err := journal.Open(context.Background(), p, target)
+		j, err := journal.Open(context.Background(), s.observer(), target)
 		s.locked(func() {
 			record := j.Record()
 			if err != nil || record.Lease == nil || !record.Lease.Waiting {
@@ -50,7 +49,7 @@ func (s *schedule) watchPause(target journal.Key) {
 			if token = record.Lease.Token; record.Swap != nil || len(record.Blocked()) > 0 {
 				s.fail("%s waits in the middle of a swap", record.Lease.Command)
 			}
-			if i := s.world.indices[target.Target]; i != nil {
+			if i := s.far.indices[target.Target]; i != nil {
 				writes = i.shards[0].next + i.shards[1].next
 			}
 		})

@@ -1,14 +1,13 @@
 package simulation
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strings"
 	"time"
 
-	"esctl/internal/engine"
 	"esctl/internal/migrate"
-	"esctl/internal/migrate/access"
 	"esctl/internal/migrate/behaviour"
 	"esctl/internal/migrate/journal"
 	"esctl/internal/migrate/pace"
@@ -34,14 +33,16 @@ const (
 // process is one run of esctl. A killed one can reach the cluster no more, so its code runs to an end
 // without effect. All its fields are under the schedule's lock.
 type process struct {
-	s       *schedule
-	name    string
-	pace    *pace.Pace
-	dead    bool
-	wakes   time.Time
-	guard   func() // if one is on duty
-	unlucky bool
-	flushed bool
+	s        *schedule
+	name     string
+	pace     *pace.Pace
+	dead     bool
+	wakes    time.Time
+	guard    func() // if one is on duty
+	unlucky  bool
+	flushed  bool
+	from, to *link // the same, unless the target is on another cluster
+	sentSwap bool
 }
 
 func (*process) Advance(string, int64, int64) {}
@@ -50,9 +51,11 @@ func (*process) Note(string, ...any)          {}
 func (p *process) env(target journal.Key) migrate.Env {
 	p.pace = pace.New(2, 0, p)
 	p.pace.PageDocs = 4
-	end := migrate.End{Cluster: p, Permit: func(context.Context, []access.Need) error { return nil }}
-	end.Info.Engine, _ = engine.New(engine.Elasticsearch, "8.19.0")
-	env := migrate.Env{From: end, To: end, Pace: p.pace, Lease: lease}
+	p.from = &link{process: p, world: p.s.world}
+	if p.to = p.from; p.s.across() {
+		p.to = &link{process: p, world: p.s.far}
+	}
+	env := migrate.Env{From: p.from.end(), To: p.to.end(), Pace: p.pace, Lease: lease}
 	env.Surroundings = func(context.Context, plan.Scene, *behaviour.Intent) (none behaviour.Surroundings, _ error) {
 		return none, nil
 	}
@@ -78,12 +81,14 @@ func (p *process) alertGuard(after time.Duration) {
 // travel takes the time that a request needs to reach the cluster.
 func (p *process) travel(ctx context.Context) error {
 	var wait time.Duration
-	p.s.locked(func() { wait = max(time.Until(p.wakes), 0) + time.Duration(1+p.s.random.IntN(3000))*time.Microsecond })
+	p.s.locked(func() {
+		wait = max(time.Until(p.wakes), 0) + cmp.Or(p.s.roundTrip, time.Duration(1+p.s.random.IntN(3000))*time.Microsecond)
+	})
 	time.Sleep(wait)
 	return context.Cause(ctx)
 }
 
-func read[T any](ctx context.Context, p *process, step func(*world) (T, error)) (result T, err error) {
+func read[T any](ctx context.Context, p *link, step func(*world) (T, error)) (result T, err error) {
 	if err := p.travel(ctx); err != nil {
 		return result, err
 	}
@@ -91,21 +96,27 @@ func read[T any](ctx context.Context, p *process, step func(*world) (T, error)) 
 	defer p.s.mu.Unlock()
 	if p.dead {
 		return result, errKilled
+	} else if p.isCut() {
+		return result, errPartitioned
 	}
 	p.s.shop.maybeWrite()
-	return step(p.s.world)
+	return step(p.world)
 }
 
-func write[T any](ctx context.Context, p *process, what string, step func(*world) (T, error)) (result T, err error) {
+func write[T any](ctx context.Context, p *link, what string, step func(*world) (T, error)) (result T, err error) {
 	s := p.s
 	if err := p.travel(ctx); err != nil {
 		return result, err
 	}
 	land := func() (T, error) {
 		s.shop.maybeWrite()
-		result, err := step(s.world)
+		result, err := step(p.world)
 		if what == "swap" && err == nil {
 			s.happened["swap landed"]++
+			s.shop.moved = p.world != s.world
+		}
+		if err == nil {
+			s.noteBlock(p, what)
 		}
 		if what != "journal" {
 			s.log("%s: %s: %v", p.name, what, err)
@@ -121,6 +132,16 @@ func write[T any](ctx context.Context, p *process, what string, step func(*world
 	defer s.mu.Unlock()
 	if p.dead {
 		return result, errKilled
+	}
+	p.sentSwap = p.sentSwap || what == "swap"
+	if p.isCut() {
+		return result, errPartitioned
+	}
+	if p.drawPartition(what); p.isCut() {
+		if s.random.IntN(2) == 0 { // only the answer is lost
+			_, _ = land()
+		}
+		return result, errPartitioned
 	}
 	chosen := p.draw(what)
 	switch chosen {
@@ -145,10 +166,14 @@ func write[T any](ctx context.Context, p *process, what string, step func(*world
 	return land()
 }
 
-// draw picks mishaps most often where they do most harm.
+// riskOf has things go wrong most often where that does most harm.
+func riskOf(what string) (kind string, share float64) {
+	kind, _, _ = strings.Cut(what, " ")
+	return kind, map[string]float64{"swap": 0.4, "readers": 0.3, "block": 0.3, "unblock": 0.15, "delete": 0.3, "clone": 0.3, "bulk": 0.06}[kind] + 0.02
+}
+
 func (p *process) draw(what string) mishap {
-	kind, _, _ := strings.Cut(what, " ")
-	share := map[string]float64{"swap": 0.4, "readers": 0.3, "block": 0.3, "unblock": 0.15, "delete": 0.3, "clone": 0.3, "bulk": 0.06}[kind] + 0.02
+	kind, share := riskOf(what)
 	if !p.unlucky || p.s.random.Float64() > share {
 		return ""
 	}

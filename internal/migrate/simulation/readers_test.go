@@ -64,7 +64,7 @@ func (s *schedule) cutOverReads(ctx context.Context, m *migrate.Migration) error
 			s.happened["follower came back"]++
 		}
 		for id, p := range before {
-			target := s.world.indices[m.Plan.Target.Index]
+			target := s.far.indices[m.Plan.Target.Index]
 			if target != nil && s.shop.acknowledged[id] == p && target.shardOf(id).live[id].Source != p.source && !s.landedLate("bulk") {
 				s.fail("the readers were given a target that lacks %s", id)
 			}

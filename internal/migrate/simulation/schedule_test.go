@@ -32,11 +32,19 @@ var (
 // TestSchedules draws every choice from the seed. Goroutines that wake at one instant may still take
 // their turns in another order, so a failure comes with its whole history.
 func TestSchedules(t *testing.T) {
+	runSchedules(t, *schedules, (*schedule).run, map[int][]string{
+		100: {"swap " + string(asleep), "block " + string(killedLate), "bulk " + string(late), "lost disk", "taken over", "rollback done"},
+		500: {"reads done", "reads back done", "follower came back", "paused a process", "after-swap made up for"},
+	})
+}
+
+// runSchedules is given lists of events that are sure to have happened in so many schedules.
+func runSchedules(t *testing.T, count int, run func(*schedule), expected map[int][]string) {
 	happened, dir := map[string]int{}, t.TempDir()
-	for seed := *firstSeed; seed < *firstSeed+uint64(*schedules) && !t.Failed(); seed++ {
+	for seed := *firstSeed; seed < *firstSeed+uint64(count) && !t.Failed(); seed++ {
 		synctest.Test(t, func(t *testing.T) {
 			s := &schedule{dir: filepath.Join(dir, fmt.Sprint(seed)), random: rand.New(rand.NewPCG(seed, 1)), happened: map[string]int{}}
-			s.run()
+			run(s)
 			if s.failure != "" {
 				t.Errorf("seed %d: %s\n%s", seed, s.failure, strings.Join(s.history, "\n"))
 			}
@@ -49,13 +57,9 @@ func TestSchedules(t *testing.T) {
 	for _, event := range slices.Sorted(maps.Keys(happened)) {
 		t.Logf("%6d %s", happened[event], event)
 	}
-	// Each list is sure to have happened in that many schedules.
-	for enough, events := range map[int][]string{
-		100: {"swap " + string(asleep), "block " + string(killedLate), "bulk " + string(late), "lost disk", "taken over", "rollback done"},
-		500: {"reads done", "reads back done", "follower came back", "paused a process", "after-swap made up for"},
-	} {
+	for enough, events := range expected {
 		for _, event := range events {
-			if happened[event] == 0 && *schedules >= enough && !t.Failed() {
+			if happened[event] == 0 && count >= enough && !t.Failed() {
 				t.Errorf("%q never happened", event)
 			}
 		}
@@ -64,19 +68,23 @@ func TestSchedules(t *testing.T) {
 
 // schedule is two operators at work on one alias, with the same plan or with one each.
 type schedule struct {
-	dir      string
-	lateness time.Duration // of a request that lands late, on average
-	rivals   bool          // the operators have a plan each
-	pending  sync.WaitGroup
+	dir       string
+	lateness  time.Duration // of a request that lands late, on average
+	roundTrip time.Duration // of every request, unless 0
+	rivals    bool          // the operators have a plan each
+	pending   sync.WaitGroup
 
-	mu       sync.Mutex
-	random   *rand.Rand
-	world    *world
-	shop     shop
-	started  time.Time
-	happened map[string]int
-	history  []string
-	failure  string
+	mu        sync.Mutex
+	random    *rand.Rand
+	world     *world
+	far       *world // that has the target: world, or another
+	blockedAt time.Time
+	blocker   *process // of the source
+	shop      shop
+	started   time.Time
+	happened  map[string]int
+	history   []string
+	failure   string
 }
 
 func (s *schedule) locked(do func()) {
@@ -117,6 +125,7 @@ type operator struct {
 func (s *schedule) run() {
 	s.started, s.lateness = time.Now(), []time.Duration{20 * time.Millisecond, 300 * time.Millisecond, 2 * lease}[s.roll(3)]
 	s.world, s.shop.s = &world{indices: map[string]*index{}, checksAliases: s.roll(4) > 0}, s
+	s.far = s.world
 	plain := s.roll(4) == 0
 	s.shop.open(plain)
 	mappings, _ := jsontree.Parse([]byte(mapping))
@@ -132,18 +141,23 @@ func (s *schedule) run() {
 	} else if s.rivals = s.roll(3) == 0; s.rivals {
 		second.Target.Index = "other"
 	}
-	operators := []operator{{"A", &first}, {"B", &second}}
+	s.finish(s.compete(&first, &second))
+}
+
+// compete returns once the operators of the two plans have done their part.
+func (s *schedule) compete(first, second *plan.Plan) []operator {
+	operators := []operator{{"A", first}, {"B", second}}
 	for _, o := range operators {
 		s.pending.Go(func() { s.operate(o) })
 	}
 	if first.ReadAlias != "" {
-		s.pending.Go(func() { s.moveReaders(operator{"R", &first}) })
+		s.pending.Go(func() { s.moveReaders(operator{"R", first}) })
 	}
 	if s.roll(4) == 0 {
-		s.pending.Go(func() { s.pauseAndResume(migrate.KeyOf(&first)) })
+		s.pending.Go(func() { s.pauseAndResume(migrate.KeyOf(first)) })
 	}
 	s.pending.Wait()
-	s.finish(operators)
+	return operators
 }
 
 // operate mostly does what the migration's phase suggests, though the other operator may change that at any moment.
@@ -188,6 +202,7 @@ func (s *schedule) command(o operator, name string, unlucky bool) (_ string, err
 			err = errKilled
 		}
 		s.log("%s: %s ended: %v", o.name, name, err)
+		s.checkLifted(p, err)
 		if p.alertGuard(0); err == nil {
 			s.happened[name+" done"]++
 		}
@@ -198,7 +213,7 @@ func (s *schedule) command(o operator, name string, unlucky bool) (_ string, err
 		return name, err
 	}
 	if name == "" {
-		j, err := journal.Open(ctx, p, migrate.KeyOf(o.plan))
+		j, err := journal.Open(ctx, p.from, migrate.KeyOf(o.plan))
 		if err != nil {
 			return name, err
 		}
@@ -254,21 +269,22 @@ func (s *schedule) landedLate(kind string) bool {
 func (s *schedule) explains(err error) bool {
 	message := err.Error()
 	spent := s.happened["swap landed"] >= 2 && strings.Contains(message, "the backup shop.backup already exists") // rolled back, then aborted
-	return competing.MatchString(message) || spent || s.rivals && rivalPlan.MatchString(message) ||
+	return competing.MatchString(message) || s.across() && apart.MatchString(message) || spent || s.rivals && rivalPlan.MatchString(message) ||
 		s.landedLate("bulk") && lateWrite.MatchString(message) || (s.landedLate("create") || s.landedLate("clone")) && lateIndex.MatchString(message)
+}
+
+func (s *schedule) must(o operator, names ...string) {
+	for _, name := range names {
+		if _, err := s.command(o, name, false); err != nil {
+			s.fail("in the end, %s of %s failed: %v", name, o.plan.Target.Index, err)
+		}
+	}
 }
 
 // finish shows that whatever has happened, an operator on a new machine can unblock, cut over and clean up.
 func (s *schedule) finish(operators []operator) {
-	must := func(o operator, names ...string) {
-		for _, name := range names {
-			if _, err := s.command(o, name, false); err != nil {
-				s.fail("in the end, %s of %s failed: %v", name, o.plan.Target.Index, err)
-			}
-		}
-	}
 	for _, o := range operators {
-		must(o, "unblock")
+		s.must(o, "unblock")
 	}
 	s.shop.check()
 	s.shop.checkBlocks()
@@ -281,19 +297,19 @@ func (s *schedule) finish(operators []operator) {
 	}
 	// A request to create the target can land after an abort. That leaves an empty index for the user to delete.
 	if stray := s.world.indices["new"]; stray != nil && stray.shards[0].next+stray.shards[1].next == 0 && len(stray.Aliases) == 0 && s.landedLate("create") {
-		must(winner, "abort")
+		s.must(winner, "abort")
 		delete(s.world.indices, "new")
 	}
-	if j, _ := journal.Open(context.Background(), &process{s: s}, migrate.KeyOf(winner.plan)); j.Record().Phase == journal.Aborting && winner.plan.Backup != "" {
-		must(winner, "abort") // run would finish it too, but might then find its plain index gone
+	if j, _ := journal.Open(context.Background(), s.observer(), migrate.KeyOf(winner.plan)); j.Record().Phase == journal.Aborting && winner.plan.Backup != "" {
+		s.must(winner, "abort") // run would finish it too, but might then find its plain index gone
 	}
 	if s.world.resolve(alias)[0].Name == "shop.backup" && s.world.indices["new"] == nil {
 		return // rolled back and aborted, so the plan's plain index is no more
 	}
-	must(winner, "run", "cutover")
+	s.must(winner, "run", "cutover")
 	s.checkAfterSwapHasRun(winner)
 	s.shop.checkBlocks("shop-1", "shop-2", "shop.backup")
-	must(winner, "cleanup", "run", "cutover", "cleanup")
+	s.must(winner, "cleanup", "run", "cutover", "cleanup")
 	s.shop.check()
 	for name, i := range s.world.indices {
 		if name != "new" || slices.ContainsFunc(slices.Collect(maps.Keys(i.Aliases)), stored.IsHelper) {

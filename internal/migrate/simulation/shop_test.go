@@ -27,6 +27,7 @@ type shop struct {
 	acknowledged map[string]product
 	writes       int
 	hadReadAlias bool
+	moved        bool // to the other cluster
 	// aimed is a write that has found its index and is on its way there.
 	aimed struct {
 		id string
@@ -66,10 +67,18 @@ func (h *shop) write(i *index, id string, remove bool) {
 	i.store(id, p.source, p.version)
 }
 
+// serving are the indices that writers use.
+func (h *shop) serving() []*index {
+	if h.moved {
+		return h.s.far.resolve(alias)
+	}
+	return h.s.world.resolve(alias)
+}
+
 // maybeWrite lands the write that is on its way, unless its index refuses it, and aims the next.
 func (h *shop) maybeWrite() {
 	random := h.s.random
-	if i := h.aimed.at; i != nil && h.s.world.indices[i.Name] == i && !i.WriteBlocked() {
+	if i := h.aimed.at; i != nil && (h.s.world.indices[i.Name] == i || h.s.far.indices[i.Name] == i) && !i.WriteBlocked() {
 		_, exists := h.acknowledged[h.aimed.id]
 		h.write(i, h.aimed.id, exists && random.IntN(3) == 0)
 	}
@@ -77,7 +86,7 @@ func (h *shop) maybeWrite() {
 		return
 	}
 	h.aimed.id = fmt.Sprint(random.IntN(products))
-	serving := h.s.world.resolve(alias)
+	serving := h.serving()
 	for _, i := range serving {
 		if _, holds := i.shardOf(h.aimed.id).live[h.aimed.id]; holds || h.aimed.at == nil && i == serving[len(serving)-1] {
 			h.aimed.at = i
@@ -92,7 +101,7 @@ func (h *shop) maybeWrite() {
 func (h *shop) check() {
 	served := map[string]product{}
 	var names []string
-	for _, i := range h.s.world.resolve(alias) {
+	for _, i := range h.serving() {
 		names = append(names, i.Name)
 		for _, s := range i.shards {
 			for id, doc := range s.live {
@@ -109,12 +118,16 @@ func (h *shop) check() {
 	if !maps.Equal(served, h.acknowledged) {
 		h.s.fail("%v serve\n%v, but the writers were told\n%v", names, served, h.acknowledged)
 	}
-	h.checkReadAlias(names)
+	if h.s.across() {
+		h.checkOneSideIsOpen()
+	} else {
+		h.checkReadAlias(names)
+	}
 }
 
 // checkBlocks holds once nothing is at work: what serves takes writes, and what has served does not.
 func (h *shop) checkBlocks(retired ...string) {
-	for _, i := range h.s.world.resolve(alias) {
+	for _, i := range h.serving() {
 		if i.WriteBlocked() {
 			h.s.fail("%s is left blocked", i.Name)
 		}

@@ -15,6 +15,8 @@ import (
 
 // world is a cluster in memory. Each method is one atomic step of it.
 type world struct {
+	uuid    string // if there are two
+	down    bool   // to esctl
 	indices map[string]*index
 	changes int // of the cluster state
 	// checksAliases is false for an engine that skips the removal of a missing alias.
