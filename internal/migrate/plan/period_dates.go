@@ -85,7 +85,7 @@ func (p *Period) fittedTo(field string, spans map[string]cluster.DateSpan) Perio
 func strays(parts []part, spans map[string]cluster.DateSpan) (indices []string) {
 	for i, p := range parts {
 		span := spans[p.index]
-		if span.Undated > 0 && i > 0 || span.Dated && !(p.holds(time.UnixMilli(span.First)) && p.holds(time.UnixMilli(span.Last))) {
+		if span.Undated > 0 && i > 0 || span.Dated && (!p.holds(time.UnixMilli(span.First)) || !p.holds(time.UnixMilli(span.Last))) {
 			indices = append(indices, p.index)
 		}
 	}
