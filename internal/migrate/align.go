@@ -3,6 +3,7 @@ package migrate
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 
 	"esctl/internal/cluster"
@@ -170,7 +171,7 @@ func (r *rollback) carryBackFrom(ctx context.Context, from stored.Index, stage b
 	}
 	target := behaviour.Of(from)
 	gaps, found := intent.Back(target)
-	gaps = r.spareNeighbours(gaps)
+	gaps, disputed := e.agreedOn(r.spareNeighbours(gaps), from.Name)
 	changed := false
 	for _, name := range e.Source.Names() {
 		old := e.Source.Indices[name]
@@ -185,10 +186,25 @@ func (r *rollback) carryBackFrom(ctx context.Context, from stored.Index, stage b
 		_, left := e.sift(open, name, map[string]bool{})
 		found = append(found, left...)
 	}
-	if err := slices.Concat(found, e.outside, r.policyChange(intent, from)).Settle(r.Plan.Accept).Err(stage); err != nil || !changed {
+	if err := slices.Concat(found, disputed, e.outside, r.policyChange(intent, from)).Settle(r.Plan.Accept).Err(stage); err != nil || !changed {
 		return err
 	}
 	return e.readSources(ctx)
+}
+
+// agreedOn parts one target's changes that may hold for all documents from those that other targets lack. A new field may.
+func (e *ends) agreedOn(gaps []behaviour.Gap, target string) (agreed []behaviour.Gap, disputed behaviour.Differences) {
+	for _, g := range gaps {
+		lacks := func(other string) bool { return other != target && !g.ClosedIn(behaviour.Of(e.Target.Indices[other])) }
+		if g.AddsField() || !slices.ContainsFunc(e.Target.Names(), lacks) {
+			agreed = append(agreed, g)
+			continue
+		}
+		disputed = append(disputed, behaviour.Difference{Name: g.Name(), Fate: behaviour.Stops,
+			What: fmt.Sprintf("On %s, but not on every target, %s. The old indices serve all tenants, and would stay as they were.", target, g),
+			Way:  "Make the targets agree."})
+	}
+	return agreed, disputed
 }
 
 // reload is the rollback's way to read both ends again.

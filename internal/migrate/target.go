@@ -64,7 +64,7 @@ func (t *target) signedMapping(intent *behaviour.Intent) *jsontree.Node {
 }
 
 func (t *target) create(ctx context.Context, intent *behaviour.Intent, around behaviour.Surroundings) error {
-	workers := 4 * targetWorkers // the cluster starts the shards of several in one step
+	workers := 4 * targetWorkers            // the cluster starts the shards of several in one step
 	if len(t.moulded(intent, around)) > 0 { // there is one mould at a time
 		workers = 1
 	}

@@ -104,11 +104,12 @@ func (b *builder) findTenantField() error {
 		flaw = "it has a normalizer, a null_value or a script, so what it indexes is not what documents say"
 	}
 	for field := range mapping.Fields(target) {
-		if field.Type() == "nested" && strings.HasPrefix(t.Path, field.Path+".") {
+		switch {
+		case field.Type() == "nested" && strings.HasPrefix(t.Path, field.Path+"."):
 			flaw = "it is inside the nested " + field.Path
-		} else if slices.ContainsFunc(field.Definition.Get("copy_to").List(), func(to *jsontree.Node) bool { return to.Text() == t.Path }) {
+		case slices.ContainsFunc(field.Definition.Get("copy_to").List(), func(to *jsontree.Node) bool { return to.Text() == t.Path }):
 			flaw = "copy_to also fills it from " + field.Path
-		} else if field.Type() == "join" {
+		case field.Type() == "join":
 			return fmt.Errorf("the join field %s needs the routing that its documents have, which a tenant plan replaces", field.Path)
 		}
 	}
