@@ -16,7 +16,9 @@ func newMigrateCleanup(a *app) *cobra.Command {
 		Use:   "cleanup PLAN",
 		Short: "Delete the old indices once you no longer need to go back",
 		Long: `End a migration that has been cut over: delete the old indices or the backup, and the journal.
-It refuses if an old index has an alias, takes writes, or has been written to since the cut-over.`,
+It refuses if an old index has an alias, takes writes, or has been written to since the cut-over.
+
+From a pool it removes only the old copies that it has verified in the new index.`,
 		Example: "  esctl migrate cleanup plan.yaml",
 	}
 	addYesFlag(cmd, &yes)

@@ -5,11 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"esctl/internal/migrate"
 	"esctl/internal/migrate/gate"
+	"esctl/internal/migrate/plan"
 	"esctl/internal/render"
 	"esctl/internal/view"
 	"esctl/internal/workload/cache"
@@ -40,6 +42,8 @@ type migrateCutoverOptions struct {
 	hooks   swapHooks
 	reads   bool
 	yes     bool
+
+	maxBlockOf func(*plan.Plan) time.Duration
 }
 
 func newMigrateCutover(a *app) *cobra.Command {
@@ -63,6 +67,9 @@ must be running, and goes on.`,
   esctl migrate cutover plan.yaml --before-block './consumer pause' --after-swap './consumer resume'`,
 	}
 	addMaxBlockFlag(cmd, &options.cutover.MaxBlock)
+	options.maxBlockOf = func(p *plan.Plan) time.Duration {
+		return either(cmd.Flags().Changed("max-block"), options.cutover.MaxBlock, migrate.DefaultMaxBlockOf(p))
+	}
 	cmd.Flags().StringVar(&options.cutover.AcceptLosses, "accept-losses", "", "cut over without the documents that the target refused; esctl prints the `token` for them")
 	cmd.Flags().BoolVar(&options.reads, "reads", false, "move only the plan's read alias, while a follower keeps the target in step")
 	options.hooks.addFlags(cmd)
@@ -75,9 +82,7 @@ must be running, and goes on.`,
 	options.addLeaseFlag(cmd)
 	options.series = func(s openedSeries, ctx context.Context) error { return s.cutover(ctx, options) }
 	return migrationCommand(a, cmd, &options.migrationOptions, func(ctx context.Context, m openedMigration) error {
-		if !cmd.Flags().Changed("max-block") {
-			options.cutover.MaxBlock = migrate.DefaultMaxBlockOf(m.Plan)
-		}
+		options.cutover.MaxBlock = options.maxBlockOf(m.Plan)
 		if options.reads {
 			return runMigrateCutoverReads(ctx, a, options, m)
 		}

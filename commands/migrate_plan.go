@@ -1,6 +1,7 @@
 package commands
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -149,6 +150,11 @@ func runMigratePlan(ctx context.Context, a *app, options migratePlanOptions) err
 		return err
 	}
 	options.request.Limits, options.request.Finders = preset.Shards, migrate.Finders(ends)
+	if moves, err := plan.BuildMoves(ctx, ends, options.request); err != nil {
+		return err
+	} else if moves != nil {
+		return saveMoves(a, options, moves)
+	}
 	proposal, err := plan.Build(ctx, ends, options.request)
 	if err != nil {
 		return err
@@ -161,6 +167,16 @@ func runMigratePlan(ctx context.Context, a *app, options migratePlanOptions) err
 		return err
 	}
 	return errFailed
+}
+
+func saveMoves(a *app, options migratePlanOptions, proposal *plan.MovesProposal) error {
+	if len(proposal.Moves) > 0 {
+		if err := proposal.Plan.Save(options.out); err != nil {
+			return err
+		}
+		proposal.File = options.out
+	}
+	return cmp.Or(render.Print(a.stdout, options.format, proposal, view.MovesProposal), failedIf(proposal.Differences.Err(behaviour.Planning) != nil))
 }
 
 // checkReplaceable refuses to overwrite anything but a plan that has not begun.

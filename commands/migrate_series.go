@@ -38,14 +38,16 @@ var notForSeries = map[string]string{
 
 func (a *app) onSeries(cmd *cobra.Command, p *plan.Series, options migrationOptions) (err error) {
 	cmd.Flags().Visit(func(flag *pflag.Flag) {
-		if why := notForSeries[flag.Name]; why != "" {
+		if why := notForSeries[flag.Name]; why != "" && p.Moves != nil {
+			err = fmt.Errorf("the moves of a tenant plan are made one after another, and take no --%s", flag.Name)
+		} else if why != "" {
 			err = fmt.Errorf("a plan that merges by %s takes no --%s: %s", p.MergeBy, flag.Name, why)
 		}
 	})
 	if err != nil {
 		return err
 	}
-	ends, err := a.connectEnds(cmd.Context(), p.Periods[0])
+	ends, err := a.connectEnds(cmd.Context(), p.Steps()[0])
 	if err != nil {
 		return err
 	}
@@ -82,7 +84,7 @@ func (s openedSeries) run(ctx context.Context) error {
 
 func (s openedSeries) status(ctx context.Context) error {
 	all, err := s.Status(ctx)
-	return showPeriods(s, all, err, view.SeriesStatus(s.Path))
+	return cmp.Or(showPeriods(s, all, err, view.SeriesStatus(s.Path)), failedIf(slices.ContainsFunc(all.Done(), migrate.Status.Troubled)))
 }
 
 func (s openedSeries) verify(ctx context.Context) error {
@@ -101,24 +103,29 @@ func (s openedSeries) cutover(ctx context.Context, options migrateCutoverOptions
 		return cmp.Or(err, preview.Err())
 	}
 	if due := slices.DeleteFunc(preview.Done(), func(swap migrate.Swap) bool { return swap.AlreadyDone }); len(due) > 0 || preview.Err() != nil {
+		show, question := view.BeforeSeriesCutover(options.cutover.MaxBlock), "Merge the periods of "
+		if preview.OfMoves {
+			show, question = view.BeforeMoves, "Move these tenants of "
+		}
 		if len(due) > 0 {
-			if err := render.Print(s.app.stderr, render.Table, due, view.BeforeSeriesCutover(options.cutover.MaxBlock)); err != nil {
+			if err := render.Print(s.app.stderr, render.Table, due, show); err != nil {
 				return err
 			}
 		}
-		if err := s.app.confirm(ctx, options.yes, "Merge the periods of "+s.Plan.Pattern+"?"); err != nil {
+		if err := s.app.confirm(ctx, options.yes, question+s.Plan.Pattern+"?"); err != nil {
 			return err
 		}
 	}
 	all, err := s.Cutover(ctx, func(p *plan.Plan) migrate.CutoverOptions {
-		options.cutover.Hooks = s.hooks(options.hooks, "cutover", p)
+		options.cutover.Hooks, options.cutover.MaxBlock = s.hooks(options.hooks, "cutover", p), options.maxBlockOf(p)
 		return options.cutover
 	})
-	return showPeriods(s, all, err, view.SeriesCutover(s.Path))
+	late := slices.ContainsFunc(all.Done(), func(swap migrate.Swap) bool { return unswept(swap.Stragglers) != nil })
+	return cmp.Or(showPeriods(s, all, err, view.SeriesCutover(s.Path)), failedIf(late))
 }
 
 func (s openedSeries) rollback(ctx context.Context, options migrateRollbackOptions) error {
-	if err := s.app.confirm(ctx, options.yes, "Point the old names of "+s.Plan.Pattern+" back at their own indices?"); err != nil {
+	if err := s.app.confirm(ctx, options.yes, "Point the names of "+s.Plan.Pattern+" back at their old indices?"); err != nil {
 		return err
 	}
 	all, err := s.Rollback(ctx, func(p *plan.Plan) migrate.RollbackOptions {
@@ -142,7 +149,7 @@ func (s openedSeries) abort(ctx context.Context, yes bool) error {
 			return view.AbortQuestion(doomed) + " That also deletes " + words.List(doomed.Deleted, 3) + "."
 		}
 		return view.AbortQuestion(doomed)
-	}, "every period has been cut over, so nothing is deleted; to go back, use esctl migrate rollback")
+	}, "everything has been cut over, so nothing is deleted; to go back, use esctl migrate rollback")
 }
 
 // remove asks one question for all periods before it deletes anything.
@@ -159,8 +166,9 @@ func (s openedSeries) remove(ctx context.Context, yes bool, do func(context.Cont
 	var doomed migrate.Removed
 	for _, one := range preview.Done() {
 		doomed.Deleted, doomed.Revived, doomed.Lost = append(doomed.Deleted, one.Deleted...), append(doomed.Revived, one.Revived...), doomed.Lost+one.Lost
+		doomed.Pools, doomed.Docs = slices.Compact(append(doomed.Pools, one.Pools...)), doomed.Docs+one.Docs
 	}
-	if err := s.app.confirm(ctx, yes || len(doomed.Deleted)+len(doomed.Revived) == 0, question(doomed)); err != nil {
+	if err := s.app.confirm(ctx, yes || len(doomed.Deleted)+len(doomed.Revived)+len(doomed.Pools) == 0, question(doomed)); err != nil {
 		return err
 	}
 	all, err := do(ctx, false)

@@ -37,6 +37,11 @@ deleted from the pool, and then exits 1. Make the two sides agree, or pass the p
 	cmd.Flags().StringVar(&choice.KeepPool, "keep-pool", "", "make the target match the pool for the documents that this `token` stands for")
 	options.addLoadFlags(cmd)
 	options.addLeaseFlag(cmd)
+	options.series = func(s openedSeries, ctx context.Context) error {
+		all, err := s.Sweep(ctx, choice)
+		late := slices.ContainsFunc(all.Done(), func(swept *migrate.Stragglers) bool { return !swept.Settled() })
+		return cmp.Or(showPeriods(s, all, err, view.SeriesSwept(s.Path)), failedIf(late))
+	}
 	return migrationCommand(a, cmd, &options, func(ctx context.Context, m openedMigration) error {
 		swept, err := m.Sweep(ctx, choice)
 		if err != nil {
@@ -48,12 +53,7 @@ deleted from the pool, and then exits 1. Make the two sides agree, or pass the p
 }
 
 // unswept fails a command that has listed stragglers.
-func unswept(s *migrate.Stragglers) error {
-	if s == nil || s.Settled() {
-		return nil
-	}
-	return errFailed
-}
+func unswept(s *migrate.Stragglers) error { return failedIf(s != nil && !s.Settled()) }
 
 // readWhere reads a query, alone or as that of a search.
 func (a *app) readWhere(ctx context.Context, path string) (*jsontree.Node, error) {

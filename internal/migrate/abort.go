@@ -173,7 +173,7 @@ func (m *Migration) tearDown(ctx context.Context, g *swap.Grant) (Removed, error
 		}
 	}
 	if doomed.Revived != nil {
-		if err := m.reviveAliases(ctx, g, change.Add); err != nil {
+		if err := cmp.Or(m.reviveAliases(ctx, g, change.Add), m.stopHiding(ctx, g)); err != nil {
 			return doomed, err
 		}
 	}

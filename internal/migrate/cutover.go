@@ -384,5 +384,8 @@ func (c *cutover) remainder(ctx context.Context) (change stored.AliasChange, err
 		return c.freeNames(ctx, lifecycle)
 	}
 	c.takeDerivedAliases()
+	if err := c.takeStoreAliases(ctx); err != nil {
+		return change, err
+	}
 	return c.aliasChange(ctx)
 }

@@ -63,6 +63,7 @@ func (m *Migration) movingAliases(ctx context.Context) (moving []string) {
 			}
 		}
 	}
+	moving = append(moving, m.Plan.StoreAliases()...)
 	if d := m.Plan.Directory(); d != nil {
 		moving = append(moving, d.StandIn(d.AliasPattern()))
 	}

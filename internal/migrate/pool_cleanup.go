@@ -41,8 +41,10 @@ func (m *Migration) clearPool(ctx context.Context, g *swap.Grant, result *Remove
 		if err := m.sweepClean(ctx, p); err != nil {
 			return err
 		}
-		if left, err := p.Source.Count(ctx); err != nil || pass > 0 && left <= result.KeptDocs {
+		if left, err := p.Source.Count(ctx); err != nil {
 			return err
+		} else if pass > 0 && left <= result.KeptDocs {
+			return m.stopHiding(ctx, g)
 		}
 		if err := m.journal.Advance(ctx, journal.CleaningUp); err != nil {
 			return err

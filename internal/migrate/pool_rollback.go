@@ -1,6 +1,7 @@
 package migrate
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -27,7 +28,8 @@ func (r *rollback) openPool(ctx context.Context) error {
 		return err
 	}
 	added := r.cutover.Added
-	r.carrier.pool = &intoPool{p, added[slices.IndexFunc(added, func(link stored.AliasLink) bool { return link.Name == r.Plan.Alias })].Filter}
+	filter := added[slices.IndexFunc(added, func(link stored.AliasLink) bool { return link.Name == r.Plan.Alias })].Filter
+	r.carrier.pool = &intoPool{p, cmp.Or(filter, r.Plan.Where())}
 	return r.sweepClean(ctx, p)
 }
 

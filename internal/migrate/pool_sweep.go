@@ -173,3 +173,13 @@ func (m *Migration) lookForStragglers(ctx context.Context) (*Stragglers, error) 
 	}
 	return firstOf(report), nil
 }
+
+// Sweep sweeps for every move that has left a pool.
+func (s *Series) Sweep(ctx context.Context, choice pool.Choice) (Outcomes[*Stragglers], error) {
+	return each(ctx, s, func(m *Migration) (*Stragglers, error) {
+		if !m.hasRemains() {
+			return nil, skip("no pool has its old copies")
+		}
+		return m.Sweep(ctx, choice)
+	})
+}

@@ -77,7 +77,9 @@ func (r *run) preflight(ctx context.Context, g *swap.Grant) (*forward, error) {
 				record.Version = journal.VersionOfPeriods
 			}
 			record.Source, record.Alias, record.PlanDigest, record.Adopted = p.Source, p.Alias, p.Digest(), p.Adopt
-			record.Where = p.Where()
+			if p.Selection != nil {
+				record.Version, record.Where, record.Store = journal.VersionOfPools, p.Where(), p.StoreAliases()
+			}
 			record.Signature, record.Total = r.target.signaturePrefix()+journal.NewToken(), r.total
 			unmade := map[string]string{}
 			for _, name := range p.TargetNames() {

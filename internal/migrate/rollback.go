@@ -300,6 +300,7 @@ func (r *rollback) remainder(ctx context.Context) (change stored.AliasChange, er
 	r.handBack()
 	if change, err = r.aliasChange(); err == nil {
 		r.takeDerivedAliases(change)
+		err = r.takeStoreAliases(ctx)
 	}
 	return change, err
 }
@@ -348,7 +349,7 @@ func (r *rollback) leave(target stored.Index, change stored.AliasChange) (stored
 	}
 	for _, name := range slices.Sorted(maps.Keys(target.Aliases)) {
 		named := func(link stored.AliasLink) bool { return link.Name == name }
-		if slices.Contains(p.LeaveAliases, name) && name != p.Alias {
+		if slices.Contains(p.LeaveAliases, name) && name != p.Alias || slices.Contains(p.StoreAliases(), name) {
 			continue
 		}
 		if !slices.ContainsFunc(r.cutover.Added, named) {

@@ -8,6 +8,10 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"esctl/internal/cluster"
 	"esctl/internal/migrate/folder"
@@ -31,6 +35,20 @@ type Series struct {
 type Outcomes[T any] struct {
 	Pattern string       `json:"pattern"`
 	Periods []Outcome[T] `json:"periods"`
+	OfMoves bool         `json:"-"` // they are a later tenant plan's moves
+}
+
+// MarshalJSONTo gives the outcomes of moves their own name.
+func (all Outcomes[T]) MarshalJSONTo(encoder *jsontext.Encoder) error {
+	named := struct {
+		Pattern string       `json:"pattern"`
+		Periods []Outcome[T] `json:"periods,omitzero"`
+		Moves   []Outcome[T] `json:"moves,omitzero"`
+	}{Pattern: all.Pattern, Periods: all.Periods}
+	if all.OfMoves {
+		named.Periods, named.Moves = nil, all.Periods
+	}
+	return json.MarshalEncode(encoder, named)
 }
 
 // Outcome is what it has done with one.
@@ -89,14 +107,17 @@ func (s *Series) open(ctx context.Context, p *plan.Plan) (*Migration, error) {
 
 // each does work for every period. One that fails does not hold up the others, unless they would fail alike.
 func each[T any](ctx context.Context, s *Series, work func(*Migration) (T, error)) (all Outcomes[T], halted error) {
-	all.Pattern = s.Plan.Pattern
-	for _, p := range s.Plan.Periods {
+	all.Pattern, all.OfMoves = s.Plan.Pattern, s.Plan.Moves != nil
+	for _, p := range s.Plan.Steps() {
 		m, err := s.open(ctx, p)
 		if err != nil {
 			return all, errors.Join(all.Err(), fmt.Errorf("%s: %w", p.Target.Index, orInterrupted(ctx, err)))
 		}
 		result, err := work(m)
-		o := Outcome[T]{Target: p.Target.Index, Indices: len(p.Period.Indices), Phase: m.record().Phase}
+		o := Outcome[T]{Target: p.Target.Index, Indices: strings.Count(p.Source, ",") + 1, Phase: m.record().Phase}
+		if p.Period != nil {
+			o.Indices = len(p.Period.Indices)
+		}
 		if reason, skipped := errors.AsType[skip](err); skipped {
 			o.Skipped = string(reason)
 		} else if err != nil {
@@ -121,7 +142,7 @@ func haltsSeries(err error) bool {
 func outlastingRetention[T any](ctx context.Context, m *Migration, work func() (T, error)) (result T, err error) {
 	var before map[string]string
 	for {
-		if m.record().Phase.HasCutOver() && before == nil {
+		if m.Plan.Period == nil || m.record().Phase.HasCutOver() && before == nil {
 			return work()
 		}
 		indices, failed := m.From.Cluster.RawIndices(ctx, m.Plan.Source)
@@ -147,6 +168,18 @@ func outlastingRetention[T any](ctx context.Context, m *Migration, work func() (
 		}
 		before = now
 	}
+}
+
+// checkPeriodIsLeft skips a period whose indices have all been deleted.
+func (m *Migration) checkPeriodIsLeft(ctx context.Context) error {
+	if m.Plan.Period == nil {
+		return nil
+	}
+	left, err := holders(ctx, m.From.Cluster, m.Plan)
+	if err == nil && len(left) == 0 {
+		return errAllDeleted
+	}
+	return err
 }
 
 // Begun reports whether any period has been run, and not aborted or cleaned up.
@@ -179,8 +212,8 @@ func (s *Series) Run(ctx context.Context) (Outcomes[Copy], error) {
 func (s *Series) Status(ctx context.Context) (Outcomes[Status], error) {
 	return each(ctx, s, func(m *Migration) (Status, error) {
 		if m.record().Phase == journal.Planned {
-			if left, err := holders(ctx, m.From.Cluster, m.Plan); err != nil || len(left) == 0 {
-				return Status{}, cmp.Or(err, error(errAllDeleted))
+			if err := m.checkPeriodIsLeft(ctx); err != nil {
+				return Status{}, err
 			}
 		}
 		return m.Status(ctx)
@@ -201,8 +234,8 @@ func (s *Series) Verify(ctx context.Context) (Outcomes[*Verification], error) {
 func (s *Series) PreviewCutover(ctx context.Context) (Outcomes[Swap], error) {
 	return each(ctx, s, func(m *Migration) (Swap, error) {
 		if !m.record().Phase.HasCutOver() {
-			if left, err := holders(ctx, m.From.Cluster, m.Plan); err != nil || len(left) == 0 {
-				return Swap{}, cmp.Or(err, error(errAllDeleted))
+			if err := m.checkPeriodIsLeft(ctx); err != nil {
+				return Swap{}, err
 			}
 		}
 		return m.PreviewCutover(ctx)

@@ -1,6 +1,8 @@
 package view
 
 import (
+	"slices"
+
 	"esctl/internal/migrate"
 	"esctl/internal/render"
 	"esctl/internal/words"
@@ -57,14 +59,19 @@ func stragglers(page *render.Page, s *migrate.Stragglers, planPath string) {
 
 func leftPool(page *render.Page, s migrate.Swap, planPath string) {
 	stragglers(page, s.Stragglers, planPath)
-	page.Text("%s takes the other writes as before. It keeps the old copies, so you can go back:", words.List(s.From, 2))
+	keptCopies(page, words.List(s.From, 2)+" takes the other writes as before. It keeps the old copies", planPath)
+}
+
+func keptCopies(page *render.Page, where, planPath string) {
+	page.Text("%s, so you can go back:", where)
 	page.Code(migrateCommand("rollback", planPath))
 	page.Text("When you no longer need that, remove them:")
 	page.Code(migrateCommand("cleanup", planPath))
 }
 
 func poolCleanupQuestion(doomed migrate.Removed) string {
-	return "Remove the " + words.Count(doomed.Docs, "old copy") + " from " + words.List(doomed.Pools, 3) + ", and delete the journal? There is no rollback after this."
+	return "Remove the " + words.Count(doomed.Docs, "old copy") + " from " + words.List(doomed.Pools, 3) + ", and delete " +
+		words.List(append(slices.Clip(doomed.Deleted), "the journal"), 5) + "? There is no rollback after this."
 }
 
 func poolCleanedUp(page *render.Page, r migrate.Removed) {

@@ -72,7 +72,7 @@ func periodTable[T any](page *render.Page, all migrate.Outcomes[T], tone render.
 		}
 		rows = append(rows, []string{o.Target, words.Number(o.Indices), string(o.Phase), note})
 	}
-	page.Verdict(tone, "%s %s of %s of %s.", done, words.Number(len(all.Done())), words.Count(len(rows), "period"), all.Pattern)
+	page.Verdict(tone, "%s %s of %s of %s.", done, words.Number(len(all.Done())), words.Count(len(rows), stepNoun(all.OfMoves)), all.Pattern)
 	page.Table([]render.Column{render.Left("target"), render.Right("indices"), render.Left("phase"), render.Left("")}, rows)
 }
 
@@ -136,13 +136,14 @@ func SeriesStatus(planPath string) func(*render.Page, migrate.Outcomes[migrate.S
 		if all.Err() != nil {
 			tone = render.Bad
 		}
-		page.Verdict(tone, "Cut over: %s of %s of %s.", words.Number(cutOver), words.Count(len(rows), "period"), all.Pattern)
+		page.Verdict(tone, "Cut over: %s of %s of %s.", words.Number(cutOver), words.Count(len(rows), stepNoun(all.OfMoves)), all.Pattern)
 		if cutOver < len(rows) || tone != render.Good {
 			page.Text("%s", verdict)
 		}
 		page.Table([]render.Column{render.Left("target"), render.Right("indices"), render.Left("phase"), render.Right("copied"), render.Right("source"),
 			render.Right("writes behind"), render.Left("")}, rows)
 		for _, s := range all.Done() {
+			stragglers(page, s.Stragglers, planPath)
 			if len(s.Blocked) > 0 && !s.Running {
 				page.Text("To let writers back in at once:")
 				page.Code(words.Command("esctl", "migrate", "unblock", s.Target))
@@ -159,6 +160,8 @@ func periodState(s migrate.Status) string {
 	switch {
 	case len(s.Blocked) > 0 && !s.Running:
 		return "killed; writes may be blocked"
+	case s.Stragglers != nil:
+		return "late writes in the pool"
 	case s.Paused != nil:
 		return "paused"
 	case s.Running:
@@ -172,7 +175,7 @@ func periodState(s migrate.Status) string {
 // calmness is lowest for the period that decides what to do next.
 func calmness(s migrate.Status) int {
 	return slices.Index([]bool{
-		len(s.Blocked) > 0, s.Paused != nil, s.Running, s.Swapping, s.Phase == journal.Aborting || s.Phase == journal.CleaningUp,
+		len(s.Blocked) > 0, s.Stragglers != nil, s.Paused != nil, s.Running, s.Swapping, s.Phase == journal.Aborting || s.Phase == journal.CleaningUp,
 		s.Phase == journal.Preflight || s.Phase == journal.Copying, s.Phase == journal.Planned, !s.Phase.HasCutOver(), s.Phase == journal.CutOver, true,
 	}, true)
 }
@@ -212,7 +215,9 @@ func SeriesCutover(planPath string) func(*render.Page, migrate.Outcomes[migrate.
 			}
 			return words.Count(s.Docs, "document") + " verified, writes blocked for " + spellSeconds(s.BlockedSeconds)
 		})
-		if slices.ContainsFunc(all.Done(), func(s migrate.Swap) bool { return len(s.From) > 0 }) {
+		if all.OfMoves {
+			afterMoves(page, all.Done(), planPath)
+		} else if slices.ContainsFunc(all.Done(), func(s migrate.Swap) bool { return len(s.From) > 0 }) {
 			page.Text("The old data stays in hidden backups, so you can go back:")
 			page.Code(migrateCommand("rollback", planPath))
 			page.Text("The backups still count as shards. When you no longer need them, delete them:")
@@ -231,7 +236,11 @@ func SeriesRollback(planPath string) func(*render.Page, migrate.Outcomes[migrate
 			return words.Count(s.Carried, "write") + " carried back, writes blocked for " + spellSeconds(s.BlockedSeconds)
 		})
 		if len(all.Done()) > 0 {
-			page.Text("Each old name is now an alias of its own index, NAME.backup. The merged indices stay, hidden. To try again:")
+			where := "Each old name is now an alias of its own index, NAME.backup. The merged indices stay, hidden."
+			if all.OfMoves {
+				where = "The new indices stay, write-blocked."
+			}
+			page.Text("%s To try again:", where)
 			page.Code(migrateCommand("cutover", planPath))
 			page.Text("To delete them:")
 			page.Code(migrateCommand("abort", planPath))
@@ -245,6 +254,9 @@ func SeriesRemoved(done string) func(*render.Page, migrate.Outcomes[migrate.Remo
 		periodTable(page, all, render.Good, done, func(r migrate.Removed) string {
 			if r.Revived != nil {
 				return "the backups serve again, as of the cut-over"
+			}
+			if r.Pools != nil {
+				return words.Count(r.Docs, "old copy") + " removed, " + words.Number(r.KeptDocs) + " kept"
 			}
 			return words.Count(len(r.Deleted), "index") + " deleted"
 		})

@@ -1,5 +1,8 @@
 package journal
 
+// VersionOfPools is that of the records of a migration out of a pool. An older release would drop their Remains.
+const VersionOfPools = versionAcross
+
 // Remains is what a cut-over has left in a pool that stays open. With it, any machine can tell which side has changed a
 // document since. The record's positions say how far the pool has been looked through.
 type Remains struct {

@@ -45,6 +45,7 @@ type Record struct {
 
 	// Where selects the documents that move, if the sources are pools that stay open for the rest.
 	Where   *jsontree.Node `json:"where,omitzero"`
+	Store   []string       `json:"store,omitzero"`   // the aliases of those that show all tenants
 	Remains *Remains       `json:"remains,omitzero"` // while the target serves them
 
 	Sources Sources `json:"sources"`

@@ -68,7 +68,7 @@ func (p *Plan) aliasChange(sources map[string]stored.Index, filters Filters) (st
 	}
 	if links[p.Alias] == nil {
 		placed, err := p.place(stored.AliasLink{Index: p.Target.Index, Name: p.Alias})
-		if err == nil && p.Selection != nil {
+		if err == nil && p.Selection != nil && p.Selection.Leavers == nil { // a tenant plan has no filter on the alias of a whole index
 			placed[0].Filter, err = filters.rewrite(p.Where(), rewriter)
 		}
 		if err != nil {
@@ -103,7 +103,7 @@ func (p *Plan) aliasDifferences(source behaviour.Source) (found behaviour.Differ
 		switch {
 		case p.leaves(name):
 			d.What = name + " stays on the old indices. It shows no later write, and writes through it are refused."
-		case len(links[name]) == len(source.Indices) || p.IsTenants(links[name][0].Alias):
+		case len(links[name]) == len(source.Indices) || p.IsTenants(links[name][0].Alias) || p.isLeavers(name):
 			continue
 		case source.Indices[source.Leader.Index].Aliases[name].Writes():
 			d.Fate, d.Late = behaviour.Stops, true

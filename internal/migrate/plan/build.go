@@ -46,6 +46,8 @@ type Request struct {
 	Tenants      *tenants.Plan // that names the targets, in place of Target
 	Accept       []string      // names of differences
 	Finders      []Finder
+
+	leavers *Leavers // stand in for Where
 }
 
 // Proposal is a plan and what the user should know before running it.

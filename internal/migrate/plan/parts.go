@@ -52,7 +52,7 @@ func (p *Plan) Router() reshape.Router {
 	if p.Tenants != nil {
 		return &TenantRouter{Directory: p.Directory()}
 	}
-	return p.Selection.reroute(reshape.AllTo(p.Target.Index))
+	return p.Selection.router(p.Target.Index)
 }
 
 // spelledParts is what the targets and tenants add to the digest.

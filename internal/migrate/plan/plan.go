@@ -178,6 +178,7 @@ func parse(data []byte) (*Plan, error) {
 	var header struct {
 		Version int
 		MergeBy string `yaml:"merge_by"`
+		Moves   []struct{}
 	}
 	if err := yaml.Unmarshal(data, &header); err != nil {
 		return nil, notAPlan(err)
@@ -191,7 +192,7 @@ func parse(data []byte) (*Plan, error) {
 	p := new(Plan)
 	decoder := yaml.NewDecoder(bytes.NewReader(data))
 	decoder.KnownFields(true)
-	if header.MergeBy != "" {
+	if header.MergeBy != "" || header.Moves != nil {
 		return nil, decodeSeries(decoder)
 	}
 	if err := decoder.Decode(p); err != nil {

@@ -17,6 +17,8 @@ type Selection struct {
 	// Routing is what the alias gives each write in the pool. The copies have none, unless KeepRouting.
 	Routing     string `yaml:"routing,omitempty" json:"routing,omitzero"`
 	KeepRouting bool   `yaml:"keep_routing,omitempty" json:"keep_routing,omitzero"`
+	// Leavers say the same for each tenant, if a later tenant plan moves them.
+	Leavers *Leavers `yaml:"leavers,omitempty" json:"leavers,omitzero"`
 }
 
 // Where is the filter that selects the plan's documents, or nil if it moves whole indices.
@@ -29,7 +31,14 @@ func (p *Plan) Where() *jsontree.Node {
 
 // spelled is its part of the plan's digest.
 func (s *Selection) spelled() string {
-	return fmt.Sprintf(" where %s %q %t", s.Where.Canonical(), s.Routing, s.KeepRouting)
+	spelled := fmt.Sprintf(" where %s %q %t", s.Where.Canonical(), s.Routing, s.KeepRouting)
+	if l := s.Leavers; l != nil {
+		spelled += fmt.Sprintf(" %q %q %t %q", l.Field, l.Path, l.Numeric, l.Store)
+		for _, tenant := range l.Tenants {
+			spelled += fmt.Sprintf(" %q %q %q %t %t", tenant.ID, tenant.Pool, tenant.Alias, tenant.WasRouted, tenant.Routed)
+		}
+	}
+	return spelled
 }
 
 func (p *Plan) checkSelection() error {
@@ -38,6 +47,8 @@ func (p *Plan) checkSelection() error {
 		return nil
 	case !p.Selection.Where.Is(jsontree.Object) || p.Selection.Where.Len() != 1:
 		return errors.New("selection.where must be one query, such as {term: {tenant: acme}}")
+	case p.Selection.Leavers != nil && p.Selection.Leavers.where().Canonical() != p.Where().Canonical():
+		return errors.New("selection.where must select just the tenants under selection.leavers; to move others, make a new plan")
 	case p.Backup != "":
 		return errors.New("a plan with a selection deletes no index, so it has no backup")
 	case p.Tenants != nil:
@@ -58,7 +69,15 @@ func (p *Plan) CheckSelectable(index stored.Index) error {
 
 // takesAlias reports whether an alias of the sources is any concern of the plan's. A pool keeps those of its other tenants.
 func (p *Plan) takesAlias(name string) bool {
-	return p.Selection == nil || name == p.Alias || name == p.ReadAlias
+	return p.Selection == nil || name == p.Alias || name == p.ReadAlias || p.isLeavers(name)
+}
+
+// isLeavers reports whether an alias is that of a tenant which a later tenant plan moves.
+func (p *Plan) isLeavers(alias string) (is bool) {
+	if p.Selection != nil {
+		_, is = p.Selection.Leavers.byAlias(alias)
+	}
+	return is
 }
 
 // WithOwnAliases are the sources without the aliases that are no concern of the plan's.
@@ -81,11 +100,14 @@ func (p *Plan) leavePool(link stored.AliasLink) (stored.AliasLink, error) {
 	if s == nil {
 		return link, nil
 	}
-	if link.Filter.Canonical() != s.Where.Canonical() || link.Name == p.Alias && link.IndexRouting != s.Routing {
-		return link, fmt.Errorf("the alias %s no longer has the filter and routing that the plan was made for; change it back, or abort and plan again", link.Name)
-	}
-	if link.SearchRouting = ""; link.IndexRouting != "" {
+	asPlanned := link.Filter.Canonical() == s.Where.Canonical() && (link.Name != p.Alias || link.IndexRouting == s.Routing)
+	if p.isLeavers(link.Name) {
+		asPlanned = s.Leavers.leave(&link)
+	} else if link.SearchRouting = ""; link.IndexRouting != "" {
 		link.IndexRouting = s.targetRouting()
+	}
+	if !asPlanned {
+		return link, fmt.Errorf("the alias %s no longer has the filter and routing that the plan was made for; change it back, or abort and plan again", link.Name)
 	}
 	return link, nil
 }
@@ -103,11 +125,15 @@ type rerouted struct {
 	from, to string
 }
 
-func (s *Selection) reroute(router reshape.Router) reshape.Router {
-	if s == nil || s.Routing == "" {
-		return router
+// router is that of a plan with one target. There may be no selection.
+func (s *Selection) router(target string) reshape.Router {
+	switch {
+	case s != nil && s.Leavers != nil:
+		return s.Leavers.router(target)
+	case s == nil || s.Routing == "":
+		return reshape.AllTo(target)
 	}
-	return rerouted{router, s.Routing, s.targetRouting()}
+	return rerouted{reshape.AllTo(target), s.Routing, s.targetRouting()}
 }
 
 func (r rerouted) Place(source stored.Doc) (reshape.Place, error) {

@@ -18,6 +18,9 @@ import (
 func (b *builder) chooseSelection(ctx context.Context) error {
 	p, links := b.Plan, linksByAlias(b.sources)
 	where := b.request.Where
+	if b.request.leavers != nil {
+		where = b.request.leavers.where()
+	}
 	for part := range strings.SplitSeq(p.Source, ",") {
 		name := strings.TrimSpace(part)
 		switch {
@@ -37,7 +40,7 @@ func (b *builder) chooseSelection(ctx context.Context) error {
 	if where == nil {
 		return nil
 	}
-	p.Selection = &Selection{Where: where}
+	p.Selection = &Selection{Where: where, Leavers: b.request.leavers}
 	for _, index := range b.sources {
 		if err := p.CheckSelectable(index); err != nil {
 			return err
@@ -68,6 +71,9 @@ func (b *builder) chooseTenantAlias(ctx context.Context, links map[string][]stor
 		return fmt.Errorf("%s goes on serving the other documents; name the alias that will serve these with --alias", p.Source)
 	}
 	b.request.Alias = p.Alias
+	if s.Leavers != nil {
+		return nil
+	}
 	if links[p.Alias] == nil {
 		if len(p.Queries) > 0 {
 			return fmt.Errorf("searches are compared through the alias, so first add %s to %s, with the filter", p.Alias, words.List(b.Indices, 3))
@@ -111,6 +117,8 @@ func (b *builder) chooseRouting(context.Context) error {
 		words.Count(b.Docs, "document"), words.Number(b.pooled), words.List(b.Indices, 3))
 	needed := hasField(p.Target.Mappings, "join") || namesRouting(s.Where) || p.Target.FlatSettings().Int("index.routing_partition_size", 1) > 1
 	switch s.KeepRouting = s.Routing != "" && (b.request.KeepRouting || needed || p.Target.Shards == 1); {
+	case s.Leavers != nil:
+		p.Target.Mappings.Delete("_routing") // only some tenants have one
 	case s.KeepRouting && p.Target.Shards > 1:
 		b.note("The documents keep the routing %q, so they do not spread over all of the target's shards.", s.Routing)
 	case s.Routing != "" && !s.KeepRouting:

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -43,6 +44,7 @@ func (n neighbours) find(ctx context.Context, found *behaviour.Differences) erro
 	var filtered []string
 	for _, name := range slices.Sorted(maps.Keys(n.pool.Aliases)) {
 		switch alias := n.pool.Aliases[name]; {
+		case slices.Contains(n.plan.StoreAliases(), name):
 		case n.plan.takesAlias(name):
 			if err := n.findUnrouted(ctx, name, found); err != nil {
 				return err
@@ -98,7 +100,7 @@ func (n neighbours) findUnrouted(ctx context.Context, name string, found *behavi
 	if alias.SearchRouting == "" {
 		return nil
 	}
-	others := n.client.Where(query.All(n.plan.Where(), query.None(query.Terms("_routing", []string{alias.IndexRouting, alias.SearchRouting}))))
+	others := n.client.Where(query.All(cmp.Or(alias.Filter, n.plan.Where()), query.None(query.Terms("_routing", []string{alias.IndexRouting, alias.SearchRouting}))))
 	all, err := others.CountDocs(ctx, n.pool.Name)
 	if err != nil || all == 0 {
 		return err

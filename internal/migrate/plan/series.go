@@ -14,18 +14,24 @@ import (
 )
 
 // Series merges dated indices into one for each period. Each period is a migration of its own, so that
-// it has a short block of its own, and only its indices are ever cloned at once.
+// it has a short block of its own, and only its indices are ever cloned at once. Or it holds the moves of a later
+// tenant plan, which are migrations of their own for the same reason.
 type Series struct {
 	Version int        `yaml:"version" json:"version"`
 	Pattern string     `yaml:"pattern" json:"pattern"`
-	MergeBy dated.Unit `yaml:"merge_by" json:"merge_by"`
+	MergeBy dated.Unit `yaml:"merge_by,omitempty" json:"merge_by,omitzero"`
 	Accept  []string   `yaml:"accept,omitempty" json:"accept,omitzero"`
-	Periods []*Plan    `yaml:"periods" json:"periods"`
+	Periods []*Plan    `yaml:"periods,omitempty" json:"periods,omitzero"`
+	Moves   []*Plan    `yaml:"moves,omitempty" json:"moves,omitzero"`
 }
+
+// Steps are the migrations, in order.
+func (s *Series) Steps() []*Plan { return slices.Concat(s.Periods, s.Moves) }
 
 var seriesComments = map[string]string{
 	"version": "An esctl migration plan. Edit it freely before the first `esctl migrate run`.\nAfter that only accept, and a period's replicas, time_field and from may change.",
-	"pattern": "What was planned for. Only the indices that are listed below are merged.",
+	"pattern": "What was planned for. Only the indices that are listed below take part.",
+	"moves":   "One migration for each new index that tenants move to.",
 	"accept":  comments["accept"],
 	"periods": "One migration for each new index. Each old name will show the documents whose time_field lies between its `from` and the next.",
 }
@@ -34,7 +40,7 @@ var seriesComments = map[string]string{
 type SeriesError struct{ *Series }
 
 func (SeriesError) Error() string {
-	return "this plan merges indices by period and changes no document or search, so this command has nothing to do with it"
+	return "this plan is a series of migrations, and changes no document or search, so this command has nothing to do with it"
 }
 
 func decodeSeries(decoder *yaml.Decoder) error {
@@ -52,12 +58,15 @@ func (s *Series) Save(path string) error {
 
 // Accepting has every period accept these differences, and those that the series lists.
 func (s *Series) Accepting(names []string) {
-	for _, p := range s.Periods {
+	for _, p := range s.Steps() {
 		p.Accepting(slices.Concat(s.Accept, names))
 	}
 }
 
 func (s *Series) check() error {
+	if len(s.Moves) > 0 {
+		return s.checkMoves()
+	}
 	if len(s.Periods) == 0 {
 		return errors.New("the plan has no periods")
 	}

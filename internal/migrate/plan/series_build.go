@@ -85,10 +85,14 @@ func BuildSeries(ctx context.Context, client *cluster.Client, request SeriesRequ
 			return nil, fmt.Errorf("%s: %w", period.Index, err)
 		}
 	}
-	// What stops one period must not hide behind a milder difference of that name in another.
-	mild := func(d behaviour.Difference) bool { return d.Fate != behaviour.Stops }
-	b.Differences = slices.Concat(slices.DeleteFunc(slices.Clone(b.Differences), mild), b.Differences).Settle(nil)
+	b.Differences = gravestFirst(b.Differences)
 	return b.SeriesProposal, nil
+}
+
+// gravestFirst keeps what stops one step of a series from hiding behind a milder difference of that name in another.
+func gravestFirst(all behaviour.Differences) behaviour.Differences {
+	mild := func(d behaviour.Difference) bool { return d.Fate != behaviour.Stops }
+	return slices.Concat(slices.DeleteFunc(slices.Clone(all), mild), all).Settle(nil)
 }
 
 func textsOf(names []dated.Name) (texts []string) {

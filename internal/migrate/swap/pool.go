@@ -71,7 +71,7 @@ func confined(links []stored.AliasLink, record journal.Record) []stored.AliasLin
 			return old.Name == link.Name && old.Filter.Canonical() == link.Filter.Canonical()
 		}
 		switch _, pool := record.Sources[link.Index]; {
-		case !pool || stored.IsHelper(link.Name):
+		case !pool || stored.IsHelper(link.Name) || slices.Contains(record.Store, link.Name):
 		case link.Filter == nil:
 			links[i].Filter = record.Where
 		case link.Filter.Canonical() != record.Where.Canonical() && (record.LastSwap == nil || !slices.ContainsFunc(record.LastSwap.Removed, asBefore)):
