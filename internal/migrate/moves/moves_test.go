@@ -125,9 +125,15 @@ func (m move) refusals() {
 	from, to := m.from.Release(m.T), m.to.Release(m.T)
 	switch {
 	case from.Engine == testserver.Elasticsearch && to.Engine == testserver.OpenSearch && from.AtLeast("7.11"):
-		m.stock(`"number_of_replicas": 0`, nil)
-		m.plan(0, "")
+		m.stock(`"number_of_replicas": 0`, []trait{{name: "labels", definition: `{"type": "flattened"}`, value: cycling(`{"size": "s"}`)}})
+		m.plan(1, "", "translate:field:labels")
+		m.write("own.json", `{"settings": {"routing.allocation.exclude.rack": "new"}, "mappings": {"properties": {"labels": {"properties": {"size": {"type": "keyword"}}}}}}`)
+		m.plan(0, "--mapping own.json")
 		m.migrate(0, "run plan.yaml")
+		if made := m.send(m.to, "GET", "/$P-new", ""); made.Get("*.mappings.properties.labels.properties.size.type").Str != "keyword" ||
+			made.Get("*.settings.index.routing.allocation.exclude.rack").Str != "new" {
+			m.Errorf("the target is not as --mapping has it: %s", made.Raw)
+		}
 		m.send(m.from, "PUT", "/$P/_mapping", `{"runtime": {"day": {"type": "keyword"}}}`)
 		m.stopsAt("cutover plan.yaml --yes", "translate:mapping:runtime.day")
 	case m.from.Has(m.T, "analysis-common") && !m.to.Has(m.T, "analysis-common"):
