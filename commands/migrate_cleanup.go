@@ -29,6 +29,9 @@ From a pool it removes only the old copies that it has verified in the new index
 		if err != nil {
 			return err
 		}
+		if m.Plan.Across() && len(doomed.Deleted) > 0 {
+			m.progress.Note("From then on, a reader of the source's cluster fails, and a writer that has not been moved makes a new index there.")
+		}
 		if err := a.confirm(ctx, yes || !m.Begun(), view.CleanupQuestion(doomed)); err != nil {
 			return err
 		}

@@ -65,6 +65,9 @@ func (c *Capture) readMigrations(ctx context.Context, client *cluster.Client) er
 
 func roleIn(record journal.Record, index *Index) Role {
 	uuid, blocked := index.Settings["index.uuid"], slices.Contains(record.Blocked(), index.Name)
+	if record.Across() && record.Phase == journal.CutOver { // a rollback blocks the other cluster's, which may have the same name
+		blocked = false
+	}
 	source, isSource := record.Sources[index.Name]
 	switch {
 	case blocked && record.Lease.Fresh():
@@ -73,7 +76,9 @@ func roleIn(record journal.Record, index *Index) Role {
 		return Abandoned
 	case record.Phase.HasCutOver() && isSource && source.UUID == uuid:
 		return Replaced
-	case record.Phase.HasCutOver() || !slices.Contains(record.TargetNames(), index.Name):
+	case record.Phase.HasCutOver() || record.Across() || !slices.Contains(record.TargetNames(), index.Name):
+		return ""
+	case record.Phase == journal.Incoming && index.Settings["index.refresh_interval"] != "-1": // only the source's cluster knows more
 		return ""
 	case record.Phase == journal.RolledBack:
 		return RolledBack

@@ -3,8 +3,8 @@ package shardplan
 import (
 	"context"
 	"fmt"
-	"slices"
 	"maps"
+	"slices"
 
 	"esctl/internal/stored"
 
@@ -59,7 +59,7 @@ func checkResize(ctx context.Context, client *cluster.Client, plan Plan) error {
 	}
 	records, _ := journal.List(ctx, client)
 	for _, record := range records {
-		if _, isSource := record.Sources[plan.Subject]; isSource || slices.Contains(record.TargetNames(), plan.Subject) {
+		if _, isSource := record.Sources[plan.Subject]; isSource || !record.Across() && slices.Contains(record.TargetNames(), plan.Subject) {
 			return fmt.Errorf("resizing %s would delete it, and the migration to %s needs it; run esctl migrate cleanup or abort first", plan.Subject, record.Target)
 		}
 	}

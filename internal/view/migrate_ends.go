@@ -11,6 +11,9 @@ import (
 
 // AbortQuestion is what to ask before an abort, or "" if it removes nothing of the user's.
 func AbortQuestion(doomed migrate.Removed) string {
+	if doomed.Abandoned != "" {
+		return "Give up " + doomed.Abandoned + ", with any write that it has taken, and let " + doomed.Source + " serve? If that cluster is alive, both will take writes."
+	}
 	if doomed.Revived != nil {
 		return "The target is gone. Serve " + words.List(doomed.Revived, 3) + " again, as of the cut-over?"
 	}
@@ -27,6 +30,9 @@ func AbortQuestion(doomed migrate.Removed) string {
 // Aborted shows what an abort removed.
 func Aborted(page *render.Page, r migrate.Removed) {
 	switch {
+	case r.Abandoned != "":
+		page.Verdict(render.Caution, "Aborted. %s is not blocked by this migration, and lacks any write that only %s took.", r.Source, r.Abandoned)
+		page.Text("If that cluster returns, keep writers away from it, and delete the target and its .esctl.journal.….annex there.")
 	case r.Revived != nil:
 		page.Verdict(render.Caution, "Aborted. The aliases point at %s again, without the writes made since the cut-over.", words.List(r.Revived, 3))
 	case r.Kept != "":
@@ -91,6 +97,10 @@ func Migrations(page *render.Page, all []migrate.Status) {
 		switch {
 		case s.Running:
 			state = s.Holder
+		case s.Phase == journal.Incoming:
+			state = "see the cluster " + s.SourceCluster.Name
+		case s.InDoubt:
+			state, stuck = "cut short; only the target's cluster can say whether it serves", append(stuck, words.Command("esctl", "migrate", "unblock", s.Target))
 		case len(s.Blocked) > 0:
 			state, stuck = "killed; writes may be blocked", append(stuck, words.Command("esctl", "migrate", "unblock", s.Target))
 		}
@@ -103,7 +113,7 @@ func Migrations(page *render.Page, all []migrate.Status) {
 		} else if s.ReadAlias != "" {
 			phase += ", serving reads"
 		}
-		rows = append(rows, []string{s.Source, s.Target, phase, state})
+		rows = append(rows, []string{s.Source, placed(s.Target, s.TargetCluster), phase, state})
 	}
 	switch {
 	case len(stuck) > 0:

@@ -19,7 +19,7 @@ import (
 // Proposal shows what a plan will do, with one document before and after.
 func Proposal(page *render.Page, p *plan.Proposal) {
 	target := p.Plan.Target
-	becomes := target.Index
+	becomes := placed(target.Index, p.Plan.Destination())
 	if p.After.Indices > 1 {
 		becomes = words.Count(p.After.Indices, "index")
 	}
@@ -41,7 +41,11 @@ func Proposal(page *render.Page, p *plan.Proposal) {
 	inPlace(page, p)
 	page.Heading("What changes")
 	page.Bullets(shapeChanges(p.Plan.Shape)...)
-	page.Bullets(fmt.Sprintf("At the cut-over, %s will point at %s.", words.List(p.Aliases, 5), p.Plan.TargetLabel()))
+	if p.Plan.Across() {
+		plannedAcross(page, p)
+	} else {
+		page.Bullets(fmt.Sprintf("At the cut-over, %s will point at %s.", words.List(p.Aliases, 5), p.Plan.TargetLabel()))
+	}
 	page.Bullets(p.Notes...)
 	page.Bullets(p.Rollback.Why)
 	differences(page, p.Differences)

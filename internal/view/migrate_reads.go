@@ -16,8 +16,11 @@ func BeforeReads(p *plan.Plan) func(*render.Page, migrate.Reads) {
 		page.Heading("The cut-over of reads will")
 		page.Bullets(
 			"verify every document, while writes and the follower go on;",
-			"point "+r.ReadAlias+" at "+p.Target.Index+", for reading only;",
+			"point "+r.ReadAlias+" at "+placed(p.Target.Index, p.Destination())+", for reading only;",
 			"leave "+r.Alias+" as it is.")
+		if p.Across() {
+			page.Text("A reader moves when you point it at that cluster.")
+		}
 		switch {
 		case !p.Shape.Reshapes():
 		case r.From != nil:

@@ -106,7 +106,7 @@ func statusOfReaders(page *render.Page, s migrate.Status) {
 }
 
 func statusVerdict(s migrate.Status) (tone render.Tone, verdict, next string) {
-	s.Target = words.FirstOf(s.Target, len(s.Targets))
+	s.Target = placed(words.FirstOf(s.Target, len(s.Targets)), s.TargetCluster)
 	swapCommand := "cutover"
 	if s.Phase == journal.CutOver {
 		swapCommand = "rollback"
@@ -207,15 +207,10 @@ func Verification(planPath string) func(*render.Page, *migrate.Verification) {
 func BeforeCutover(p *plan.Plan, maxBlock time.Duration, outlook migrate.Outlook) func(*render.Page, migrate.Swap) {
 	return func(page *render.Page, s migrate.Swap) {
 		page.Heading("The cut-over will")
-		page.Bullets(
-			"verify every document, then refuse writes for a moment, at most "+words.Duration(maxBlock)+";",
-			"point "+words.List(s.Aliases, 5)+" at "+p.TargetLabel()+";")
-		if s.Pool {
-			page.Bullets("let the other writers of " + words.List(s.From, 2) + " go on. They too are refused for that moment.")
-		} else if s.Backup != "" {
-			page.Bullets("delete the index " + p.Alias + ", after cloning it to " + s.Backup + ". A search in flight at that instant may fail.")
+		if p.Across() {
+			beforeCutoverAcross(page, p, s)
 		} else {
-			page.Bullets("leave " + words.List(s.From, 2) + " write-blocked, so writers must name the alias.")
+			beforeCutoverWithin(page, p, s, maxBlock)
 		}
 		searchRate(page, p.Source, outlook.Searched)
 		if outlook.ReadAlias != "" && outlook.Elsewhere {
@@ -235,15 +230,29 @@ func BeforeCutover(p *plan.Plan, maxBlock time.Duration, outlook migrate.Outlook
 	}
 }
 
+func beforeCutoverWithin(page *render.Page, p *plan.Plan, s migrate.Swap, maxBlock time.Duration) {
+	page.Bullets(
+		"verify every document, then refuse writes for a moment, at most "+words.Duration(maxBlock)+";",
+		"point "+words.List(s.Aliases, 5)+" at "+p.TargetLabel()+";")
+	if s.Pool {
+		page.Bullets("let the other writers of " + words.List(s.From, 2) + " go on. They too are refused for that moment.")
+	} else if s.Backup != "" {
+		page.Bullets("delete the index " + p.Alias + ", after cloning it to " + s.Backup + ". A search in flight at that instant may fail.")
+	} else {
+		page.Bullets("leave " + words.List(s.From, 2) + " write-blocked, so writers must name the alias.")
+	}
+}
+
 // Cutover shows the swap.
 func Cutover(planPath string) func(*render.Page, migrate.Swap) {
 	return func(page *render.Page, s migrate.Swap) {
 		if s.AlreadyDone {
-			page.Verdict(render.Good, "%s has already been cut over to %s.", s.Alias, words.FirstOf(s.To[0], len(s.To)))
+			page.Verdict(render.Good, "%s has already been cut over to %s.", s.Alias, placed(words.FirstOf(s.To[0], len(s.To)), s.Cluster))
 		} else {
 			page.Verdict(render.Good, "%s now serves %s: %s verified, writes blocked for %s.",
-				words.FirstOf(s.To[0], len(s.To)), words.List(s.Aliases, 5), words.Count(s.Docs, "document"), spellSeconds(s.BlockedSeconds))
+				placed(words.FirstOf(s.To[0], len(s.To)), s.Cluster), words.List(s.Aliases, 5), words.Count(s.Docs, "document"), spellSeconds(s.BlockedSeconds))
 		}
+		leftCluster(page, s)
 		if s.Lost > 0 {
 			page.Text("As accepted, it lacks %s that the old indices hold.", words.Count(s.Lost, "document"))
 		}
@@ -267,8 +276,9 @@ func Rollback(planPath string) func(*render.Page, migrate.Swap) {
 			page.Verdict(render.Good, "%s has already been rolled back.", s.Alias)
 		} else {
 			page.Verdict(render.Good, "%s points at %s again: %s carried back, writes blocked for %s.",
-				s.Alias, words.List(s.To, 2), words.Count(s.Carried, "write"), spellSeconds(s.BlockedSeconds))
+				s.Alias, placed(words.List(s.To, 2), s.Cluster), words.Count(s.Carried, "write"), spellSeconds(s.BlockedSeconds))
 		}
+		leftCluster(page, s)
 		if s.Lost > 0 {
 			page.Text("The %s that the cut-over left behind are served again.", words.Count(s.Lost, "document"))
 		}

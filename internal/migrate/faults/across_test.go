@@ -250,3 +250,27 @@ func TestAFollowerOutlastsARestartOfEitherCluster(t *testing.T) {
 		follower.expect(0, `Another esctl has taken over`)
 	}
 }
+
+func TestReadersMoveToAnotherClusterFirst(t *testing.T) {
+	t.Parallel()
+	s := stockShop(t, testserver.Shared(t), layout{sources: 1, far: testserver.Secured(t)})
+	read := s.alias + "_read"
+	o := newOperator(s, "--read-alias", read)
+	follower := o.follow()
+	expectReaders := func(indices ...string) {
+		t.Helper()
+		if got := o.membersOn(o.far, read); !slices.Equal(got, indices) {
+			t.Fatalf("the read alias leads to %v, not %v", got, indices)
+		}
+	}
+	o.must("cutover", "--reads")
+	expectReaders(o.target)
+	o.must("rollback", "--reads")
+	expectReaders()
+	o.must("cutover", "--reads")
+	o.awaitCopy("later", follower)
+	o.start("abort").expect(2, `serving the readers`)
+	o.finish()
+	expectReaders(o.target)
+	follower.expect(0, `taken over`)
+}

@@ -19,8 +19,8 @@ import (
 // TestSchedulesAcross puts the target on a second cluster, and cuts processes off from either.
 func TestSchedulesAcross(t *testing.T) {
 	runSchedules(t, *schedules/2, (*schedule).runAcross, map[int][]string{
-		100: {"block partitioned from far", "swap partitioned from far", "rollback done"},
-		250: {"swap partitioned from near", "reads done"},
+		100: {"block partitioned from far", "rollback done"},
+		250: {"swap partitioned from far", "reads done"},
 	})
 }
 
