@@ -59,6 +59,7 @@ func (p *process) env(target journal.Key) migrate.Env {
 	env.Surroundings = func(context.Context, plan.Scene, *behaviour.Intent) (none behaviour.Surroundings, _ error) {
 		return none, nil
 	}
+	env.AliasBatch = 2
 	env.Guard = func(token string) (func(), error) {
 		p.s.mu.Lock()
 		defer p.s.mu.Unlock()

@@ -255,7 +255,7 @@ func (s *schedule) runGuard(parent string, target journal.Key, token string) {
 var (
 	// Any schedule may see these: a kill, a sleep, or the other operator being there first.
 	competing = regexp.MustCompile(`^killed$|has taken over|another esctl is working|--max-block|interrupted|is not complete|is being aborted|` +
-		`no cut-over to roll back|use esctl migrate rollback|the target new already exists|is serving|` +
+		`no cut-over to roll back|use esctl migrate rollback|the target (new|own|pool-.) already exists|is serving|` +
 		`is paused|nothing keeps the target in step|the user's command failed`)
 	rivalPlan = regexp.MustCompile(`in the middle of its own|taken out of|no longer points at|migrated again|the target other already exists|read alias \S+ already exists`)
 	lateWrite = regexp.MustCompile(`differs from|the source holds \d+ documents? but|does not keep|arrived late`)

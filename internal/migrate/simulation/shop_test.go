@@ -27,7 +27,8 @@ type shop struct {
 	acknowledged map[string]product
 	writes       int
 	hadReadAlias bool
-	moved        bool // to the other cluster
+	market       *market // that takes over, if the shop has tenants
+	moved        bool    // to the other cluster
 	// aimed is a write that has found its index and is on its way there.
 	aimed struct {
 		id string
@@ -77,6 +78,10 @@ func (h *shop) serving() []*index {
 
 // maybeWrite lands the write that is on its way, unless its index refuses it, and aims the next.
 func (h *shop) maybeWrite() {
+	if h.market != nil {
+		h.market.maybeWrite()
+		return
+	}
 	random := h.s.random
 	if i := h.aimed.at; i != nil && (h.s.world.indices[i.Name] == i || h.s.far.indices[i.Name] == i) && !i.WriteBlocked() {
 		_, exists := h.acknowledged[h.aimed.id]
@@ -99,6 +104,10 @@ func (h *shop) maybeWrite() {
 
 // check holds after every step: the alias leads to one whole side, which has exactly what was acknowledged.
 func (h *shop) check() {
+	if h.market != nil {
+		h.market.check()
+		return
+	}
 	served := map[string]product{}
 	var names []string
 	for _, i := range h.serving() {

@@ -183,6 +183,7 @@ func (i *index) apply(write stored.Write) stored.Outcome {
 		return stored.Outcome{Outranked: true}
 	case write.Action == stored.Put || write.Action == stored.Bury:
 		i.store(doc.ID, string(write.Body), doc.Version)
+		i.route(doc.ID, doc.Routing)
 	default:
 		i.store(doc.ID, "", current+1)
 	}
