@@ -66,6 +66,6 @@ twins:
 	done
 
 soak:
-	go test -count=1 -timeout 1h ./internal/migrate/simulation -schedules 20000
-	$(WITH_SERVER) -heap 2g go test -count=1 -timeout 2h -parallel 3 -v ./internal/migrate/faults -run TestSchedules -schedules 200 -first-seed 1000
+	go test -count=1 -timeout 2h ./internal/migrate/simulation -schedules 20000 -follow-for 336h
+	$(WITH_SERVER) -heap 2g -with-secured go test -count=1 -timeout 3h -parallel 3 -v ./internal/migrate/faults -run 'TestSchedules|TestAFollowerOutlasts' -schedules 200 -first-seed 1000 -restarts
 	$(WITH_SERVER) -heap 2g go test -count=1 -timeout 1h -parallel 3 -v ./internal/migrate/faults -run TestMergeSchedules -merge-schedules 60 -first-seed 1000

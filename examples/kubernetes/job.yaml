@@ -6,6 +6,9 @@
 #   kubectl create secret generic esctl-connection --from-literal=ESCTL_URL=… --from-literal=ESCTL_API_KEY=…
 #   kubectl apply -f job.yaml
 #
+# For a target on another cluster, add ESCTL_TO_URL and ESCTL_TO_API_KEY to the secret, and give the cut-over
+# an --after-swap command that moves your applications. Until one does, the source refuses their writes.
+#
 # Delete the Job before you roll back, or a later try would cut over again.
 apiVersion: batch/v1
 kind: Job

@@ -33,6 +33,10 @@ func (m *Migration) PreviewCleanup(ctx context.Context) (Removed, error) {
 		return m.previewPoolCleanup(ctx, old)
 	}
 	result.Deleted, result.Lost = old.Names(), len(record.LastSwap.Lost)
+	if record.Across() && record.LastSwap.Hook == journal.HookDue {
+		return result, errors.New("the cut-over's --after-swap command has not succeeded, and a writer that has not been moved would make a new index here; " +
+			"repeat the cut-over or, if you have moved them yourself, run it with --after-swap true")
+	}
 	if err := m.checkSucceeded(ctx); err != nil {
 		return result, err
 	}

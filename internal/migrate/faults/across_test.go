@@ -217,6 +217,9 @@ func (o *operator) followImpatiently() *process {
 }
 
 func TestAFollowerOutlastsEitherCluster(t *testing.T) {
+	if *restarts {
+		t.Run("restarts", outlastRestarts)
+	}
 	o := copiedAcross(t)
 	follower := o.followImpatiently()
 	for id, far := range map[string]bool{"target": true, "source": false} {
@@ -230,10 +233,7 @@ func TestAFollowerOutlastsEitherCluster(t *testing.T) {
 	o.finish()
 }
 
-func TestAFollowerOutlastsARestartOfEitherCluster(t *testing.T) {
-	if !*restarts {
-		return // make soak asks for it
-	}
+func outlastRestarts(t *testing.T) {
 	own := testserver.Own(t, testserver.Options{})
 	for _, servers := range [][2]testserver.Server{{own.Server(), testserver.Shared(t)}, {testserver.Shared(t), own.Server()}} {
 		o := newOperator(openShop(t, servers[0], layout{sources: 2, shaky: true, far: servers[1]}))
