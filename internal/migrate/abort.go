@@ -148,13 +148,8 @@ func (m *Migration) tearDown(ctx context.Context, g *swap.Grant) (Removed, error
 			return doomed, err
 		}
 	}
-	for i := 0; doomed.Revived != nil && i < len(record.LastSwap.Added); i++ {
-		if added := record.LastSwap.Added[i]; i == 0 || added.Name != record.LastSwap.Added[i-1].Name { // it has a link for each target
-			change.Add = append(change.Add, oldLinks(record, added.Name, "")...)
-		}
-	}
 	if doomed.Revived != nil {
-		change.Add = unmuted(record, change.Add, "")
+		change.Add = unmuted(record, revivedLinks(record), "")
 	}
 	if doomed.Alias != "" {
 		members, err := m.From.Cluster.Aliases(ctx, doomed.Alias)
@@ -186,6 +181,16 @@ func (m *Migration) tearDown(ctx context.Context, g *swap.Grant) (Removed, error
 		return doomed, err
 	}
 	return doomed, m.dropLatches(ctx)
+}
+
+// revivedLinks are the places on the old indices of the aliases that the cut-over recorded.
+func revivedLinks(record journal.Record) (links []stored.AliasLink) {
+	for i, added := range record.LastSwap.Added {
+		if i == 0 || added.Name != record.LastSwap.Added[i-1].Name { // it has a link for each target
+			links = append(links, oldLinks(record, added.Name, "")...)
+		}
+	}
+	return links
 }
 
 func (m *Migration) dropLeftAliases(ctx context.Context, g *swap.Grant) error {

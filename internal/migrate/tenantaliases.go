@@ -103,7 +103,7 @@ func (f *forward) stageAliases(ctx context.Context) error {
 			latched := stored.AliasLink{Index: latch, Name: name, Alias: stored.Alias{IsWriteIndex: new(false)}} // even once the target is gone
 			change.Add = append(change.Add, m.Plan.Directory().Link(name, missing[name]), latched)
 		}
-		if err := f.grant.ChangeAliases(ctx, change); err != nil {
+		if err := f.grant.ChangeAliasesBeforeSwap(ctx, change); err != nil {
 			return fmt.Errorf("cannot make the tenants' aliases: %w", err)
 		}
 		m.Pace.Advance("making aliases", int64(n*m.aliasBatch()+len(names)), int64(len(missing)))
@@ -204,7 +204,7 @@ func (f *forward) closeDerivedAliases(ctx context.Context, derived plan.Derived)
 	if change.Discard == nil {
 		return nil
 	}
-	return f.grant.ChangeAliases(ctx, change)
+	return f.grant.ChangeAliasesBeforeSwap(ctx, change)
 }
 
 // derivedChange moves some of the aliases to the side that serves in a phase. On the old indices they write

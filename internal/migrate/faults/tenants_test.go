@@ -79,6 +79,37 @@ func TestAliasesThatTrailAKilledRollbackAreMovedByTheNextCommand(t *testing.T) {
 	}
 }
 
+// A second cut-over first takes the pools' aliases away, and its swap gives them back.
+func TestALateRemovalOfThePoolsAliasesFailsAfterTheSwap(t *testing.T) {
+	t.Parallel()
+	server := testserver.Shared(t)
+	if release := server.Release(t); !release.Is(testserver.Elasticsearch, "7.11") && !release.Is(testserver.OpenSearch, "2.12") {
+		t.Skip("this server cannot require that an alias exists")
+	}
+	k := openMarket(t, server, 0)
+	o := k.plan()
+	for _, verb := range []string{"run", "cutover", "rollback"} {
+		o.must(verb)
+	}
+	removals := make(chan request, 1)
+	o.weather = serially(func(r request) fault {
+		if len(removals) == 0 && r.names("remove.alias") {
+			removals <- r
+		}
+		return pass
+	})
+	p := o.holdAt(trigger{request: `to swap$`, acted: true}, "cutover")
+	removal := <-removals
+	if status, _, err := server.Try(removal.method, removal.uri, removal.body); err != nil || status != http.StatusNotFound {
+		t.Errorf("a second delivery of %s got %d, %v", removal.body, status, err)
+	}
+	p.release(pass)
+	p.expect(0, ``)
+	if got := k.members(k.alias + "-pool-0"); !slices.Equal(got, []string{k.target}) {
+		t.Errorf("the pool's alias leads to %v", got)
+	}
+}
+
 const (
 	marketPools   = 2
 	activeTenants = 12 // the first has its own index, and the last three are in no plan

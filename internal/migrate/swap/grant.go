@@ -128,6 +128,14 @@ func (g *Grant) ChangeAliases(ctx context.Context, change stored.AliasChange) er
 	return g.cluster.ChangeAliases(ctx, change)
 }
 
+// ChangeAliasesBeforeSwap is ChangeAliases for a change that must not land after this grant's swap either.
+// It requires a handle, and the swap takes those away.
+func (g *Grant) ChangeAliasesBeforeSwap(ctx context.Context, change stored.AliasChange) error {
+	handle := stored.HelperLink(g.anchor, g.handle(g.anchor).Alias, false)
+	change.Remove, change.Add = append(slices.Clip(change.Remove), handle), append(slices.Clip(change.Add), handle)
+	return g.ChangeAliases(ctx, change)
+}
+
 // DeleteIndices deletes indices. An error that none is found may come from a try whose answer was lost.
 func (g *Grant) DeleteIndices(ctx context.Context, indices ...string) error {
 	if len(indices) == 0 {
