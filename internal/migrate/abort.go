@@ -142,35 +142,8 @@ func (m *Migration) tearDown(ctx context.Context, g *swap.Grant) (Removed, error
 	if err != nil {
 		return doomed, err
 	}
-	var change stored.AliasChange
-	if doomed.Revived == nil && !record.Across() { // or the source has kept the read alias
-		if change, err = m.readersReturn(ctx); err != nil {
-			return doomed, err
-		}
-	}
-	if doomed.Revived != nil {
-		change.Add = unmuted(record, revivedLinks(record), "")
-	}
-	if doomed.Alias != "" {
-		members, err := m.From.Cluster.Aliases(ctx, doomed.Alias)
-		if err != nil {
-			return doomed, err
-		}
-		for index := range members {
-			if _, old := record.Sources[index]; old {
-				change.Discard = append(change.Discard, stored.AliasLink{Index: index, Name: doomed.Alias})
-			}
-		}
-	}
-	if len(change.Add)+len(change.Discard) > 0 {
-		if err := g.ChangeAliases(ctx, change); err != nil {
-			return doomed, err
-		}
-	}
-	if doomed.Revived != nil {
-		if err := cmp.Or(m.reviveAliases(ctx, g, change.Add), m.stopHiding(ctx, g)); err != nil {
-			return doomed, err
-		}
+	if err := m.restoreAliases(ctx, g, record, doomed); err != nil {
+		return doomed, err
 	}
 	if record.TargetUUID == "" && !m.targetLost { // its making may have been cut short
 		if err := m.To.Cluster.DeleteIndex(ctx, m.target.mould()); err != nil {
@@ -181,6 +154,41 @@ func (m *Migration) tearDown(ctx context.Context, g *swap.Grant) (Removed, error
 		return doomed, err
 	}
 	return doomed, m.dropLatches(ctx)
+}
+
+// restoreAliases leaves the aliases as the migration found them.
+func (m *Migration) restoreAliases(ctx context.Context, g *swap.Grant, record journal.Record, doomed Removed) (err error) {
+	var change stored.AliasChange
+	if doomed.Revived == nil && !record.Across() { // or the source has kept the read alias
+		if change, err = m.readersReturn(ctx); err != nil {
+			return err
+		}
+	}
+	if doomed.Revived != nil {
+		change.Add = unmuted(record, revivedLinks(record), "")
+	}
+	if doomed.Alias != "" {
+		members, err := m.From.Cluster.Aliases(ctx, doomed.Alias)
+		if err != nil {
+			return err
+		}
+		for index := range members {
+			if _, old := record.Sources[index]; old {
+				change.Discard = append(change.Discard, stored.AliasLink{Index: index, Name: doomed.Alias})
+			}
+		}
+	}
+	if len(change.Add)+len(change.Discard) > 0 {
+		if err := g.ChangeAliases(ctx, change); err != nil {
+			return err
+		}
+	}
+	if doomed.Revived != nil {
+		if err := cmp.Or(m.reviveAliases(ctx, g, change.Add), m.stopHiding(ctx, g)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // revivedLinks are the places on the old indices of the aliases that the cut-over recorded.
