@@ -213,7 +213,7 @@ func SeriesCutover(planPath string) func(*render.Page, migrate.Outcomes[migrate.
 			if s.AlreadyDone {
 				return "done before"
 			}
-			return words.Count(s.Docs, "document") + " verified, writes blocked for " + spellSeconds(s.BlockedSeconds)
+			return words.Count(s.Docs, "document") + ", blocked for " + spellSeconds(s.BlockedSeconds)
 		})
 		if all.OfMoves {
 			afterMoves(page, all.Done(), planPath)
@@ -233,7 +233,7 @@ func SeriesRollback(planPath string) func(*render.Page, migrate.Outcomes[migrate
 			if s.AlreadyDone {
 				return "done before"
 			}
-			return words.Count(s.Carried, "write") + " carried back, writes blocked for " + spellSeconds(s.BlockedSeconds)
+			return words.Count(s.Carried, "write") + " kept, blocked for " + spellSeconds(s.BlockedSeconds)
 		})
 		if len(all.Done()) > 0 {
 			where := "Each old name is now an alias of its own index, NAME.backup. The merged indices stay, hidden."

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -50,7 +51,18 @@ func TestAMergeThatDiesAfterTheDetourIsUndone(t *testing.T) {
 	t.Parallel()
 	a := openArchive(t, testserver.Shared(t), 2, january...)
 	a.must("run")
-	a.holdAt(acted(atDetour), "cutover", shortLease...).killWithItsGuard()
+	var standIns atomic.Value
+	a.weather = func(r request) fault {
+		if atStandIns.matches(r) {
+			standIns.CompareAndSwap(nil, r.body)
+		}
+		return pass
+	}
+	p := a.holdAt(acted(atDetour), "cutover", shortLease...)
+	if _, reply, _ := a.server.Try("POST", "/_aliases", standIns.Load().(string)); !strings.Contains(reply, "more than one write index") {
+		t.Errorf("a late repeat of the request for the stand-ins got %s", reply)
+	}
+	p.killWithItsGuard()
 	a.esctl("migrate", "status", a.plan).expect(0, `Writes may be blocked.*esctl migrate unblock`)
 	a.esctl("migrate", "unblock", a.name(january[1])).expect(0, `are not blocked`)
 	a.must("abort")

@@ -56,7 +56,9 @@ func (s *Swap) Divert(ctx context.Context, change stored.AliasChange) (stored.Al
 	if len(s.Backups) == 0 {
 		return change, nil
 	}
-	var detour stored.AliasChange
+	detour := stored.AliasChange{
+		Discard: []stored.AliasLink{s.standInFence(s.grant.journal.Record().Target)}, Add: []stored.AliasLink{s.standInFence(s.grant.journal.Index())},
+	}
 	move := func(link stored.AliasLink) stored.AliasLink {
 		detour.Remove = append(detour.Remove, link)
 		link.Index = s.Backups[link.Index]

@@ -39,7 +39,7 @@ func (s *Swap) Veil(ctx context.Context, leaving ...string) error {
 	if err := g.Change(ctx, Unveiling(leaving...)); err != nil {
 		return err
 	}
-	var change stored.AliasChange
+	change := stored.AliasChange{Add: []stored.AliasLink{s.standInFence(g.journal.Record().Target)}}
 	for _, name := range slices.Sorted(maps.Keys(s.Backups)) {
 		change.Add = append(change.Add, stored.AliasLink{Index: name, Name: standIn(name)})
 	}
@@ -52,6 +52,12 @@ func (s *Swap) Veil(ctx context.Context, leaving ...string) error {
 	// A secured cluster expands a pattern first and follows the aliases later. A search that is between
 	// the two has the index's own name as well, and would see both sides.
 	return g.Drain(ctx, leaving...)
+}
+
+// standInFence is added to the target with the stand-ins, and moves to the journal when they move on. A late
+// repeat of the first request then fails, where it would have put each stand-in on two indices.
+func (s *Swap) standInFence(index string) stored.AliasLink {
+	return stored.HelperLink(index, stored.HelperName(s.grant.journal.Record().Target, "veil."+s.grant.token), true)
 }
 
 // Drain waits for the searches that are reading indices, but not for ever.
