@@ -53,6 +53,7 @@ var partition = mishap{"partition", func(s *schedule, p *process, _ []string) {
 		}
 		return s.weather(r)
 	}))
+	p.excuses = append(p.excuses, excuse{"the first checks have little patience with a partition", `(lost|closed) the connection`})
 	p.release(dropBefore)
 	if slices.Contains(p.cmd.Args, "--follow") { // which is about to be stopped, and must then be able to clean up
 		p.proxy.setWeather(s.weather)

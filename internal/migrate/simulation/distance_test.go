@@ -102,6 +102,7 @@ func TestAFollowerStaysFlatAndOutlastsEitherCluster(t *testing.T) {
 	const looks = 40
 	synctest.Test(t, func(t *testing.T) {
 		s, p := calmAcross(t, 1, 30*time.Millisecond)
+		p.Shape.Keep = []string{"n"}
 		ctx, stop := context.WithCancel(t.Context())
 		defer s.pending.Wait()
 		defer stop()
