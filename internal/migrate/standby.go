@@ -3,6 +3,7 @@ package migrate
 import (
 	"context"
 	"errors"
+	"strings"
 
 	"esctl/internal/cluster"
 	"esctl/internal/migrate/journal"
@@ -36,7 +37,8 @@ func isDisplaced(err error) bool {
 // awaitClusters waits without the lease, for as long as it takes, until both sides can be read. Taking a lease
 // for each try would leave a fence each time.
 func (r *run) awaitClusters(ctx context.Context, id string, outage error) error {
-	r.Pace.Note("%s is no longer kept in step. This run waits, and follows again once it can: %v", r.result.Target, outage)
+	cause, _, _ := strings.Cut(outage.Error(), "\n") // the rest is about tidying up
+	r.Pace.Note("%s is no longer kept in step. This run waits, and follows again once it can: %s", r.result.Target, cause)
 	for cluster.IsTransient(outage) {
 		if parallel.Sleep(ctx, r.Lease/4) != nil {
 			return errInterrupted
