@@ -35,12 +35,13 @@ func (e Env) targetCluster(ctx context.Context, key journal.Key) (_ Cluster, err
 	if !key.Across() {
 		return e.From.Cluster, nil
 	}
+	to := e.To
 	if e.Reach != nil {
-		if e.To, err = e.Reach(ctx); err != nil {
+		if to, err = e.Reach(ctx); err != nil {
 			return nil, err
 		}
 	}
-	return e.To.Cluster, plan.CheckDestination(key.Cluster, e.To.Info)
+	return to.Cluster, plan.CheckDestination(key.Cluster, to.Info)
 }
 
 func (e Env) clusters(key journal.Key) swap.Clusters {

@@ -234,11 +234,12 @@ func beforeCutoverWithin(page *render.Page, p *plan.Plan, s migrate.Swap, maxBlo
 	page.Bullets(
 		"verify every document, then refuse writes for a moment, at most "+words.Duration(maxBlock)+";",
 		"point "+words.List(s.Aliases, 5)+" at "+p.TargetLabel()+";")
-	if s.Pool {
+	switch {
+	case s.Pool:
 		page.Bullets("let the other writers of " + words.List(s.From, 2) + " go on. They too are refused for that moment.")
-	} else if s.Backup != "" {
+	case s.Backup != "":
 		page.Bullets("delete the index " + p.Alias + ", after cloning it to " + s.Backup + ". A search in flight at that instant may fail.")
-	} else {
+	default:
 		page.Bullets("leave " + words.List(s.From, 2) + " write-blocked, so writers must name the alias.")
 	}
 }

@@ -69,10 +69,10 @@ func copiedAcross(t *testing.T) *operator {
 	return o
 }
 
-// cutAt runs a command, which loses one server with the request that the trigger picks.
-func (o *operator) cutAt(at trigger, far bool, verb string) *process {
+// cutOverCutAt runs a cut-over, which loses one server with the request that the trigger picks.
+func (o *operator) cutOverCutAt(at trigger, far bool) *process {
 	o.t.Helper()
-	p := o.holdAt(at, verb, impatient...)
+	p := o.holdAt(at, "cutover", impatient...)
 	p.proxy.setWeather(cutFrom(far))
 	p.release(dropBefore)
 	return p
@@ -107,13 +107,13 @@ func TestAPartitionFromTheTargetLeavesTheSourceOpen(t *testing.T) {
 
 func TestASwapInDoubtKeepsTheSourceBlockedUntilTheTargetAnswers(t *testing.T) {
 	o := copiedAcross(t)
-	o.cutAt(beforeSwap, true, "cutover").expect(2, `WRITES STAY BLOCKED`)
+	o.cutOverCutAt(beforeSwap, true).expect(2, `WRITES STAY BLOCKED`)
 	o.withoutTarget("unblock", o.alias).expect(2, `WRITES STAY BLOCKED`)
 	o.expectBlocked(o.indices...)
 	o.esctl("migrate", "unblock", o.alias).expect(0, `are not blocked`)
 	o.expectServing(oldSide)
 
-	o.cutAt(afterSwap, true, "cutover").expect(2, `WRITES STAY BLOCKED`)
+	o.cutOverCutAt(afterSwap, true).expect(2, `WRITES STAY BLOCKED`)
 	o.put("sold", product{index: o.target})
 	o.esctl("migrate", "unblock", o.alias).expect(0, `is serving`)
 	o.expectBlocked(o.indices...)
@@ -123,7 +123,7 @@ func TestASwapInDoubtKeepsTheSourceBlockedUntilTheTargetAnswers(t *testing.T) {
 
 func TestAPartitionFromTheSource(t *testing.T) {
 	o := copiedAcross(t)
-	o.cutAt(afterBlock, false, "cutover").expect(2, `WRITES MAY STILL BE BLOCKED`)
+	o.cutOverCutAt(afterBlock, false).expect(2, `WRITES MAY STILL BE BLOCKED`)
 
 	// Once the swap has landed, the writers are moved all the same.
 	p := o.holdAt(afterSwap, "cutover", append([]string{"--after-swap", "echo writers moved"}, impatient...)...)
@@ -147,7 +147,7 @@ func TestAPartitionFromTheSource(t *testing.T) {
 func TestALostClusterIsGivenUp(t *testing.T) {
 	t.Parallel()
 	for name, lose := range map[string]func(*operator){
-		"in doubt": func(o *operator) { o.cutAt(beforeSwap, true, "cutover").expect(2, `--lost-cluster`) },
+		"in doubt": func(o *operator) { o.cutOverCutAt(beforeSwap, true).expect(2, `--lost-cluster`) },
 		"serving": func(o *operator) {
 			o.must("cutover")
 			o.start("rollback", "--before-block", "false").expect(2, `--before-block command failed`) // which mutes the source's alias
