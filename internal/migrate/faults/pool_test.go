@@ -35,6 +35,7 @@ type lodging struct {
 	writes   map[string]*atomic.Int64
 	stopping atomic.Bool
 	running  sync.WaitGroup
+	inFlight sync.RWMutex // read-locked by each write
 }
 
 type lodged struct{ n, version int64 }
@@ -73,9 +74,21 @@ func (l *lodging) operator(tenant string, flags ...string) *operator {
 			_, _, _ = l.server.Try("DELETE", "/"+index, "") // most are gone already
 		}
 	})
-	o := &operator{shop: s, plan: filepath.Join(l.t.TempDir(), "plan.yaml"), weather: calm}
+	o := &operator{shop: s, plan: filepath.Join(l.t.TempDir(), "plan.yaml"), weather: l.withoutQueues(calm)}
 	o.esctl(append([]string{"migrate", "plan", s.alias, "--to", s.target, "--out", o.plan, "--shards", "3", "--replicas", "0"}, flags...)...).expect(0, ``)
 	return o
+}
+
+// withoutQueues has each write to the journal wait for the tenants' writes in flight. One comes between the block and the swap, so a
+// slow server cannot make a straggler that the test has not asked for.
+func (l *lodging) withoutQueues(w weather) weather {
+	return func(r request) fault {
+		if r.method == "PUT" && strings.HasSuffix(r.path, "/_doc/record") {
+			l.inFlight.Lock()
+			defer l.inFlight.Unlock()
+		}
+		return w(r)
+	}
 }
 
 // movedOut is a pool without writers that acme has just left.
@@ -94,7 +107,6 @@ func (l *lodging) open(seed uint64) {
 	for n, tenant := range lodgers {
 		l.running.Go(func() {
 			random, pace := rand.New(rand.NewPCG(seed, uint64(n))), newPace(15*time.Millisecond)
-			// No id is written twice within a few writes, so a straggler has no rival in the target by the time that it is swept.
 			for at := 0; !l.stopping.Load(); pace.rest() {
 				id, method := fmt.Sprint(tenant, at), "PUT"
 				if _, exists := l.told[tenant][id]; exists && random.IntN(4) == 0 {
@@ -123,7 +135,9 @@ func (l *lodging) write(method, to, tenant, id string, n int64) (acknowledged bo
 	if method == "DELETE" {
 		body = ""
 	}
+	l.inFlight.RLock()
 	status, answer, err := l.server.Try(method, path, body)
+	l.inFlight.RUnlock()
 	switch {
 	case status == http.StatusForbidden:
 		return false
@@ -340,7 +354,7 @@ func TestSchedulesOfAPool(t *testing.T) {
 			l, random := stockPool(t, testserver.Shared(t)), rand.New(rand.NewPCG(seed, 5))
 			l.open(seed)
 			o := l.operator("acme")
-			o.weather = stormy(seed)
+			o.weather = l.withoutQueues(stormy(seed))
 			o.persist(nil, "run")
 			for _, verb := range []string{"cutover", "rollback", "cutover"} {
 				o.persist([]trigger{[]trigger{beforeBlock, afterBlock, beforeSwap, afterSwap}[random.IntN(4)]}, verb).kill()

@@ -42,8 +42,8 @@ func (p *Pool) Clear(ctx context.Context) (cleared Cleared, err error) {
 			return err
 		}
 		removed, err := p.remove(ctx, page.Shard.Index, deletes)
-		p.mu.Lock()
-		defer p.mu.Unlock()
+		p.turn.take()
+		defer p.turn.leave()
 		cleared.Removed += removed
 		cleared.Kept += int64(len(page.Docs) - len(deletes))
 		p.Pace.Advance("cleaning up", cleared.Removed, total)
@@ -59,7 +59,7 @@ func (p *Pool) spare(ctx context.Context, docs []stored.Doc) (deletes []stored.W
 		return nil, err
 	}
 	var differing []string
-	p.mu.Lock()
+	p.turn.take()
 	for _, doc := range docs {
 		settled := p.stragglers[doc.ID] != nil
 		if p.lost[doc.ID] && !settled && held[doc.ID] == nil {
@@ -70,7 +70,7 @@ func (p *Pool) spare(ctx context.Context, docs []stored.Doc) (deletes []stored.W
 		}
 		deletes = append(deletes, stored.Write{Action: stored.Delete, Doc: doc})
 	}
-	p.mu.Unlock()
+	p.turn.leave()
 	untouched, err := p.untouched(ctx, differing)
 	for id := range untouched {
 		return nil, fmt.Errorf("%q differs between the pool and the target, though neither has written it since the swap, so it is not removed; "+
@@ -82,8 +82,8 @@ func (p *Pool) spare(ctx context.Context, docs []stored.Doc) (deletes []stored.W
 // remove takes the documents off the count first, so that a crash cannot make them look like someone else's deletes.
 func (p *Pool) remove(ctx context.Context, index string, deletes []stored.Write) (removed int64, err error) {
 	recount := func(by int64) error {
-		p.mu.Lock()
-		defer p.mu.Unlock()
+		p.turn.take()
+		defer p.turn.leave()
 		p.left.Docs += by
 		return p.save(ctx)
 	}

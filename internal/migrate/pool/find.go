@@ -49,8 +49,8 @@ func (p *Pool) findWrites(ctx context.Context) (found bool, err error) {
 		returning[sum] = true
 	}
 	err = p.Source.Read(ctx, ranges, len(returning) > 0, func(page scan.Page) error {
-		p.mu.Lock()
-		defer p.mu.Unlock()
+		p.turn.take()
+		defer p.turn.leave()
 		late := slices.DeleteFunc(slices.Clone(page.Docs), func(doc stored.Doc) bool { return returning[checksum(doc.ID, 0, doc.Source)] })
 		if len(late) > 0 && len(p.open()) >= mostStragglers {
 			return errEnough
@@ -202,8 +202,8 @@ func (p *Pool) cleaning() bool { return p.Journal.Record().Phase == journal.Clea
 func (p *Pool) eachUnpooled(ctx context.Context, ranges []scan.Range, visit func(stored.Doc) error) error {
 	return p.Target.Read(ctx, ranges, false, func(page scan.Page) error {
 		pooled, err := lookUp(ctx, p.Source, p.Source, idsOf(page.Docs))
-		p.mu.Lock()
-		defer p.mu.Unlock()
+		p.turn.take()
+		defer p.turn.leave()
 		for i := 0; i < len(page.Docs) && err == nil; i++ {
 			if doc := page.Docs[i]; pooled[doc.ID] == nil {
 				err = visit(doc)

@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -42,7 +41,7 @@ type Config struct {
 type Pool struct {
 	Config
 
-	mu         sync.Mutex // guards the rest while pages are read
+	turn       turn // guards the rest while pages are read
 	left       journal.Remains
 	positions  verify.Positions
 	stragglers map[string]*straggler
@@ -52,6 +51,12 @@ type Pool struct {
 	missing int64
 }
 
+// turn is a lock that may be held across requests. A simulated clock stands still while anyone waits for a mutex.
+type turn chan struct{}
+
+func (t turn) take()  { t <- struct{}{} }
+func (t turn) leave() { <-t }
+
 type straggler struct {
 	journal.Straggler
 	reason string // why it is still open
@@ -60,7 +65,7 @@ type straggler struct {
 // Open takes up where the journal says. It refuses a side that has lost writes, as those would look like deletes.
 func Open(ctx context.Context, config Config) (*Pool, error) {
 	record := config.Journal.Record()
-	p := &Pool{Config: config, left: *record.Remains, positions: verify.Positions{}, stragglers: map[string]*straggler{}, lost: map[string]bool{}}
+	p := &Pool{Config: config, turn: make(turn, 1), left: *record.Remains, positions: verify.Positions{}, stragglers: map[string]*straggler{}, lost: map[string]bool{}}
 	for _, shard := range p.Source.Shards() {
 		p.positions[shard] = record.Sources.At(shard).Copied
 	}

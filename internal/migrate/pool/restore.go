@@ -55,12 +55,16 @@ func (p *Pool) Restore(ctx context.Context, index string, writes []stored.Write,
 	if err != nil {
 		return nil, err
 	}
+	own, err := p.ownAmongTaken(ctx, index, conditional, first)
+	if err != nil {
+		return nil, err
+	}
 	// A conditional write cannot choose its version. The id is now the tenant's, so a second write can raise that.
 	var raises []stored.Write
 	for i, outcome := range first {
 		w, wanted := conditional[i], writes[at[i]]
 		switch {
-		case outcome.Outranked && w.Action == stored.Create:
+		case outcome.Outranked && w.Action == stored.Create && own[w.Doc.ID] == nil:
 			outcome.Refusal = idTaken
 		case !outcome.Outranked && outcome.Refusal == "" && w.Action != stored.Delete && wanted.Doc.Version > w.Doc.Version+1:
 			raises = append(raises, stored.Write{Action: stored.Supersede, Doc: wanted.Doc, Body: wanted.Body})
@@ -69,6 +73,23 @@ func (p *Pool) Restore(ctx context.Context, index string, writes []stored.Write,
 	}
 	_, err = p.Writer.Bulk(ctx, index, raises)
 	return outcomes, err
+}
+
+// ownAmongTaken finds the tenant's documents among those that kept a create out, as its own first try may have.
+func (p *Pool) ownAmongTaken(ctx context.Context, index string, writes []stored.Write, outcomes []stored.Outcome) (map[string][]stored.Doc, error) {
+	var taken []string
+	for i, outcome := range outcomes {
+		if outcome.Outranked && writes[i].Action == stored.Create {
+			taken = append(taken, writes[i].Doc.ID)
+		}
+	}
+	if taken == nil {
+		return nil, nil
+	}
+	if err := p.Source.Refresh(ctx, index); err != nil {
+		return nil, err
+	}
+	return lookUp(ctx, p.Source, p.Source, taken)
 }
 
 // conditions gives the conditional form of those writes that can be made, and the place of each. It refuses a document that

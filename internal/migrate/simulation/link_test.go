@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"esctl/internal/engine"
+	"esctl/internal/jsontree"
 	"esctl/internal/migrate"
 	"esctl/internal/migrate/access"
 	"esctl/internal/migrate/journal"
@@ -25,6 +26,7 @@ func (s *schedule) observer() *link { return &link{process: &process{s: s}, worl
 
 func (l *link) end() migrate.End {
 	end := migrate.End{Cluster: l, Permit: func(context.Context, []access.Need) error { return nil }}
+	end.Where = func(filter *jsontree.Node) migrate.Cluster { return selecting{l, filter} }
 	end.Info.Engine, _ = engine.New(engine.Elasticsearch, "8.19.0")
 	end.Info.Name, end.Info.UUID = l.world.uuid, l.world.uuid
 	return end

@@ -267,6 +267,9 @@ func (s *schedule) landedLate(kind string) bool {
 }
 
 func (s *schedule) explains(err error) bool {
+	if l, pooled := s.shop.market.(*lodging); pooled && l.explains(err) {
+		return true
+	}
 	message := err.Error()
 	spent := s.happened["swap landed"] >= 2 && strings.Contains(message, "the backup shop.backup already exists") // rolled back, then aborted
 	return competing.MatchString(message) || s.across() && apart.MatchString(message) || spent || s.rivals && rivalPlan.MatchString(message) ||

@@ -20,6 +20,12 @@ type product struct {
 	version int64
 }
 
+// application writes between any two of esctl's requests, and checks what is served after each.
+type application interface {
+	maybeWrite()
+	check()
+}
+
 // shop is the application. It writes between any two of esctl's requests, and knows what it was told is stored.
 type shop struct {
 	s            *schedule
@@ -27,8 +33,8 @@ type shop struct {
 	acknowledged map[string]product
 	writes       int
 	hadReadAlias bool
-	market       *market // that takes over, if the shop has tenants
-	moved        bool    // to the other cluster
+	market       application // that takes over, if the shop has tenants
+	moved        bool        // to the other cluster
 	// aimed is a write that has found its index and is on its way there.
 	aimed struct {
 		id string

@@ -178,16 +178,17 @@ func (i *index) apply(write stored.Write) stored.Outcome {
 	doc, current := write.Doc, i.version(write.Doc.ID)
 	held, exists := i.shardOf(doc.ID).live[doc.ID]
 	switch {
-	case write.Action == stored.Delete && (!exists || held.SeqNo != doc.SeqNo),
+	case (write.Action == stored.Delete || write.Action == stored.Replace) && (!exists || held.SeqNo != doc.SeqNo),
+		write.Action == stored.Create && exists, write.Action == stored.Supersede && doc.Version <= current,
 		(write.Action == stored.Put || write.Action == stored.Bury) && doc.Version < current:
 		return stored.Outcome{Outranked: true}
-	case write.Action == stored.Put || write.Action == stored.Bury:
+	case write.Action == stored.Put || write.Action == stored.Bury || write.Action == stored.Supersede:
 		i.store(doc.ID, string(write.Body), doc.Version)
 		i.route(doc.ID, doc.Routing)
 	default:
-		i.store(doc.ID, "", current+1)
+		i.store(doc.ID, string(write.Body), current+1)
 	}
-	return stored.Outcome{Created: write.Action == stored.Put && !exists}
+	return stored.Outcome{Created: write.Action.Stores() && !exists}
 }
 
 func (i *index) refresh() {
