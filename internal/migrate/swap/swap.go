@@ -31,7 +31,7 @@ type Swap struct {
 	arriving     []string
 	claims       []stored.AliasLink // that the swap gives up
 	dismissGuard func()
-	sent         bool
+	sent, landed bool
 	// Derived is a change that Commit makes too, and does not record, as it can be worked out again.
 	Derived stored.AliasChange
 	// BlockedAt is when the block was asked for.
@@ -206,7 +206,8 @@ func (s *Swap) Grant() *Grant { return s.to }
 // Landed reports whether the aliases are known to have moved. That is final once the lease has ended.
 func (s *Swap) Landed() bool {
 	last := s.grant.journal.Record().LastSwap
-	return last != nil && last.ID == s.ID
+	s.landed = s.landed || last != nil && last.ID == s.ID // and stays so, though a later swap takes its place in the record
+	return s.landed
 }
 
 // CheckAlone reports an index that joined the alias at the last moment, which no engine can rule out.
