@@ -127,12 +127,16 @@ func (m *Migration) Sweep(ctx context.Context, choice pool.Choice) (result *Stra
 }
 
 // sweepQueued follows the swap, before any hook can free the pool. So only here are deletes carried unasked.
-func (c *cutover) sweepQueued(ctx context.Context) (swept *Stragglers) {
+func (c *cutover) sweepQueued(ctx context.Context) *Stragglers {
 	if c.swap == nil || !c.swap.Landed() || !c.hasRemains() || c.record().Unsettled() {
 		return nil
 	}
-	if parallel.Sleep(ctx, queueTime-time.Since(c.swap.BlockedAt.Add(c.blocked))) == nil {
-		swept, _ = c.Sweep(ctx, pool.Choice{Deletes: true}) // the hook must run all the same, and sweepLast says what is wrong
+	if parallel.Sleep(ctx, queueTime-time.Since(c.swap.BlockedAt.Add(c.blocked))) != nil {
+		return nil
+	}
+	swept, err := c.Sweep(ctx, pool.Choice{Deletes: true})
+	if err != nil { // the hook must run all the same, and sweepLast says what is wrong
+		_ = c.journal.Reload(ctx) // as another esctl may have moved the migration on
 	}
 	return swept
 }

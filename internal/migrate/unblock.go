@@ -55,7 +55,11 @@ func Recover(ctx context.Context, env Env, key journal.Key, token string) (Unblo
 	j, err := journal.Open(ctx, env.From.Cluster, key)
 	record := j.Record()
 	result := Unblocked{Target: key.Target, Phase: record.Phase, Pool: record.Where != nil}
-	if err != nil || record.Swap == nil && len(record.Undo) == 0 || token != "" && record.Lease != nil && record.Lease.Token != token {
+	unfinished := record.Swap != nil || len(record.Undo) > 0
+	if err == nil && !unfinished && record.Remains != nil { // a pool's claim outlasts both, and holds up its other tenants
+		unfinished, err = swap.HasClaims(ctx, env.From.Cluster, j)
+	}
+	if err != nil || !unfinished || token != "" && record.Lease != nil && record.Lease.Token != token {
 		return result, err
 	}
 	lease := env.newLease("unblock")

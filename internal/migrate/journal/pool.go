@@ -12,6 +12,8 @@ type Remains struct {
 	Docs int64 `json:"docs"`
 	// Stragglers are all that are open, and the latest of the rest.
 	Stragglers []Straggler `json:"stragglers,omitzero"`
+	// Unlisted says that the pool may hold documents that are new since the swap and are not among those.
+	Unlisted bool `json:"unlisted,omitzero"`
 	// Returning has a checksum of each of a rollback's last writes to the pool.
 	Returning []uint64 `json:"returning,omitzero"`
 }

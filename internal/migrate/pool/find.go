@@ -213,7 +213,7 @@ func (p *Pool) eachUnpooled(ctx context.Context, ranges []scan.Range, visit func
 	})
 }
 
-// suspects are what the missing documents may be: those of the target that the pool lacks, unless they are new since the swap.
+// suspects are what the missing documents may be: those of the target that the pool lacks, and may have had.
 func (p *Pool) suspects(ctx context.Context) (ids []string, err error) {
 	since := verify.Positions{}
 	for _, whole := range p.verified() {
@@ -231,7 +231,9 @@ func (p *Pool) suspects(ctx context.Context) (ids []string, err error) {
 			return nil
 		}
 	}
-	if err == nil {
+	if err == nil && p.left.Unlisted {
+		err = p.eachUnpooled(ctx, later, from(0))
+	} else if err == nil { // a document at version 1 was never in the pool
 		err = p.eachUnpooled(ctx, later, from(2))
 	}
 	if err == nil {

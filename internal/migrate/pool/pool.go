@@ -109,7 +109,9 @@ func (p *Pool) save(ctx context.Context) error {
 	if p.Writer == nil {
 		return nil
 	}
-	excess, left := len(p.order)-mostStragglers, p.left
+	excess := len(p.order) - mostStragglers
+	p.left.Unlisted = p.left.Unlisted || excess > 0
+	left := p.left
 	p.order = slices.DeleteFunc(p.order, func(s *straggler) bool {
 		forgotten := excess > 0 && !s.Open
 		if forgotten {

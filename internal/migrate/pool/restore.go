@@ -39,7 +39,7 @@ func (p *Pool) Restore(ctx context.Context, index string, writes []stored.Write,
 	if err := p.Check(ctx); err != nil { // after the look, so what that has read is no straggler
 		return nil, err
 	}
-	p.left.Returning = nil
+	p.left.Returning, p.left.Unlisted = nil, true
 	for _, w := range conditional {
 		if w.Action != stored.Create {
 			p.left.Docs--

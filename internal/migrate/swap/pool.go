@@ -80,3 +80,9 @@ func confined(links []stored.AliasLink, record journal.Record) []stored.AliasLin
 	}
 	return links
 }
+
+// HasClaims reports whether a migration keeps others from blocking or moving something.
+func HasClaims(ctx context.Context, c Cluster, j *journal.Journal) (bool, error) {
+	aliases, err := c.Aliases(ctx, j.Index())
+	return len((&Grant{journal: j}).spentClaims(aliases)) > 0, err
+}
