@@ -132,7 +132,7 @@ func (c *cutover) sweepQueued(ctx context.Context) *Stragglers {
 		return nil
 	}
 	if parallel.Sleep(ctx, queueTime-time.Since(c.swap.BlockedAt.Add(c.blocked))) != nil {
-		return nil
+		return nil //nolint:nilerr // the next step meets the interrupt too
 	}
 	swept, err := c.Sweep(ctx, pool.Choice{Deletes: true})
 	if err != nil { // the hook must run all the same, and sweepLast says what is wrong

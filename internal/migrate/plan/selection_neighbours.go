@@ -79,8 +79,8 @@ func (n neighbours) findSharing(ctx context.Context, names []string, found *beha
 			return err
 		}
 		return n.findSharing(ctx, names[len(names)/2:], found)
-	case err != nil: // no search through it works either
-		return nil
+	case err != nil:
+		return nil //nolint:nilerr // no search through it works either
 	}
 	d := behaviour.Difference{Name: "alias:" + names[0], Fate: behaviour.Stops, Late: true,
 		What: fmt.Sprintf("%s stays on the pool, but shows %s of those that move. It would see no later write to them, and lose them at the clean-up.",

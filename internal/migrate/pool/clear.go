@@ -3,7 +3,6 @@ package pool
 import (
 	"context"
 	"fmt"
-	"net/http"
 	"time"
 
 	"esctl/internal/cluster"
@@ -13,8 +12,11 @@ import (
 	"esctl/internal/stored"
 )
 
-// blockPatience outlasts a neighbour's cut-over, and the recovery of one that was killed.
-const blockPatience = time.Minute
+const (
+	blockedStatus = 403
+	// blockPatience outlasts a neighbour's cut-over, and the recovery of one that was killed.
+	blockPatience = time.Minute
+)
 
 // Cleared is what Clear did.
 type Cleared struct {
@@ -95,7 +97,7 @@ func (p *Pool) remove(ctx context.Context, index string, deletes []stored.Write)
 	}
 	outcomes, err := p.Writer.Bulk(ctx, index, deletes)
 	repeated := p.Pace.Retried.Load()
-	for began := time.Now(); cluster.HasStatus(err, http.StatusForbidden) && time.Since(began) < blockPatience; repeated = true {
+	for began := time.Now(); cluster.HasStatus(err, blockedStatus) && time.Since(began) < blockPatience; repeated = true {
 		if err = parallel.Sleep(ctx, 250*time.Millisecond); err == nil {
 			outcomes, err = p.Writer.Bulk(ctx, index, deletes)
 		}

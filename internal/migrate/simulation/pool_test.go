@@ -53,6 +53,7 @@ type lodging struct {
 	pool      *index
 	careless  int // one write in so many names the pool or waits long; 0 for none
 	writes    int
+	closed    bool
 	queue     []queued
 	told      map[string]map[string]product // by tenant and id, the last write that was acknowledged
 	straggled map[string]map[string]bool
@@ -92,7 +93,7 @@ func (l *lodging) maybeWrite() {
 		}
 		return due
 	})
-	if random.IntN(12) > 0 {
+	if l.closed || random.IntN(12) > 0 {
 		return
 	}
 	w := queued{tenant: lodgers[random.IntN(len(lodgers))]}
@@ -217,7 +218,7 @@ func (s *schedule) leavePool() {
 		}
 	}
 	s.pending.Wait()
-	s.locked(func() { l.careless, l.queue = 0, nil })
+	s.locked(func() { l.closed, l.queue = true, nil })
 	for _, p := range plans {
 		s.must(operator{"C", p}, "unblock")
 	}
