@@ -16,6 +16,15 @@ type Remains struct {
 	Unlisted bool `json:"unlisted,omitzero"`
 	// Returning has a checksum of each of a rollback's last writes to the pool.
 	Returning []uint64 `json:"returning,omitzero"`
+	// Replacing are the documents that those writes replace or delete. Each leaves Docs once it is seen to be gone.
+	Replacing []Replaced `json:"replacing,omitzero"`
+}
+
+// Replaced is one write of a document in the pool that a rollback means to replace, or to delete.
+type Replaced struct {
+	ID      string `json:"id"`
+	SeqNo   int64  `json:"seq_no"`
+	Deletes bool   `json:"deletes,omitzero"`
 }
 
 // Straggler is a document that was written to a pool, or deleted from it, after the swap.

@@ -95,8 +95,11 @@ func (p *Pool) unseen(ctx context.Context) (ranges []scan.Range, err error) {
 	return ranges, p.Source.Refresh(ctx, slices.Compact(stale)...)
 }
 
-// count finds how many documents are missing. esctl takes its own deletes off before it makes them, so there may also be too many.
+// count finds how many documents are missing. A clean-up takes its deletes off before it makes them, so there may also be too many.
 func (p *Pool) count(ctx context.Context) error {
+	if err := p.countReplaced(ctx); err != nil {
+		return err
+	}
 	shards := p.Source.Shards()
 	counts := make([]int64, len(shards))
 	err := parallel.For(ctx, len(shards), p.Pace.Workers, func(ctx context.Context, i int) error {

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"esctl/internal/jsontree"
+	"esctl/internal/migrate/journal"
 	"esctl/internal/query"
 	"esctl/internal/stored"
 )
@@ -39,10 +40,10 @@ func (p *Pool) Restore(ctx context.Context, index string, writes []stored.Write,
 	if err := p.Check(ctx); err != nil { // after the look, so what that has read is no straggler
 		return nil, err
 	}
-	p.left.Returning, p.left.Unlisted = nil, true
+	p.left.Returning, p.left.Replacing, p.left.Unlisted = nil, nil, true
 	for _, w := range conditional {
 		if w.Action != stored.Create {
-			p.left.Docs--
+			p.left.Replacing = append(p.left.Replacing, journal.Replaced{ID: w.Doc.ID, SeqNo: w.Doc.SeqNo, Deletes: w.Action == stored.Delete})
 		}
 		delete(p.stragglers, w.Doc.ID)
 		p.left.Returning = append(p.left.Returning, checksum(w.Doc.ID, 0, string(w.Body)))
@@ -73,6 +74,26 @@ func (p *Pool) Restore(ctx context.Context, index string, writes []stored.Write,
 	}
 	_, err = p.Writer.Bulk(ctx, index, raises)
 	return outcomes, err
+}
+
+// countReplaced takes what a rollback has replaced off the count. One that it meant to update, and that is gone, stays on as missing.
+func (p *Pool) countReplaced(ctx context.Context) error {
+	var ids []string
+	for _, old := range p.left.Replacing {
+		ids = append(ids, old.ID)
+	}
+	pooled, err := lookUp(ctx, p.Source, p.Source, ids)
+	if err != nil {
+		return err
+	}
+	p.left.Replacing = slices.DeleteFunc(slices.Clone(p.left.Replacing), func(old journal.Replaced) bool {
+		gone := !slices.ContainsFunc(pooled[old.ID], func(doc stored.Doc) bool { return doc.SeqNo == old.SeqNo })
+		if gone && (old.Deletes || pooled[old.ID] != nil) {
+			p.left.Docs--
+		}
+		return gone
+	})
+	return nil
 }
 
 // ownAmongTaken finds the tenant's documents among those that kept a create out, as its own first try may have.
