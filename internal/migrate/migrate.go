@@ -52,7 +52,9 @@ func (m *Migration) load(ctx context.Context) (err error) {
 		return err
 	}
 	m.target = &target{m.Env, m.Plan, m.journal}
-	if r := m.record(); r.Phase != journal.Planned {
+	if r := m.record(); r.Phase == journal.Aborting && r.Source == "" { // given up before the preflight, so it is any plan's to finish
+		return nil
+	} else if r.Phase != journal.Planned {
 		if r.Source != m.Plan.Source || r.Alias != m.Plan.Alias {
 			return fmt.Errorf("%s is the target of another plan, which moves %s; choose another name, or undo the edit", r.Target, r.Source)
 		}

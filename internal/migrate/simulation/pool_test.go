@@ -253,6 +253,9 @@ func (l *lodging) finish(o operator, tenant string) {
 		}
 		s.must(o, "run", "cutover")
 	}
+	if s.failure != "" {
+		return
+	}
 	m, report := open(), new(migrate.Stragglers)
 	if m.Begun() {
 		var err error
