@@ -122,7 +122,10 @@ func (m *Migration) Cutover(ctx context.Context, options CutoverOptions) (Swap, 
 		options.attempt++
 		return m.Cutover(ctx, options)
 	}
-	swept := c.sweepQueued(ctx)
+	var swept *Stragglers
+	if c.hasLeftPool() { // whatever seemed to fail on the way
+		swept, err = c.sweepQueued(ctx), nil
+	}
 	failed := c.finish(ctx, journal.CutOver, err)
 	if _, onlyHook := errors.AsType[AfterSwapError](failed); failed != nil && !onlyHook {
 		return Swap{}, failed

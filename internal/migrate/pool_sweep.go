@@ -126,11 +126,13 @@ func (m *Migration) Sweep(ctx context.Context, choice pool.Choice) (result *Stra
 	return result, err
 }
 
+// hasLeftPool reports whether this cut-over has moved the alias, and let the pool's writers back in.
+func (c *cutover) hasLeftPool() bool {
+	return c.swap != nil && c.swap.Landed() && c.hasRemains() && !c.record().Unsettled()
+}
+
 // sweepQueued follows the swap, before any hook can free the pool. So only here are deletes carried unasked.
 func (c *cutover) sweepQueued(ctx context.Context) *Stragglers {
-	if c.swap == nil || !c.swap.Landed() || !c.hasRemains() || c.record().Unsettled() {
-		return nil
-	}
 	if parallel.Sleep(ctx, queueTime-time.Since(c.swap.BlockedAt.Add(c.blocked))) != nil {
 		return nil //nolint:nilerr // the next step meets the interrupt too
 	}

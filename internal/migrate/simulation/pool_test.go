@@ -292,7 +292,7 @@ var (
 
 func (l *lodging) explains(err error) bool {
 	_, unswept := errors.AsType[*migrate.Stragglers](err)
-	straggled := l.s.happened["straggler"]+l.s.happened["straggling delete"] > 0
+	straggled := l.s.happened["straggler"]+l.s.happened["straggling delete"] > 0 || l.s.landedLate("bulk")
 	return poolWasInTheWay.MatchString(err.Error()) || straggled && (unswept || stragglerStops.MatchString(err.Error()))
 }
 
