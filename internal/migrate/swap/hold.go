@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"esctl/internal/migrate/journal"
@@ -179,9 +180,11 @@ func (g *Grant) restore(ctx context.Context, aliases stored.Aliases) error {
 		return err
 	}
 	// The claims outlast the undo log, or repeating that could lift a block that another migration has set since.
-	if err := g.open(ctx, stored.AliasChange{Discard: claims}, nil); err != nil {
+	// The handles go with them, or a request to lift this block that arrives late could do the same.
+	if err := g.open(ctx, stored.AliasChange{Discard: slices.Concat(claims, g.discards(slices.Sorted(maps.Keys(g.handles))...))}, nil); err != nil {
 		return err
 	}
+	clear(g.handles)
 	if record.Swap != nil {
 		if err := g.DropClones(ctx, record.Swap.Backups); err != nil {
 			return err
