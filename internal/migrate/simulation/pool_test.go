@@ -88,7 +88,8 @@ func (l *lodging) maybeWrite() {
 	random := l.s.random
 	l.queue = slices.DeleteFunc(l.queue, func(w queued) bool {
 		due := !time.Now().Before(w.due)
-		if due && l.s.world.indices[w.at.Name] == w.at && !w.at.WriteBlocked() {
+		// Only a pool is swept. No write is taken to wait in a queue until a target has been rolled back and reopened.
+		if due && (w.at == l.pool || w.at == l.home(w.tenant)) && l.s.world.indices[w.at.Name] == w.at && !w.at.WriteBlocked() {
 			l.land(w)
 		}
 		return due
@@ -148,7 +149,8 @@ func (l *lodging) tell(at *index, tenant, id string, p product) {
 // cleaning reports whether a tenant's clean-up has begun, from when on a delete from the pool is only counted.
 func (l *lodging) cleaning(tenant string) bool {
 	for _, i := range l.s.world.resolve(stored.HelperPrefix + "target." + journal.Digest("new-"+tenant)) {
-		return gjson.Get(i.shardOf("record").live["record"].Source, "phase").Str == string(journal.CleaningUp)
+		record := gjson.Parse(i.shardOf("record").live["record"].Source)
+		return record.Get("phase").Str == string(journal.CleaningUp) || record.Get("lease.command").Str == "cleanup"
 	}
 	return l.home(tenant) != l.pool
 }
