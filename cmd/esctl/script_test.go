@@ -17,7 +17,9 @@ import (
 	"esctl/internal/dev/testserver"
 )
 
-func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"esctl": main, "tenantstore": tenantstore.Main}) }
+func TestMain(m *testing.M) {
+	testscript.Main(m, map[string]func(){"esctl": main, "tenantstore": tenantstore.Main})
+}
 
 // TestOffline runs the scripts that need no cluster.
 func TestOffline(t *testing.T) { testscript.Run(t, scripts(t, "offline", func(*testscript.Env) {})) }
