@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"flag"
 	"fmt"
 	"maps"
@@ -16,6 +17,7 @@ import (
 	"esctl/internal/dev/binary"
 	"esctl/internal/dev/catalogue"
 	"esctl/internal/dev/testserver"
+	"esctl/internal/parallel"
 )
 
 var (
@@ -30,6 +32,7 @@ type split struct {
 	server       testserver.Server
 	plan         string
 	members      map[string][]string // tenants, by target
+	actions      map[string][]string // for _bulk, by quoted tenant
 }
 
 const splitMappings = `{"dynamic": false, "properties": {"tenant": {"type": "keyword"}, "title": {"type": "text"}, "price": {"type": "double"}}}`
@@ -37,7 +40,7 @@ const splitMappings = `{"dynamic": false, "properties": {"tenant": {"type": "key
 // newSplit gives the large tenants a third of the documents.
 func newSplit(b *testing.B, tenants int, layoutFlags ...string) *split {
 	const large = 8
-	s, dir := &split{b: b, esctl: binary.Build(b), server: testserver.Shared(b), members: map[string][]string{}}, b.TempDir()
+	s, dir := &split{b: b, esctl: binary.Build(b), server: testserver.Shared(b), members: map[string][]string{}, actions: map[string][]string{}}, b.TempDir()
 	s.store, s.plan = s.server.Prefix(b), filepath.Join(dir, "plan.yaml")
 	s.server.Must(b, "PUT", "/"+s.store+"_old", fmt.Sprintf(`{"settings": {"number_of_shards": 4, "number_of_replicas": 0}, "aliases": {%q: {}}, "mappings": %s}`, s.store, splitMappings))
 	products, actions := catalogue.Marketplace(s.store), make([]string, *splitDocs)
@@ -48,6 +51,8 @@ func newSplit(b *testing.B, tenants int, layoutFlags ...string) *split {
 		}
 		_, _, source := products.Product(n, 0)
 		actions[n] = fmt.Sprintf("{\"index\":{\"_id\":\"p%d\"}}\n{\"tenant\":\"shop-%d\",%s\n", n, tenant, source[1:])
+		id := fmt.Sprintf(`"shop-%d"`, tenant)
+		s.actions[id] = append(s.actions[id], actions[n])
 	}
 	sendBulks(b, s.server, s.store, bulkBodies(actions))
 	s.server.Must(b, "POST", "/"+s.store+"/_flush", "")
@@ -97,13 +102,39 @@ func (s *split) reindexEach() time.Duration {
 	return elapsed
 }
 
+// floor times making the targets and filling them from ready-made bulks, which reads nothing.
+func (s *split) floor() time.Duration {
+	bodies, peers := map[string][]string{}, s.store+"_floor"
+	for _, tenants := range s.members {
+		var actions []string
+		for _, id := range tenants {
+			actions = append(actions, s.actions[id]...)
+		}
+		bodies[fmt.Sprint(peers, len(bodies))] = bulkBodies(actions)
+	}
+	started := time.Now()
+	err := parallel.Each(s.b.Context(), slices.Collect(maps.Keys(bodies)), 4, func(_ context.Context, index string) error {
+		_, err := s.server.Do("PUT", "/"+index, fmt.Sprintf(`{"settings": %s, "mappings": %s}`, fmt.Sprintf(tunedSettings, 1), splitMappings))
+		sendBulks(s.b, s.server, index, bodies[index])
+		return err
+	})
+	s.server.Must(s.b, "POST", "/"+peers+"*/_refresh", "")
+	elapsed := time.Since(started)
+	if count := s.server.Must(s.b, "GET", "/"+peers+"*/_count", "").Get("count").Int(); err != nil || count != int64(*splitDocs) {
+		s.b.Fatalf("the floor has %d of %d documents: %v", count, *splitDocs, err)
+	}
+	s.server.Remove(peers)
+	return elapsed
+}
+
 // BenchmarkSplit races a split of 2,000 tenants into 40 targets against _reindex, in turns, and reports medians.
 func BenchmarkSplit(b *testing.B) {
 	const turns = 3
 	s := newSplit(b, 2000)
 	s.server.Needs(b, "reindex")
-	var peer, own []float64
+	var peer, own, floor []float64
 	for range turns {
+		floor = append(floor, s.floor().Seconds())
 		peer = append(peer, s.reindexEach().Seconds())
 		copied := s.run("migrate", "run", s.plan)
 		if got := gjson.Get(copied.Stdout, "documents").Int(); got != int64(*splitDocs) || len(s.members) != 40 {
@@ -114,6 +145,8 @@ func BenchmarkSplit(b *testing.B) {
 	}
 	slices.Sort(peer)
 	slices.Sort(own)
+	slices.Sort(floor)
+	b.ReportMetric(floor[turns/2], "floor-s")
 	b.ReportMetric(peer[turns/2], "tuned-reindex-s")
 	b.ReportMetric(own[turns/2], "run-s")
 	b.ReportMetric(peer[turns/2]/own[turns/2], "x-tuned-reindex")
