@@ -27,6 +27,7 @@ type pager struct {
 type pageRequest struct {
 	window stored.Span
 	size   int
+	spread int64
 
 	done chan struct{}
 	hits stored.Hits
@@ -86,10 +87,11 @@ func (p *pager) next(queue []*pageRequest, rest stored.Span) *pageRequest {
 		size = min(size, p.PageDocs())
 	}
 	window := stored.Span{From: rest.From, To: min(rest.To, rest.From+p.spread*int64(size))}
-	return &pageRequest{window: window, size: int(min(int64(size), window.To-window.From)), done: make(chan struct{})}
+	return &pageRequest{window: window, size: int(min(int64(size), window.To-window.From)), spread: p.spread, done: make(chan struct{})}
 }
 
-// takeIn sizes the next requests by a reply, and returns the span that it covers.
+// takeIn sizes the next requests by a reply, and returns the span that it covers. The spread follows from the
+// request's own, as replies that were in flight together would otherwise double it once each.
 func (p *pager) takeIn(q *pageRequest) stored.Span {
 	covered, docs := q.window, q.hits.Docs
 	p.ceiling = min(2*p.ceiling, p.MaxDocs)
@@ -97,9 +99,9 @@ func (p *pager) takeIn(q *pageRequest) stored.Span {
 		p.learn(q.hits)
 	}
 	if len(docs) == q.size {
-		covered.To, p.spread = docs[q.size-1].SeqNo+1, max(1, p.spread/2)
+		covered.To, p.spread = docs[q.size-1].SeqNo+1, max(1, q.spread/2)
 	} else if len(docs) < q.size/2+1 {
-		p.spread *= 2
+		p.spread = 2 * q.spread
 	}
 	return covered
 }

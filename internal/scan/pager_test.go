@@ -85,3 +85,16 @@ func TestOneDistantShardIsReadSeveralPagesAtOnce(t *testing.T) {
 		}
 	})
 }
+
+func TestManyEmptyPagesInFlightDoNotOverflowTheWindow(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		shard, reader, read := &distantShard{live: []int64{99_999}, largestPage: 1000}, Reader{Workers: 64, MaxDocs: 1000}, 0
+		err := reader.Read(t.Context(), shard, []Range{{Span: stored.Span{To: 100_000}}}, false, func(page Page) error {
+			read += len(page.Docs)
+			return nil
+		})
+		if err != nil || read != 1 {
+			t.Errorf("read %d documents: %v", read, err)
+		}
+	})
+}
