@@ -156,9 +156,13 @@ func plainGateway(t *testing.T, handler http.HandlerFunc) string {
 }
 
 func forwardTo(server testserver.Server) http.HandlerFunc {
+	return forwardOver(http.DefaultTransport, server)
+}
+
+func forwardOver(transport http.RoundTripper, server testserver.Server) http.HandlerFunc {
 	target, _ := url.Parse(server.URL)
 	proxy := httputil.NewSingleHostReverseProxy(target)
-	proxy.ErrorLog = log.New(io.Discard, "", 0)
+	proxy.Transport, proxy.ErrorLog = transport, log.New(io.Discard, "", 0)
 	return func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body) // before the reply starts, which would close it
 		r.Body = io.NopCloser(bytes.NewReader(body))
