@@ -84,13 +84,16 @@ func (a *app) connectEnds(ctx context.Context, p *plan.Plan) (cluster.Ends, erro
 	if err := p.CheckSourceCluster(client.Info); err != nil || !p.Across() && !a.hasTargetFlags() {
 		return ends, err
 	}
-	if ends.To, err = a.connectTarget(ctx); err != nil {
+	if ends.To, err = a.connectTarget(ctx); err == nil { // a cluster that was rebuilt at its address has another uuid
+		err = p.CheckClusters(ends.From.Info, ends.To.Info)
+	}
+	if err != nil && p.Across() {
 		return ends, migrate.WithoutTarget(ctx, a.quickEnv(client), p, err)
 	}
 	if p.Across() && !a.target.uncompressed {
 		ends.From, ends.To = ends.From.Compressed(), ends.To.Compressed()
 	}
-	return ends, p.CheckClusters(ends.From.Info, ends.To.Info)
+	return ends, err
 }
 
 // connectNewEnds reaches the clusters for a plan that is yet to be made.

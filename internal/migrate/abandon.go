@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"esctl/internal/migrate/access"
 	"esctl/internal/migrate/folder"
@@ -26,11 +27,23 @@ func Abandon(ctx context.Context, env Env, p *plan.Plan, planPath, uuid string) 
 	if err := p.CheckSourceCluster(env.From.Info); err != nil {
 		return Abandonment{}, err
 	}
+	if env.answers(ctx, KeyOf(p)) {
+		return Abandonment{}, fmt.Errorf("the target's cluster, %s, answers, so both sides could take writes; use rollback, or abort without --lost-cluster\n"+
+			"To give it up all the same, keep writers away from it, and leave out --to-url, --to-context and their variables", p.Destination())
+	}
 	j, err := journal.Open(ctx, env.From.Cluster, KeyOf(p))
 	if err == nil && !j.Exists() {
 		err = env.checkJournalsShow(ctx, "")
 	}
 	return Abandonment{&Migration{Env: env, Plan: p, journal: j, folder: folder.Beside(planPath), targetLost: true}}, err
+}
+
+// answers reports whether the user has named the target's cluster, and it is there. Blocked writers may be waiting, so it gets little time.
+func (e Env) answers(ctx context.Context, key journal.Key) bool {
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	_, err := e.targetCluster(ctx, key)
+	return err == nil
 }
 
 // PreviewAbort says what Abort would do. It changes nothing.

@@ -25,6 +25,8 @@ type Removed struct {
 	Docs      int64    `json:"removed_documents,omitzero"`
 	KeptDocs  int64    `json:"kept_documents,omitzero"`
 	Abandoned string   `json:"abandoned,omitzero"` // a target whose cluster is lost
+	// Cluster is the one that indices are deleted from, if the two sides are on different ones.
+	Cluster stored.Identity `json:"cluster,omitzero"`
 }
 
 // PreviewAbort says what Abort would do, or why it would refuse. It changes nothing.
@@ -41,6 +43,7 @@ func (m *Migration) PreviewAbort(ctx context.Context) (Removed, error) {
 	case record.MadeAlias:
 		result.Alias = record.Alias
 	}
+	result.Cluster = m.Plan.Destination()
 	for _, name := range record.TargetNames() {
 		if err := m.previewDeletion(ctx, name, &result); err != nil {
 			return result, err

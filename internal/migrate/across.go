@@ -61,9 +61,26 @@ func WithoutTarget(ctx context.Context, env Env, p *plan.Plan, cause error) erro
 	case len(record.Blocked()) > 0 && record.Swap.Next == journal.CutOver:
 		return fmt.Errorf("%w\nWrites to %s may be blocked. The source's cluster is enough to lift that: esctl migrate unblock %s", cause, blocked, record.Target)
 	case len(record.Blocked()) > 0:
-		return fmt.Errorf("%w\nA rollback may have blocked writes to %s there", cause, blocked)
+		return fmt.Errorf("%w\nA rollback may have blocked writes to %s there. Once it answers, run esctl migrate unblock %s with both clusters", cause, blocked, record.Target)
+	case record.Phase == journal.CutOver:
+		return fmt.Errorf("%w\nThe migration has been cut over, so writes to %s stay blocked here. If that cluster is gone for good, abort with --lost-cluster %s",
+			cause, p.Source, record.TargetCluster.UUID)
 	}
 	return fmt.Errorf("%w\nThe migration is in the phase %s", cause, record.Phase)
+}
+
+// checkNoneJoined refuses an index that the alias has gained on the source's cluster. No block is on it, so it takes
+// the writes of whoever has not been moved.
+func (m *Migration) checkNoneJoined(ctx context.Context) error {
+	if !m.Plan.Across() {
+		return nil
+	}
+	joined, err := swap.Others(ctx, m.From.Cluster, m.Plan.Alias, m.oldIndices())
+	if err != nil || len(joined) == 0 {
+		return err
+	}
+	return fmt.Errorf("on the source's cluster, %s has been rolled over or given another index, %s, whose documents are not in the target; "+
+		"move its writers, copy or give up those documents, and take it out of the alias", m.Plan.Alias, words.List(joined, 3))
 }
 
 // keptElsewhere explains why the cluster of a migration's target can do nothing for it, if name is in such a one.

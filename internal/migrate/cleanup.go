@@ -1,6 +1,7 @@
 package migrate
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -33,11 +34,14 @@ func (m *Migration) PreviewCleanup(ctx context.Context) (Removed, error) {
 		return m.previewPoolCleanup(ctx, old)
 	}
 	result.Deleted, result.Lost = old.Names(), len(record.LastSwap.Lost)
+	if record.Across() {
+		result.Cluster = m.From.Info.Identity()
+	}
 	if record.Across() && record.LastSwap.Hook == journal.HookDue {
 		return result, errors.New("the cut-over's --after-swap command has not succeeded, and a writer that has not been moved would make a new index here; " +
 			"repeat the cut-over or, if you have moved them yourself, run it with --after-swap true")
 	}
-	if err := m.checkSucceeded(ctx); err != nil {
+	if err := cmp.Or(m.checkSucceeded(ctx), m.checkNoneJoined(ctx)); err != nil {
 		return result, err
 	}
 	for _, name := range old.Names() {

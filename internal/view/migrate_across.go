@@ -1,6 +1,8 @@
 package view
 
 import (
+	"slices"
+
 	"esctl/internal/migrate"
 	"esctl/internal/migrate/plan"
 	"esctl/internal/render"
@@ -14,6 +16,15 @@ func placed(index string, cluster stored.Identity) string {
 		return index
 	}
 	return index + " on " + cluster.Name
+}
+
+// deletedFrom says which side's cluster loses the indices, as both clusters may have one name too.
+func deletedFrom(r migrate.Removed, side string) []string {
+	names := slices.Clone(r.Deleted)
+	for i := 0; r.Cluster.UUID != "" && i < len(names); i++ {
+		names[i] += " on the " + side + "'s cluster"
+	}
+	return names
 }
 
 func plannedAcross(page *render.Page, p *plan.Proposal) {

@@ -1,8 +1,6 @@
 package view
 
 import (
-	"slices"
-
 	"esctl/internal/migrate"
 	"esctl/internal/migrate/journal"
 	"esctl/internal/render"
@@ -17,7 +15,7 @@ func AbortQuestion(doomed migrate.Removed) string {
 	if doomed.Revived != nil {
 		return "The target is gone. Serve " + words.List(doomed.Revived, 3) + " again, as of the cut-over?"
 	}
-	names := doomed.Deleted
+	names := deletedFrom(doomed, "target")
 	if doomed.Alias != "" {
 		names = append([]string{"the alias " + doomed.Alias}, names...)
 	}
@@ -40,7 +38,7 @@ func Aborted(page *render.Page, r migrate.Removed) {
 	case len(r.Deleted) == 0:
 		page.Verdict(render.Good, "Aborted. This migration had no index to delete.")
 	default:
-		page.Verdict(render.Good, "Aborted: %s is deleted, and this migration has left no block on %s.", words.List(r.Deleted, 3), r.Source)
+		page.Verdict(render.Good, "Aborted: %s is deleted, and this migration has left no block on %s.", words.List(deletedFrom(r, "target"), 3), r.Source)
 	}
 	if r.Alias != "" {
 		page.Text("The alias %s, which the cut-over made, is gone.", r.Alias)
@@ -52,7 +50,7 @@ func CleanupQuestion(doomed migrate.Removed) string {
 	if doomed.Pools != nil {
 		return poolCleanupQuestion(doomed)
 	}
-	question := "Delete " + words.List(append(slices.Clip(doomed.Deleted), "the journal"), 5) + "?"
+	question := "Delete " + words.List(append(deletedFrom(doomed, "source"), "the journal"), 5) + "?"
 	if doomed.Lost > 0 {
 		question += " That is the last copy of " + words.Count(doomed.Lost, "document") + " whose loss you accepted."
 	}
@@ -69,7 +67,7 @@ func CleanedUp(page *render.Page, r migrate.Removed) {
 		page.Verdict(render.Good, "Cleaned up. No journal lists an old index to delete.")
 		return
 	}
-	page.Verdict(render.Good, "Cleaned up: deleted %s.", words.List(r.Deleted, 5))
+	page.Verdict(render.Good, "Cleaned up: deleted %s.", words.List(deletedFrom(r, "source"), 5))
 }
 
 // Unblocked shows which blocks were lifted.

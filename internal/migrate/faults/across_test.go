@@ -137,7 +137,7 @@ func TestAPartitionFromTheSource(t *testing.T) {
 	p = o.holdAt(afterBlock, "rollback", impatient...)
 	p.proxy.setWeather(cutFrom(false))
 	p.release(pass)
-	p.expect(2, ``)
+	p.expect(2, `BLOCKED on \S+ on the target's cluster`)
 	o.expectServing(newSide)
 	o.must("rollback")
 	o.expectBlocked(o.target)

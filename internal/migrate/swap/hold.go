@@ -69,6 +69,10 @@ func stillBlocked(r journal.Record, cause error) error {
 			"If it is gone for good, run: esctl migrate abort PLAN --lost-cluster %s",
 			cause.Error(), words.List(r.Blocked(), 3), r.TargetCluster.Name, r.Target, r.TargetCluster.UUID)
 	}
+	if r.Across() && r.Swap != nil && r.Swap.Next == journal.RolledBack {
+		return fmt.Errorf("%s\nWRITES MAY STILL BE BLOCKED on %s on the target's cluster. Once both clusters answer, run: esctl migrate unblock %s with --to-url or --to-context",
+			cause.Error(), words.List(r.Blocked(), 3), r.Target)
+	}
 	if r.Across() {
 		return fmt.Errorf("%s\nWRITES MAY STILL BE BLOCKED on %s. Once that is mended, run: esctl migrate unblock %s", cause.Error(), words.List(r.Blocked(), 3), r.Target)
 	}
