@@ -94,13 +94,14 @@ func (t *translator) field(definition *jsontree.Node, at place) (indexed bool) {
 		return t.vector(definition, at)
 	case kind == "sparse_vector" && t.Switches():
 		return t.unindex(definition, at, "The two engines mean different things by sparse_vector")
-	case t.Lacks("types", kind):
+	case t.Lacks("types", kind) || t.onlyInName(kind):
 		if !t.retype(definition, kind, at) {
 			return false
 		}
 	case at.inTemplate && (definition.Get("type") == nil || kind == "{dynamic_type}"):
 		t.untypedParameters(definition, at)
 	default:
+		t.namesake(definition, kind, at)
 		t.parameters(definition, kind, at)
 	}
 	t.dateFormat(definition.Get("format"), at.fact+":format")
@@ -124,6 +125,7 @@ var plainer = map[string]string{"semantic_text": "text", "semantic": "text", "pa
 // lost says what a type has that the one in its place does not.
 var lost = map[string]string{
 	"flattened":        "Its keys can be searched, but not sorted on or aggregated.",
+	"flat_object":      "Its keys take no wildcard, regexp or fuzzy query and no range with one bound, and exists finds only a key that holds a value.",
 	"match_only_text":  "Its matches score differently.",
 	"wildcard":         "A value of over 32 KB is refused, and patterns are slower.",
 	"constant_keyword": "A document that lacks the field no longer has the value.",
@@ -151,9 +153,6 @@ func (t *translator) retype(definition *jsontree.Node, kind string, at place) (i
 		return foreign
 	})
 	change := t.note(Same, at.fact, "%s is %s in place of %s.", at.subject(), nearest, kind)
-	if kind == "flat_object" { // which does nothing that flattened does not
-		return true
-	}
 	change.Effect, change.Way = Loss, defineIt
 	change.What += " " + cmp.Or(lost[kind], "Searches on it may answer differently.")
 	if dropped != nil {
@@ -210,9 +209,10 @@ func (t *translator) dateFormat(format *jsontree.Node, fact string) {
 	parts := strings.Split(format.Text(), "||")
 	for i, part := range parts {
 		parts[i] = validate.NameDateFormat(part, t.To)
+		t.checkWeeks(part, fact)
 	}
 	if renamed := strings.Join(parts, "||"); renamed != format.Text() {
-		t.note(Same, fact, "The date format %s is spelled %s.", format.Text(), renamed)
+		t.noteOnce(Same, fact, "", "The date format %s is spelled %s.", format.Text(), renamed)
 		format.Literal = renamed
 	}
 }

@@ -82,8 +82,18 @@ func TestFields(t *testing.T) {
 	for _, c := range []struct{ versions, settings, field, want, changes string }{
 		{"8.19>2.19", "", `"type": "flattened", "ignore_above": 9`, `"type": "flat_object"`, "loss field:f"},
 		{"8.19>2.5", "", `"type": "flattened"`, unindexed, "loss field:f"},
-		{"2.19>8.19", "", `"type": "flat_object"`, `"type": "flattened"`, "same field:f"},
+		{"2.19>8.19", "", `"type": "flat_object"`, `"type": "flattened"`, "loss field:f"},
 		{"8.19>2.11", "", `"type": "wildcard", "ignore_above": 9`, `"type": "keyword", "ignore_above": 9`, "loss field:f"},
+		{"8.19>2.19", "", `"type": "wildcard"`, `"type": "keyword"`, "loss field:f"},
+		{"2.19>8.19", "", `"type": "wildcard", "doc_values": false`, `"type": "wildcard"`, "same field:f:doc_values"},
+		{"2.16>2.19", "", `"type": "wildcard", "doc_values": false`, `"type": "wildcard", "doc_values": false`, ""},
+		{"8.19>2.15", "", `"type": "match_only_text"`, `"type": "match_only_text"`, "loss field:f"},
+		{"8.19>2.19", "", `"type": "match_only_text"`, `"type": "match_only_text"`, ""},
+		{"2.19>8.19", "", `"type": "date_range"`, `"type": "date_range"`, "loss field:f"},
+		{"7.17>2.19", "", `"type": "date_range", "format": "YYYY-ww"`, `"type": "date_range", "format": "YYYY-ww"`, ""},
+		{"2.19>8.19", "", `"type": "date", "format": "YYYY-ww||strictDate"`, `"type": "date", "format": "YYYY-ww||strict_date"`, "loss field:f:format"},
+		{"8.19>2.19", "", `"type": "date", "format": "strict_week_date||epoch_second||'week of 'yyyy-MM-dd"`, `"type": "date", "format": "strict_week_date||epoch_second||'week of 'yyyy-MM-dd"`, ""},
+		{"8.19>2.19", "", `"type": "geo_point", "index": false`, `"type": "geo_point"`, "minor field:f:index"},
 		{"8.19>2.19", "", `"type": "semantic_text", "inference_id": "e5"`, `"type": "text"`, "loss field:f"},
 		{"8.19>2.19", "", `"type": "text", "fields": {"h": {"type": "histogram"}}`, `"type": "text"`, "loss field:f.h"},
 		{"8.19>2.19", "", `"type": "long", "time_series_metric": "gauge"`, `"type": "long"`, "minor field:f:time_series_metric"},
@@ -110,6 +120,7 @@ func TestFields(t *testing.T) {
 		{"8.19>9.0", "", dense("cosine"), dense("cosine"), ""},
 		{"8.19>7.17", "", dense("cosine"), `"type": "dense_vector", "dims": 8`, "loss field:f"},
 		{"2.19>8.19", graphs, knn("faiss", "innerproduct"), dense("max_inner_product"), "same field:f, same setting:index.knn"},
+		{"2.19>8.19", "", knn("lucene", "l2"), dense("l2_norm"), "same field:f"},
 		{"2.11>8.19", graphs, knn("nmslib", "cosinesimil"), dense("cosine"), "loss field:f, same setting:index.knn"},
 		{"2.11>2.19", graphs, knn("nmslib", "cosinesimil"), knn("nmslib", "cosinesimil"), "loss field:f"},
 		{"2.19>8.19", graphs, knn("nmslib", "l1"), `"type": "dense_vector", "dims": 8, "index": false`, "loss field:f, same setting:index.knn"},
@@ -166,6 +177,19 @@ func TestAVectorWrittenForTheTargetKeepsItsDefaults(t *testing.T) {
 	root := parse(t, `{"properties": {"f": {"type": "dense_vector", "dims": 8}}}`)
 	if result := between("7.17>8.19").Definition(Definition{Mappings: root}, root); result.Mappings.String() != root.String() {
 		t.Errorf("got %s", result.Mappings)
+	}
+}
+
+func TestAVectorWrittenByHandHasItsEnginesDefaults(t *testing.T) {
+	for versions, want := range map[string]string{
+		"8.19>2.19": knn("lucene", "cosinesimil"), "?>2.19": knn("lucene", "cosinesimil"), "7.17>2.19": `"type": "knn_vector", "dimension": 8`,
+		"8.15>8.19": `"type": "dense_vector", "dims": 8, "index": true`, "?>7.17": `"type": "dense_vector", "dims": 8`,
+	} {
+		root := parse(t, `{"properties": {"f": {"type": "dense_vector", "dims": 8}}}`)
+		between(versions).SpellVectors(root)
+		if got := between(versions).Definition(Definition{Mappings: root}, nil).Mappings.Get("properties", "f"); got.Canonical() != parse(t, "{"+want+"}").Canonical() {
+			t.Errorf("%s: got %s, want {%s}", versions, got, want)
+		}
 	}
 }
 

@@ -39,6 +39,19 @@ func number(value *jsontree.Node, fallback int) int {
 	return fallback
 }
 
+// SpellVectors says "index" on the vectors of a mapping that no server has spelled, where that is From's default.
+// Without From, it takes today's default for a target that has none of its own.
+func (b Between) SpellVectors(root *jsontree.Node) {
+	if indexed := b.From.Since(engine.Elasticsearch, 8, 11) || b.From.Name == "" && b.Lacks("types", denseVector); !indexed || b.Alike() {
+		return
+	}
+	eachLeaf(root, func(definition *jsontree.Node, _ bool) {
+		if definition.Get("type").Text() == denseVector && definition.Get("index") == nil {
+			definition.Set("index", jsontree.NewBool(true))
+		}
+	})
+}
+
 // readDense reads a field as a server spells it, which says "index" unless its default was false.
 func (t *translator) readDense(definition *jsontree.Node, inTemplate bool) vector {
 	options, index := definition.Get("index_options"), definition.Get("index").Text()
@@ -61,7 +74,7 @@ func (t *translator) readKNN(definition *jsontree.Node) vector {
 	v := vector{
 		dims: definition.Get("dimension"), element: strings.ToLower(cmp.Or(definition.Get("data_type").Text(), "float")),
 		// A file may hold a mapping without its settings.
-		searched: settings.Text("index.knn") == "true" || method != nil && t.From.Name == "",
+		searched: settings.Text("index.knn") == "true" || method != nil,
 		links:    number(graph.Get("m"), 16), breadth: number(graph.Get("ef_construction"), 100),
 		library: strings.ToLower(cmp.Or(method.Get("engine"), definition.Get("engine")).Text()), exact: method.Get("name").Text() == "flat",
 		compressed: graph.Get("encoder") != nil && graph.Get("encoder", "name").Text() != "flat" || definition.Get("mode").Text() == "on_disk" ||

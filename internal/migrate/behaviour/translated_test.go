@@ -37,10 +37,12 @@ func TestARollbackTranslatesOnlyWhatTheTargetGained(t *testing.T) {
 	const old = `"v": {"type": "dense_vector", "dims": 8, "index": true, "similarity": "dot_product"}, "h": {"type": "histogram"}`
 	intent := unedited(onOpenSearch(t, withFields(old)))
 	target := intent.Serving.clone()
-	target.Mappings.Get("properties").Set("new", parse(`{"type": "flat_object"}`))
+	target.Mappings.Get("properties").Set("new", parse(`{"type": "knn_vector", "dimension": 8}`))
 	target.Settings["index.search.concurrent_segment_search.mode"] = jsontree.NewString("all")
 	toClose, found := intent.Back(target)
-	if update := Update(define(withFields(old)), target, toClose); update.Mappings.String() != `{"properties":{"new":{"type":"flattened"}}}` || update.Settings != nil || found != nil {
+	want := parse(`{"properties": {"new": {"type": "dense_vector", "dims": 8, "index": true, "similarity": "l2_norm",
+		"index_options": {"type": "hnsw", "m": 16, "ef_construction": 100}}}}`)
+	if update := Update(define(withFields(old)), target, toClose); update.Mappings.Canonical() != want.Canonical() || update.Settings != nil || found != nil {
 		t.Errorf("the old index gets %s and %v, with %v", update.Mappings, update.Settings, found)
 	}
 	target.Settings["index.search.default_pipeline"] = jsontree.NewString("hide")

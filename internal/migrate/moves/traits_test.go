@@ -40,6 +40,10 @@ func (m move) findsNeighbours(s testserver.Server) bool {
 func (m move) traits() (settings string, traits []trait) {
 	from, to := m.from.Release(m.T), m.to.Release(m.T)
 	words := cycling(`"red shoes"`, `"red red boots of leather"`, `"blue shoes and blue laces"`)
+	span := trait{name: "span", definition: `{"type": "date_range", "format": "yyyy"}`, value: cycling(`{"gte": "2020", "lt": "2024"}`)}
+	if isElasticsearch(from, "8.16") != isElasticsearch(to, "8.16") {
+		span.stops = "translate:field:span"
+	}
 	traits = []trait{
 		{name: "title", definition: `{"type": "text", "index_prefixes": {}, "fields": {"raw": {"type": "keyword", "ignore_above": 20}}}`, value: words,
 			searches: []string{asking(`{"match": {"title": "red shoes"}}`), asking(`{"term": {"title.raw": "red shoes"}}`)}},
@@ -47,7 +51,7 @@ func (m move) traits() (settings string, traits []trait) {
 		{name: "n", definition: `{"type": "integer", "ignore_malformed": true}`, value: func(n int) string { return fmt.Sprint(n) },
 			searches: []string{`{"query": {"range": {"n": {"gte": 30}}}, "aggs": {"a": {"sum": {"field": "n"}}}}`}},
 		{name: "at", definition: `{"type": "geo_point"}`, value: cycling(`"1,1"`, `"50,50"`), searches: []string{asking(`{"geo_distance": {"distance": "500km", "at": "0,0"}}`)}},
-		{name: "span", definition: `{"type": "date_range", "format": "yyyy"}`, value: cycling(`{"gte": "2020", "lt": "2024"}`)},
+		span,
 		{name: "address", definition: `{"type": "ip"}`, value: cycling(`"10.0.0.1"`, `"::1"`)},
 		{name: "suggest", definition: `{"type": "completion"}`, value: words},
 		{name: "parts", definition: `{"type": "nested", "properties": {"n": {"type": "long"}}}`, value: cycling(`[{"n": 1}, {"n": 2}]`, `{"n": 3}`),
@@ -70,7 +74,7 @@ func (m move) traits() (settings string, traits []trait) {
 	if flat := m.flatType(m.from); flat != "" && m.flatType(m.to) != "" {
 		labels := trait{name: "labels", definition: `{"type": "` + flat + `"}`, value: cycling(`{"size": "s", "fit": {"cut": "slim"}}`, `{"size": "m"}`),
 			searches: []string{asking(`{"constant_score": {"filter": {"term": {"labels.fit.cut": "slim"}}}}`)}}
-		if flat == "flattened" && to.Engine == testserver.OpenSearch {
+		if flat != m.flatType(m.to) {
 			labels.stops = "translate:field:labels"
 		}
 		traits = append(traits, labels)

@@ -28,6 +28,7 @@ func (j *job) translate() {
 		j.translateSort(s)
 	}
 	for _, c := range slices.Backward(outline.Clauses) { // a filter before the knn that holds it
+		j.checkFlattenedKeys(c)
 		j.translateClause(c)
 	}
 	if j.Engines.Lacks("search_sections", "knn") {
@@ -52,12 +53,40 @@ func (j *job) checkSearchable(part *query.Part) {
 // checkFlatKeys refuses to read the values of one key of a flat_object, where OpenSearch gives those of all.
 func (j *job) checkFlatKeys(part *query.Part) {
 	for _, field := range part.Fields {
-		for path := field.Name; path != "" && j.Engines.Switches(); path = mapping.Parent(path) {
-			if mapping.Find(j.Mapping, path).Get("type").Text() == "flat_object" {
-				j.refuse(siteOf(part), "%s is a flat_object, which can be searched but not sorted on or aggregated; map %s as a field of its own", path, field.Name)
-			}
+		if holder := j.flatHolder(field.Name, "flat_object"); holder != "" {
+			j.refuse(siteOf(part), "%s is a flat_object, which can be searched but not sorted on or aggregated; map %s as a field of its own", holder, field.Name)
 		}
 	}
+}
+
+// checkFlattenedKeys refuses the queries that a flat_object takes on its keys, and a flattened field does not.
+func (j *job) checkFlattenedKeys(c *query.Clause) {
+	for _, field := range c.Fields {
+		hasBound := func(keys ...string) bool {
+			return slices.ContainsFunc(keys, func(key string) bool {
+				return field.Options.Get(key).Text() != "" && !field.Options.Get(key).Is(jsontree.Null)
+			})
+		}
+		what := "a " + c.Type + " query"
+		if c.Type == "range" && (!hasBound("gt", "gte", "from") || !hasBound("lt", "lte", "to")) {
+			what = "a range with one bound"
+		} else if !slices.Contains([]string{"wildcard", "regexp", "fuzzy"}, c.Type) {
+			continue
+		}
+		if holder := j.flatHolder(mapping.Parent(field.Name), "flattened"); holder != "" {
+			j.refuse(siteOf(&c.Part), "%s is flattened, whose keys do not take %s; map %s as a field of its own", holder, what, field.Name)
+		}
+	}
+}
+
+// flatHolder is the field of a type at or above path, if the move is between engines, and otherwise "".
+func (j *job) flatHolder(path, kind string) string {
+	for ; path != "" && j.Engines.Switches(); path = mapping.Parent(path) {
+		if mapping.Find(j.Mapping, path).Get("type").Text() == kind {
+			return path
+		}
+	}
+	return ""
 }
 
 // dropsOldSyntax reports whether the target has lost what Elasticsearch 7 deprecated.

@@ -22,6 +22,8 @@ func TestSearchesForAnotherEngine(t *testing.T) {
 		{toOpenSearch, `"query": {` + section + `}`, `"query": ` + onlyK},
 		{toElasticsearch, `"query": ` + clause, `"query": {` + section + `}`},
 		{toOpenSearch, `"query": {"term": {"labels.a": "x"}}`, `"query": {"term": {"labels.a": "x"}}`},
+		{toElasticsearch, `"query": {"range": {"tags.a": {"gt": 1, "lt": 3}}}`, `"query": {"range": {"tags.a": {"gt": 1, "lt": 3}}}`},
+		{toElasticsearch, `"query": {"wildcard": {"tags": "x*"}}`, `"query": {"wildcard": {"tags": "x*"}}`},
 		{upgrade, `"aggs": {"a": {"date_histogram": {"field": "t", "interval": "1M", "order": {"_time": "desc"}}}, "b": {"date_histogram": {"field": "t", "interval": "2d"}}}`,
 			`"aggs": {"a": {"date_histogram": {"field": "t", "calendar_interval": "1M", "order": {"_key": "desc"}}}, "b": {"date_histogram": {"field": "t", "fixed_interval": "2d"}}}`},
 		{upgrade, `"sort": {"parts.n": {"nested_path": "parts", "nested_filter": {"match_all": {}}}}`, `"sort": {"parts.n": {"nested": {"path": "parts", "filter": {"match_all": {}}}}}`},
@@ -33,6 +35,8 @@ func TestSearchesForAnotherEngine(t *testing.T) {
 		{toOpenSearch, `"query": {"term": {"day": "Monday"}}`, "no translation for day"},
 		{toOpenSearch, `"query": {"script_score": {"script": {"source": "cosineSimilarity(params.q, 'v')"}}}`, "uses cosineSimilarity"},
 		{toElasticsearch, `"query": {"knn": {"v": {"vector": [1], "max_distance": 2}}}`, "nothing like max_distance"},
+		{toElasticsearch, `"query": {"wildcard": {"tags.a": "x*"}}`, "do not take a wildcard query"},
+		{toElasticsearch, `"query": {"range": {"tags.a": {"from": "a", "to": null}}}`, "do not take a range with one bound"},
 		{toElasticsearch, `"query": {"hybrid": {"queries": []}}`, "has no hybrid query"},
 		{"opensearch:2.19 elasticsearch:8.6", `"query": ` + clause, "has no knn query"},
 		{upgrade, `"query": {"match": {"a": {"query": "x", "cutoff_frequency": 0.1}}}`, "no cutoff_frequency"},
@@ -45,7 +49,7 @@ func TestSearchesForAnotherEngine(t *testing.T) {
 		}
 		result, err := New(Migration{
 			Engines: engines, Unsearchable: []string{"day"}, Shards: 2, Aliases: []string{"shop"},
-			Mapping: parse(t, `{"properties": {"labels": {"type": "flat_object"}, "parts": {"type": "nested"}}}`),
+			Mapping: parse(t, `{"properties": {"labels": {"type": "flat_object"}, "tags": {"type": "flattened"}, "parts": {"type": "nested"}}}`),
 		}).Search(parse(t, "{"+c.search+"}"))
 		if refused := c.want[0] != '"'; refused && (err == nil || !strings.Contains(err.Error(), c.want)) ||
 			!refused && (err != nil || result.Body.Canonical() != parse(t, "{"+c.want+"}").Canonical()) {
