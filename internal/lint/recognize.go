@@ -149,6 +149,8 @@ func savedByName(doc *jsontree.Node) (found []*mapping.Template) {
 	for name, body := range doc.All() {
 		t := &mapping.Template{Name: name, Named: true, Body: body}
 		switch {
+		case body.Is(jsontree.Object) && body.Len() == 0: // elasticdump adds the alias that it was asked for
+			continue
 		case has(body, "index_patterns") && has(body, "order", "mappings", "settings"):
 			t.Kind = mapping.Legacy
 		case body.Get("processors").Is(jsontree.Array):
