@@ -1,6 +1,8 @@
 package commands
 
 import (
+	"cmp"
+
 	"github.com/spf13/cobra"
 
 	"esctl/internal/migrate"
@@ -29,7 +31,8 @@ It never unblocks the old indices after a completed cut-over.`,
 			if err != nil {
 				return err
 			}
-			return render.Print(a.stdout, options.format, result, view.Unblocked)
+			show := either(result.Trailing, view.StillTrailing, view.Unblocked)
+			return cmp.Or(render.Print(a.stdout, options.format, result, show), failedIf(result.Trailing))
 		},
 	}
 	options.addLeaseFlag(cmd)

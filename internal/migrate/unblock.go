@@ -17,6 +17,8 @@ type Unblocked struct {
 	Phase   journal.Phase `json:"phase"`
 	Indices []string      `json:"unblocked"`
 	Pool    bool          `json:"pool,omitzero"` // the old indices stay open for other tenants
+	// Trailing says that some tenants' aliases still lead to blocked indices. It takes the plan to move them.
+	Trailing bool `json:"trailing,omitzero"`
 }
 
 // Unblock undoes what a dead process left half done, and above all lifts its write block. It needs no
@@ -54,7 +56,7 @@ func involves(r journal.Record, name string) bool {
 func Recover(ctx context.Context, env Env, key journal.Key, token string) (Unblocked, error) {
 	j, err := journal.Open(ctx, env.From.Cluster, key)
 	record := j.Record()
-	result := Unblocked{Target: key.Target, Phase: record.Phase, Pool: record.Where != nil}
+	result := Unblocked{Target: key.Target, Phase: record.Phase, Pool: record.Where != nil, Trailing: record.Trailing()}
 	unfinished := record.Swap != nil || len(record.Undo) > 0
 	if err == nil && !unfinished && record.Remains != nil { // a pool's claim outlasts both, and holds up its other tenants
 		unfinished, err = swap.HasClaims(ctx, env.From.Cluster, j)
@@ -70,6 +72,7 @@ func Recover(ctx context.Context, env Env, key journal.Key, token string) (Unblo
 		env.Pace.Note("The next command on the plan tidies up what is left %v", away)
 		err = nil
 	}
+	result.Trailing = j.Record().Trailing()
 	if result.Phase = j.Record().Phase; result.Phase == record.Phase {
 		result.Indices = record.Blocked()
 	}

@@ -70,7 +70,7 @@ func TestAliasesThatTrailAKilledRollbackAreMovedByTheNextCommand(t *testing.T) {
 	o.holdAt(trigger{request: `to swap$`, acted: true}, "rollback", shortLease...).killWithItsGuard()
 
 	o = o.elsewhere()
-	o.esctl("migrate", "unblock", k.alias).expect(0, ``)
+	o.esctl("migrate", "unblock", k.alias).expect(1, `still lead to blocked indices.* migrate rollback`)
 	o.esctl("migrate", "status", o.plan, "--sample", "0").expect(1, `still lead to blocked indices.* migrate rollback`)
 	o.must("rollback")
 	k.audit(false)
