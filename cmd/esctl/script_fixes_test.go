@@ -1,15 +1,17 @@
 package main
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/rogpeppe/go-internal/testscript"
 	"github.com/tidwall/gjson"
 )
 
-// runfix RULE PLACEHOLDER=VALUE... runs, in a shell, the fix of a rule's first finding in the last output.
+// runfix RULE|PATH PLACEHOLDER=VALUE... runs, in a shell, the fix of a rule's first finding in the last output, or the command at a path.
 func runFix(ts *testscript.TestScript, _ bool, args []string) {
-	fix := gjson.Get(ts.ReadFile("stdout"), `findings.#(rule=="`+args[0]+`").fix`).Str
+	output := gjson.Parse(ts.ReadFile("stdout"))
+	fix := cmp.Or(output.Get(`findings.#(rule=="`+args[0]+`").fix`).Str, output.Get(args[0]).Str)
 	if fix == "" {
 		ts.Fatalf("no finding of %s has a fix", args[0])
 	}

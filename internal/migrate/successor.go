@@ -83,7 +83,9 @@ func (m *Migration) checkNoneLost(ctx context.Context) error {
 		return err
 	}
 	return fmt.Errorf("%s has been deleted since the cut-over while other targets serve, so esctl cannot go back; "+
-		"the old indices still hold its documents as they were then, for you to copy", words.FirstOf(s.deleted[0], len(s.deleted)))
+		"the old indices still hold its documents as they were then, for you to copy\n"+
+		"Once you need nothing more from %s, delete that yourself, and end the migration with esctl migrate cleanup",
+		words.FirstOf(s.deleted[0], len(s.deleted)), words.List(m.oldIndices(), 3))
 }
 
 // checkSucceeded refuses to give up the old indices unless their documents are served from elsewhere.

@@ -70,8 +70,12 @@ func (e *ends) missingAliases() plan.Derived {
 // stageAliases makes the new aliases ahead of the swap, if they are too many for it.
 func (f *forward) stageAliases(ctx context.Context) error {
 	m, missing := f.m, f.ends.missingAliases()
-	if m.Plan.Tenants == nil {
+	router, byTenant := f.ends.merge.Router.(*plan.TenantRouter)
+	if !byTenant {
 		return nil
+	}
+	if err := router.CheckAliasOwners(f.Source.Indices, router.Newcomers()...); err != nil {
+		return err
 	}
 	if m.record().Latches == 0 {
 		if err := m.Plan.CheckAliasesVacant(ctx, m.To.Cluster, f.Source.Names()); err != nil {

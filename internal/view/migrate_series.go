@@ -47,8 +47,6 @@ func SeriesProposal(page *render.Page, p *plan.SeriesProposal) {
 	page.Heading("What changes")
 	page.Bullets(
 		"Each old name becomes an alias of its "+string(p.Plan.MergeBy)+"'s index. It can be searched and written to as before, and hits name the new index.",
-		"An alias cannot be deleted as an index. Whatever deletes old indices by name must delete the new ones, such as "+p.Periods[0].Target+".",
-		"An id is unique in the whole "+string(p.Plan.MergeBy)+": a late write replaces a document with its id that another old name shows.",
 		"A search of the whole cluster, with * or no name, can miss a period for the seconds of its cut-over. One that asks for hidden indices sees the copies too.")
 	differences(page, p.Differences)
 	page.Heading("Next")

@@ -22,7 +22,9 @@ type Scene struct {
 type Finder func(context.Context, Scene) (behaviour.Differences, error)
 
 // consequences say what a plan asks for, and what is lost by it. They need no cluster, and a rollback does not ask them.
-var consequences = []func(p *Plan, sources map[string]stored.Index) behaviour.Differences{editEffects, editedFilters, movedSlots, ignoredWrites, liftedSubobjects, storedQueries}
+var consequences = []func(p *Plan, sources map[string]stored.Index) behaviour.Differences{
+	editEffects, editedFilters, movedSlots, ignoredWrites, liftedSubobjects, storedQueries, periodEffects, sharedAliases,
+}
 
 // Find gathers the differences that the finders and the plan's consequences know of.
 func (s Scene) Find(ctx context.Context, finders []Finder) (all behaviour.Differences, err error) {

@@ -112,3 +112,24 @@ func TestAPlanOfTenantsIsCheckedWhenRead(t *testing.T) {
 		}
 	}
 }
+
+func TestAFilterIsATenantsOnlyIfItSelectsExactlyThatTenant(t *testing.T) {
+	for text, want := range map[string]string{
+		`{"terms": {"t": ["a"]}}`: "a",
+		`{"bool": {"must": {"bool": {"filter": [{"term": {"t": {"value": "a"}}}]}}}}`: "a",
+		`{"terms": {"t": ["a", "b"]}}`:                                                 "",
+		`{"terms": {"t": {"index": "a"}}}`:                                             "",
+		`{"term": {"t": {"value": "a", "case_insensitive": true}}}`:                    "",
+		`{"bool": {"must_not": {"term": {"t": "a"}}}}`:                                 "",
+		`{"bool": {"filter": [{"term": {"t": "a"}}, {"term": {"u": "b"}}]}}`:           "",
+		`{"bool": {"filter": {"term": {"t": "a"}}, "must_not": {"term": {"u": "b"}}}}`: "",
+	} {
+		var filter jsontree.Node
+		if err := filter.UnmarshalJSON([]byte(text)); err != nil {
+			t.Fatal(err)
+		}
+		if id, selects := planOfTenants().Tenants.selectedBy(&filter); id != want || selects != (want != "") {
+			t.Errorf("%s selects %q, want %q", text, id, want)
+		}
+	}
+}

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"iter"
@@ -53,11 +54,16 @@ func (t *Tenancy) filter(id string) *jsontree.Node {
 
 // selectedBy finds the tenant in a filter that selects one, and does nothing else.
 func (t *Tenancy) selectedBy(filter *jsontree.Node) (id string, selects bool) {
-	if filter == nil || filter.Len() != 1 || filter.Get("term").Len() != 1 {
+	if filter.Len() != 1 || cmp.Or(filter.Get("term"), filter.Get("terms"), filter.Get("bool")).Len() != 1 {
 		return "", false
 	}
+	if clauses := cmp.Or(filter.Get("bool", "filter"), filter.Get("bool", "must")).List(); len(clauses) == 1 {
+		return t.selectedBy(clauses[0])
+	}
 	value := filter.Get("term", t.Field)
-	if value.Is(jsontree.Object) && value.Len() == 1 {
+	if values := filter.Get("terms", t.Field); values.Is(jsontree.Array) && values.Len() == 1 {
+		value = values.List()[0]
+	} else if value.Is(jsontree.Object) && value.Len() == 1 {
 		value = value.Get("value")
 	}
 	id, err := t.spell(value.Text())

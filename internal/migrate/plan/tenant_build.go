@@ -48,7 +48,7 @@ func (b *builder) layOut(context.Context) error {
 	b.learnSourceRouting()
 	p.Target.Mappings.Delete("_routing") // only some tenants have one
 	p.Target.Settings.Delete("index.routing_partition_size")
-	return nil
+	return p.Directory().CheckAliasOwners(b.sources)
 }
 
 // checkLayoutIsNew refuses a source that is part of the layout already.
