@@ -21,7 +21,7 @@ func periodEffects(p *Plan, sources map[string]stored.Index) behaviour.Differenc
 	found := behaviour.Differences{
 		asked("delete", "An old name such as %s can no longer be deleted as an index. Whatever deletes old indices by name must delete the new ones, such as %s."),
 		asked("index-requests", "Closing or blocking %s, or changing its settings, does that to all of %s."),
-		asked("patterns", "A pattern that excludes %s, or does not match it, still finds its documents if it matches %s."),
+		asked("patterns", "A pattern that matches %[2]s finds all its documents, even if it excludes an old name such as %[1]s."),
 		asked("ids", "A late write to %s replaces any document of %s with the same id."),
 	}
 	if blocked := slices.DeleteFunc(sortedNames(sources), func(name string) bool { return !sources[name].WriteBlocked() }); len(blocked) > 0 {
