@@ -26,7 +26,7 @@ func TestDocumentsAreCompressedBothWaysAndArriveWhole(t *testing.T) {
 	}
 	server.Must(t, "POST", "/"+index+"/_refresh", "")
 	hits, err := client.DocsBySeqNo(t.Context(), stored.Shard{Index: index}, stored.Span{To: docs}, docs, true)
-	if err != nil || len(hits.Docs) != docs || string(hits.Docs[docs-1].Source) != source {
+	if err != nil || len(hits.Docs) != docs || hits.Docs[docs-1].Source != source {
 		t.Fatalf("read %d documents back: %v", len(hits.Docs), err)
 	}
 	if plain := int64(docs * len(source)); link.Sent.Load() > plain/10 || link.Received.Load() > plain/10 {
