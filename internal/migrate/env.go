@@ -54,6 +54,7 @@ type Cluster interface {
 	SizedCheckpoints(ctx context.Context, shards []stored.Shard) (map[stored.Shard]stored.Checkpoint, error)
 	DiskUses(ctx context.Context) ([]cluster.DiskUse, error)
 	AwaitHealth(ctx context.Context, index, status string, wait time.Duration) (cluster.IndexHealth, error)
+	AwaitWrites(ctx context.Context) error
 	Flush(ctx context.Context, indices ...string) error
 }
 

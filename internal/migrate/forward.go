@@ -77,6 +77,10 @@ func (m *Migration) openForward(ctx context.Context, g *swap.Grant, e *ends) (*f
 }
 
 func (f *forward) reopenTarget(ctx context.Context, targets map[string]stored.Index, derived plan.Derived) error {
+	// One that found the target before the rollback must still meet its block, or the copy would overwrite it.
+	if err := f.m.To.Cluster.AwaitWrites(ctx); err != nil {
+		return fmt.Errorf("%s stays blocked, as a write for it may still be queued: %w", f.m.Plan.TargetLabel(), err)
+	}
 	if err := f.closeDerivedAliases(ctx, derived); err != nil {
 		return err
 	}

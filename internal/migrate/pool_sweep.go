@@ -37,6 +37,9 @@ func (s *Stragglers) Error() string {
 	if s.Unnamed > 0 {
 		message += fmt.Sprintf("\n  deletes of up to %s that it cannot name", words.Count(s.Unnamed, "document"))
 	}
+	if s.Cleaning {
+		message += "; if the clean-up was killed or lost an answer, they are probably its own"
+	}
 	return message + "\nStop any writer that names the pool, and settle these with esctl migrate sweep"
 }
 

@@ -136,7 +136,7 @@ func (r *rollback) open(ctx context.Context, g *swap.Grant) (err error) {
 		BeforeResolving: r.review, Objection: r.objection,
 	}, "", nil)
 	if err == nil {
-		r.back.ReadBack, r.back.KeepsHigherVersions = r.carrier.clear, r.fromPool()
+		r.back.ReadBack, r.back.IgnoresVersions = r.carrier.clear, r.fromPool()
 	}
 	return err
 }

@@ -41,10 +41,11 @@ func stragglers(page *render.Page, s *migrate.Stragglers, planPath string) {
 		page.Bullets(d.ID + ": " + d.Reason)
 	}
 	switch unnamed := words.Count(s.Unnamed, "document"); {
-	case len(s.Suspects) > 0:
-		page.Bullets("Up to " + unnamed + " that esctl cannot name may have been deleted from the pool, among " + words.List(s.Suspects, 5))
+	case s.Cleaning:
+		page.Bullets("The pool has lost up to " + unnamed + " that the clean-up has no record of removing. If it was killed or lost an answer, " +
+			"they are probably its own deletes. Otherwise a writer has sent deletes to the pool")
 	case s.Unnamed > 0:
-		page.Bullets("Something else has deleted up to " + unnamed + " from the pool during the clean-up. esctl cannot name them")
+		page.Bullets("Up to " + unnamed + " that esctl cannot name may have been deleted from the pool, among " + words.List(s.Suspects, 5))
 	}
 	if s.File != "" {
 		page.Text("All are listed in %s.", s.File)

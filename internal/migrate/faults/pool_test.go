@@ -36,6 +36,8 @@ type lodging struct {
 	stopping atomic.Bool
 	running  sync.WaitGroup
 	inFlight sync.RWMutex // read-locked by each write
+
+	rolledBack bool // which gives up the versions
 }
 
 type lodged struct{ n, version int64 }
@@ -172,12 +174,12 @@ func (l *lodging) search(index, query string) map[string]lodged {
 	return found
 }
 
-// audit stops the writers. Each alias must then show what they were told, by search and by id, at that version or a later one.
+// audit stops the writers. Each alias must then show what they were told, by search and by id.
 func (l *lodging) audit() {
 	l.t.Helper()
 	l.close()
 	for tenant, told := range l.told {
-		if served := l.search(l.alias(tenant), "*"); !maps.EqualFunc(served, told, func(got, want lodged) bool { return got.n == want.n && got.version >= want.version }) {
+		if served := l.search(l.alias(tenant), "*"); !maps.EqualFunc(served, told, l.agrees) {
 			l.t.Errorf("%s is served\n%v, but was told\n%v", tenant, served, told)
 		}
 		ids := `"` + strings.Join(slices.Collect(maps.Keys(told)), `","`) + `"`
@@ -185,6 +187,10 @@ func (l *lodging) audit() {
 			l.t.Errorf("reads by id find %d of the %d documents of %s", len(got), len(told), tenant)
 		}
 	}
+}
+
+func (l *lodging) agrees(served, told lodged) bool {
+	return served.n == told.n && (served.version >= told.version || l.rolledBack)
 }
 
 func (l *lodging) expectInPool(tenant string, docs int) {
@@ -219,6 +225,7 @@ func TestTwoTenantsLeaveALivePoolAtOnce(t *testing.T) {
 		}
 	}
 
+	l.rolledBack = true
 	back, cleanup := bolt.elsewhere().start("rollback"), acme.elsewhere().start("cleanup")
 	back.expect(0, `points at \S+ again`)
 	cleanup.expect(0, `removed \d+ old copies`)
@@ -303,6 +310,30 @@ func TestCleanupSparesAWriteThatOvertakesIt(t *testing.T) {
 	l.expectInPool("acme", 0)
 }
 
+func TestCleanupNamesADeleteThatOvertakesIt(t *testing.T) {
+	l, o := movedOut(t)
+	p := o.holdAt(trigger{request: `-pool\.esctl\.lease.*/_bulk$`, body: `"acme0"`}, "cleanup")
+	l.write("DELETE", l.pool, "acme", "acme0", 0)
+	p.release(pass)
+	p.expect(2, `"acme0": it was deleted from the pool`)
+	o.must("sweep", "--keep-pool", o.start("sweep", "-o", "json").expect(1, ``).json().Get("token").Str)
+	o.must("cleanup")
+	l.audit()
+}
+
+func TestADeleteIsReportedThoughTheCleanupIsKilled(t *testing.T) {
+	l, o := movedOut(t)
+	p := o.holdAt(trigger{request: `-pool\.esctl\.lease.*/_bulk$`, body: `"acme0"`}, "cleanup", shortLease...)
+	l.write("DELETE", l.pool, "acme", "acme0", 0)
+	p.kill()
+	report := o.start("sweep", "-o", "json").expect(1, `"suspects": \[.*"acme0"`).json()
+	l.server.Must(t, "DELETE", "/"+l.alias("acme")+"/_doc/acme0", "")
+	o.must("sweep", "--keep-target", report.Get("token").Str)
+	o.must("cleanup")
+	l.audit()
+	l.expectInPool("acme", 0)
+}
+
 func TestFreeingThePoolByHandDeletesNothingFromTheTarget(t *testing.T) {
 	l, o := movedOut(t)
 	for id := range l.told["acme"] {
@@ -338,6 +369,7 @@ func TestARollbackHarmsNoNeighbour(t *testing.T) {
 	l.server.Must(t, "DELETE", "/"+alias+"/_doc/misfit", "")
 	l.write("PUT", alias, "acme", "acme0", 4)
 	o.elsewhere().must("rollback")
+	l.rolledBack = true
 	l.audit()
 	l.expectInPool("dune", 1)
 	if interval := o.setting(l.pool, "refresh_interval"); interval != "" {
@@ -352,6 +384,7 @@ func TestSchedulesOfAPool(t *testing.T) {
 		t.Run(fmt.Sprint("seed-", seed), func(t *testing.T) {
 			t.Parallel()
 			l, random := stockPool(t, testserver.Shared(t)), rand.New(rand.NewPCG(seed, 5))
+			l.rolledBack = true
 			l.open(seed)
 			o := l.operator("acme")
 			o.weather = l.withoutQueues(stormy(seed))
@@ -365,8 +398,12 @@ func TestSchedulesOfAPool(t *testing.T) {
 				o.persist(nil, verb)
 				l.awaitWrites()
 			}
+			o.weather = l.withoutQueues(calm) // as each answer that is lost would have to be settled anew
 			o.persist([]trigger{{request: `-pool\.esctl\.lease.*/_bulk$`, acted: random.IntN(2) == 0}}, "cleanup", shortLease...).kill()
-			o.persist(nil, "cleanup")
+			if sweep := o.start("sweep", "-o", "json"); sweep.wait() != 0 {
+				o.must("sweep", "--keep-target", sweep.expect(1, `"unnamed_deletes"`).json().Get("token").Str)
+			}
+			o.must("cleanup")
 			l.audit()
 			l.expectInPool("acme", 0)
 		})

@@ -34,6 +34,29 @@ func TestACutoverAfterARollbackCarriesOnFromTheTarget(t *testing.T) {
 	}
 }
 
+func TestTheTargetStaysBlockedAfterARollbackWhileWritesAreQueued(t *testing.T) {
+	o := quiet(t, layout{sources: 1})
+	o.must("cutover")
+	o.must("rollback")
+
+	// The queue never empties, but the two writes that were in it have left by the fifth look.
+	p := o.holdAt(trigger{request: `^GET /_nodes/stats/thread_pool$`}, "run")
+	var looks atomic.Int64
+	p.proxy.setEditor(func(r request, answer string) string {
+		if strings.HasSuffix(r.path, "/_settings") && r.method == "PUT" && looks.Load() < 5 {
+			t.Error("the target was reopened with writes in the queue")
+		}
+		if r.path != "/_nodes/stats/thread_pool" {
+			return answer
+		}
+		return fmt.Sprintf(`{"nodes": {"n": {"thread_pool": {"write": {"queue": 2, "active": 1, "completed": %d}}}}}`, (looks.Add(1)-1)/2)
+	})
+	p.release(pass)
+	p.expect(0, ``)
+	o.must("cutover")
+	o.audit(newSide)
+}
+
 func TestANewAliasIsGoneAfterRollbackAndAbort(t *testing.T) {
 	t.Parallel()
 	s := stockShop(t, testserver.Shared(t), layout{sources: 2})

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"esctl/internal/cluster"
+	"esctl/internal/migrate/journal"
 	"esctl/internal/migrate/verify"
 	"esctl/internal/parallel"
 	"esctl/internal/scan"
@@ -16,6 +17,8 @@ const (
 	blockedStatus = 403
 	// blockPatience outlasts a neighbour's cut-over, and the recovery of one that was killed.
 	blockPatience = time.Minute
+	// interruptGrace is how long deletes that have been sent may still take to be answered and recorded.
+	interruptGrace = 5 * time.Second
 )
 
 // Cleared is what Clear did.
@@ -81,37 +84,42 @@ func (p *Pool) spare(ctx context.Context, docs []stored.Doc) (deletes []stored.W
 	return deletes, err
 }
 
-// remove takes the documents off the count first, so that a crash cannot make them look like someone else's deletes.
+// remove is not cut short by an interrupt, as a delete whose answer is lost must be reported as if it were a writer's.
 func (p *Pool) remove(ctx context.Context, index string, deletes []stored.Write) (removed int64, err error) {
-	recount := func(by int64) error {
-		p.turn.take()
-		defer p.turn.leave()
-		p.left.Docs += by
-		return p.save(ctx)
-	}
 	if err := p.Pace.Admit(ctx, len(deletes)); err != nil {
 		return 0, err
 	}
-	if err := recount(-int64(len(deletes))); err != nil {
-		return 0, err
-	}
-	outcomes, err := p.Writer.Bulk(ctx, index, deletes)
+	whole, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	defer cancel()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(interruptGrace, cancel) })()
+	outcomes, err := p.Writer.Bulk(whole, index, deletes)
 	repeated := p.Pace.Retried.Load()
 	for began := time.Now(); cluster.HasStatus(err, blockedStatus) && time.Since(began) < blockPatience; repeated = true {
 		if err = parallel.Sleep(ctx, 250*time.Millisecond); err == nil {
-			outcomes, err = p.Writer.Bulk(ctx, index, deletes)
+			outcomes, err = p.Writer.Bulk(whole, index, deletes)
 		}
 	}
 	if err != nil {
 		return 0, err
 	}
-	for _, outcome := range outcomes {
-		if !outcome.Outranked || repeated { // and so may have lost to its own first try
-			removed++
+	return p.countRemoved(whole, deletes, outcomes, repeated)
+}
+
+// countRemoved takes off the count only the deletes that are known to be esctl's. One that lost has lost to a writer,
+// unless it was repeated, and may have lost to its own first try.
+func (p *Pool) countRemoved(ctx context.Context, deletes []stored.Write, outcomes []stored.Outcome, repeated bool) (removed int64, err error) {
+	p.turn.take()
+	defer p.turn.leave()
+	for i, outcome := range outcomes {
+		id := deletes[i].Doc.ID
+		if !outcome.Outranked && outcome.Refusal == "" {
+			if removed++; p.stragglers[id] != nil {
+				p.stragglers[id].Pooled = false
+			}
+		} else if outcome.Outranked && !repeated {
+			p.note(journal.Straggler{ID: id, Pooled: true, Copied: !p.lost[id]})
 		}
 	}
-	if spared := int64(len(deletes)) - removed; spared > 0 {
-		err = recount(spared)
-	}
-	return removed, err
+	p.left.Docs -= removed
+	return removed, p.save(ctx)
 }

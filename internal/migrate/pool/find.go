@@ -61,7 +61,7 @@ func (p *Pool) findWrites(ctx context.Context) (found bool, err error) {
 		}
 		for _, doc := range late {
 			_, copied := untouched[doc.ID]
-			s := p.note(doc.ID, copied)
+			s := p.note(p.asCopied(doc.ID, copied))
 			s.Pooled, s.SeqNo = true, doc.SeqNo
 		}
 		p.positions[page.Shard], found = page.To, found || len(late) > 0
@@ -95,7 +95,7 @@ func (p *Pool) unseen(ctx context.Context) (ranges []scan.Range, err error) {
 	return ranges, p.Source.Refresh(ctx, slices.Compact(stale)...)
 }
 
-// count finds how many documents are missing. A clean-up takes its deletes off before it makes them, so there may also be too many.
+// count finds how many documents are missing.
 func (p *Pool) count(ctx context.Context) error {
 	if err := p.countReplaced(ctx); err != nil {
 		return err
@@ -117,12 +117,17 @@ func (p *Pool) count(ctx context.Context) error {
 	return err
 }
 
+// asCopied is what is known of a document that is not yet a straggler. An untouched copy in the target shows that the
+// pool had it, until a clean-up may have removed it.
+func (p *Pool) asCopied(id string, copied bool) journal.Straggler {
+	return journal.Straggler{ID: id, Pooled: (copied || p.lost[id]) && !p.cleaning(), Copied: copied}
+}
+
 // note opens a straggler, and takes the document that it replaces off the count if the pool is known to have had one.
-// An untouched copy in the target shows that it had.
-func (p *Pool) note(id string, copied bool) *straggler {
-	s := p.stragglers[id]
+func (p *Pool) note(known journal.Straggler) *straggler {
+	s := p.stragglers[known.ID]
 	if s == nil {
-		s = p.add(journal.Straggler{ID: id, Pooled: copied || p.lost[id], Copied: copied})
+		s = p.add(known)
 	}
 	if s.Pooled {
 		p.left.Docs--
@@ -163,7 +168,7 @@ func (p *Pool) verified() (ranges []scan.Range) {
 // findDeletes names the missing documents, as far as the journal or an untouched copy shows that the pool had them.
 // It names none if it finds too many: more have gone meanwhile, or some were given up long ago.
 func (p *Pool) findDeletes(ctx context.Context) (tooMany bool, err error) {
-	if p.missing > mostStragglers || p.cleaning() {
+	if p.missing > mostStragglers {
 		return false, nil
 	}
 	gone := map[string]bool{} // by whether the target has an untouched copy
@@ -177,13 +182,16 @@ func (p *Pool) findDeletes(ctx context.Context) (tooMany bool, err error) {
 		return nil
 	}
 	known := slices.AppendSeq(slices.Collect(maps.Keys(p.lost)), maps.Keys(p.stragglers))
+	if p.cleaning() { // which removes any but these
+		known = slices.DeleteFunc(known, func(id string) bool { return !p.isOpen(id) })
+	}
 	pooled, err := lookUp(ctx, p.Source, p.Source, known)
 	for i := 0; i < len(known) && err == nil; i++ {
 		if pooled[known[i]] == nil {
 			err = collect(known[i], false)
 		}
 	}
-	if err == nil {
+	if err == nil && !p.cleaning() {
 		err = p.eachUnpooled(ctx, p.verified(), func(doc stored.Doc) error { return collect(doc.ID, true) })
 	}
 	if errors.Is(err, errEnough) {
@@ -192,11 +200,13 @@ func (p *Pool) findDeletes(ctx context.Context) (tooMany bool, err error) {
 		return false, err
 	}
 	for _, id := range slices.Sorted(maps.Keys(gone)) {
-		p.note(id, gone[id])
+		p.note(p.asCopied(id, gone[id]))
 	}
 	p.missing -= int64(len(gone))
 	return false, nil
 }
+
+func (p *Pool) isOpen(id string) bool { return p.stragglers[id] != nil && p.stragglers[id].Open }
 
 // cleaning says that esctl has begun to delete the old copies, so the absence of one shows nothing.
 func (p *Pool) cleaning() bool { return p.Journal.Record().Phase == journal.CleaningUp }
@@ -217,6 +227,7 @@ func (p *Pool) eachUnpooled(ctx context.Context, ranges []scan.Range, visit func
 }
 
 // suspects are what the missing documents may be: those of the target that the pool lacks, and may have had.
+// During a clean-up they include all that it has removed, so none are given if they are too many to list.
 func (p *Pool) suspects(ctx context.Context) (ids []string, err error) {
 	since := verify.Positions{}
 	for _, whole := range p.verified() {
@@ -225,7 +236,7 @@ func (p *Pool) suspects(ctx context.Context) (ids []string, err error) {
 	later, err := p.Target.Since(ctx, since)
 	from := func(version int64) func(stored.Doc) error {
 		return func(doc stored.Doc) error {
-			if p.stragglers[doc.ID] == nil && doc.Version >= version {
+			if p.stragglers[doc.ID] == nil && doc.Version >= version || p.cleaning() && !p.isOpen(doc.ID) {
 				ids = append(ids, doc.Revision().Clone().ID)
 			}
 			if len(ids) >= mostStragglers {
@@ -242,7 +253,9 @@ func (p *Pool) suspects(ctx context.Context) (ids []string, err error) {
 	if err == nil {
 		err = p.eachUnpooled(ctx, p.verified(), from(0))
 	}
-	if errors.Is(err, errEnough) {
+	if errors.Is(err, errEnough) && p.cleaning() {
+		return nil, nil
+	} else if errors.Is(err, errEnough) {
 		err = nil
 	}
 	slices.Sort(ids)

@@ -17,9 +17,11 @@ type Report struct {
 	Waiting int `json:"waiting,omitzero"`
 	// Open are those that the user must decide on, in order of id.
 	Open []verify.Difference `json:"open,omitzero"`
-	// Unnamed is the most documents that were deleted from the pool, and cannot be named. They are among Suspects, unless a clean-up has begun.
+	// Unnamed is the most documents that were deleted from the pool, and cannot be named. They are among Suspects, if there are any.
 	Unnamed  int64    `json:"unnamed_deletes,omitzero"`
 	Suspects []string `json:"suspects,omitzero"`
+	// Cleaning says that those may be a clean-up's own deletes, whose answer was lost.
+	Cleaning bool `json:"cleaning,omitzero"`
 	// Token stands for exactly the open and unnamed ones.
 	Token string `json:"token,omitzero"`
 }
@@ -31,13 +33,11 @@ func (p *Pool) report(ctx context.Context, complete bool) (r Report, err error) 
 	open := p.open()
 	slices.SortFunc(open, func(a, b *straggler) int { return strings.Compare(a.ID, b.ID) })
 	if complete && p.missing > 0 {
-		if !p.cleaning() {
-			if r.Suspects, err = p.suspects(ctx); err != nil {
-				return r, err
-			}
+		if r.Suspects, err = p.suspects(ctx); err != nil {
+			return r, err
 		}
 		if p.cleaning() || len(r.Suspects) > 0 {
-			r.Unnamed = p.missing
+			r.Unnamed, r.Cleaning = p.missing, p.cleaning()
 		} else if len(open) == 0 { // the target has deleted them too
 			p.forgetMissing()
 		}

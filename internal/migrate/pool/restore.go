@@ -60,20 +60,13 @@ func (p *Pool) Restore(ctx context.Context, index string, writes []stored.Write,
 	if err != nil {
 		return nil, err
 	}
-	// A conditional write cannot choose its version. The id is now the tenant's, so a second write can raise that.
-	var raises []stored.Write
 	for i, outcome := range first {
-		w, wanted := conditional[i], writes[at[i]]
-		switch {
-		case outcome.Outranked && w.Action == stored.Create && own[w.Doc.ID] == nil:
+		if w := conditional[i]; outcome.Outranked && w.Action == stored.Create && own[w.Doc.ID] == nil {
 			outcome.Refusal = idTaken
-		case !outcome.Outranked && outcome.Refusal == "" && w.Action != stored.Delete && wanted.Doc.Version > w.Doc.Version+1:
-			raises = append(raises, stored.Write{Action: stored.Supersede, Doc: wanted.Doc, Body: wanted.Body})
 		}
 		outcomes[at[i]] = stored.Outcome{Created: outcome.Created, Refusal: outcome.Refusal}
 	}
-	_, err = p.Writer.Bulk(ctx, index, raises)
-	return outcomes, err
+	return outcomes, nil
 }
 
 // countReplaced takes what a rollback has replaced off the count. One that it meant to update, and that is gone, stays on as missing.

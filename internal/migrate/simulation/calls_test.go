@@ -170,9 +170,6 @@ func (p *link) Bulk(ctx context.Context, to stored.Handle, writes []stored.Write
 		}
 		for _, one := range writes {
 			outcomes = append(outcomes, found[0].apply(one))
-			if l, pooled := p.s.shop.market.(*lodging); pooled && found[0] == l.pool {
-				l.restored[one.Doc.ID] = time.Now()
-			}
 		}
 		return outcomes, nil
 	})

@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -57,8 +56,10 @@ type lodging struct {
 	queue     []queued
 	told      map[string]map[string]product // by tenant and id, the last write that was acknowledged
 	straggled map[string]map[string]bool
-	// restored is when a rollback last wrote an id to the pool. The limit that follows from its second write is left out.
-	restored map[string]time.Time
+	// left and returned are the tenants that have been cut over, and rolled back. That gives up their versions.
+	left, returned map[string]bool
+	// made are the documents that a straggler has created in the pool. Those that also went before a sweep saw them are traceless.
+	made, traceless map[string]map[string]bool
 }
 
 type queued struct {
@@ -69,10 +70,13 @@ type queued struct {
 
 func (l *lodging) open() {
 	var links []stored.AliasLink
-	l.told, l.straggled, l.restored = map[string]map[string]product{}, map[string]map[string]bool{}, map[string]time.Time{}
+	l.told, l.straggled = map[string]map[string]product{}, map[string]map[string]bool{}
+	l.left, l.returned = map[string]bool{}, map[string]bool{}
+	l.made, l.traceless = map[string]map[string]bool{}, map[string]map[string]bool{}
 	for _, tenant := range lodgers {
 		links = append(links, stored.AliasLink{Index: poolName, Name: aliasFor(tenant), Alias: stored.Alias{Filter: filterFor(tenant)}})
 		l.told[tenant], l.straggled[tenant] = map[string]product{}, map[string]bool{}
+		l.made[tenant], l.traceless[tenant] = map[string]bool{}, map[string]bool{}
 	}
 	l.pool, _ = l.s.world.create(poolName, stored.Settings{"index.number_of_shards": jsontree.NewInt(2)}, []byte(poolMapping), links)
 	for _, tenant := range lodgers {
@@ -88,8 +92,7 @@ func (l *lodging) maybeWrite() {
 	random := l.s.random
 	l.queue = slices.DeleteFunc(l.queue, func(w queued) bool {
 		due := !time.Now().Before(w.due)
-		// Only a pool is swept. No write is taken to wait in a queue until a target has been rolled back and reopened.
-		if due && (w.at == l.pool || w.at == l.home(w.tenant)) && l.s.world.indices[w.at.Name] == w.at && !w.at.WriteBlocked() {
+		if due && l.s.world.indices[w.at.Name] == w.at && !w.at.WriteBlocked() {
 			l.land(w)
 		}
 		return due
@@ -106,7 +109,7 @@ func (l *lodging) maybeWrite() {
 		case 1:
 			w.at = l.pool
 		default:
-			w.due = time.Now().Add(time.Duration(random.IntN(300)) * time.Millisecond)
+			w.due = time.Now().Add(time.Duration(random.IntN([]int{300, 5000}[random.IntN(2)])) * time.Millisecond)
 		}
 	}
 	l.queue = append(l.queue, w)
@@ -115,10 +118,7 @@ func (l *lodging) maybeWrite() {
 func (l *lodging) land(w queued) {
 	held, exists := w.at.shardOf(w.id).live[w.id]
 	remove := exists && l.s.random.IntN(4) == 0
-	takesAway, late := exists && (remove || tenantOf(held) != w.tenant), l.home(w.tenant) != w.at || strings.HasPrefix(w.id, "shared")
-	if w.at == l.pool && (late && time.Since(l.restored[w.id]) < 6*lease || takesAway && l.cleaning(tenantOf(held))) {
-		return
-	}
+	takesAway := exists && (remove || tenantOf(held) != w.tenant)
 	l.writes++
 	p := product{fmt.Sprintf(`{"n":%d,"tenant":%q}`, l.writes, w.tenant), w.at.version(w.id) + 1}
 	if takesAway {
@@ -139,20 +139,39 @@ func (l *lodging) tell(at *index, tenant, id string, p product) {
 	if l.told[tenant][id] = p; p.source == "" {
 		delete(l.told[tenant], id)
 	}
+	delete(l.traceless[tenant], id)
 	if at != l.home(tenant) {
+		if before, exists := at.shardOf(id).live[id]; !exists || tenantOf(before) != tenant {
+			l.made[tenant][id] = true
+		}
+		l.traceless[tenant][id] = p.source == "" && l.made[tenant][id] && !l.swept(tenant, id)
 		l.straggled[tenant][id] = true
 		l.s.happened[map[bool]string{true: "straggling delete", false: "straggler"}[p.source == ""]]++
 	}
 	l.s.log("%s writes %s to %s: %v", tenant, id, at.Name, p)
 }
 
-// cleaning reports whether a tenant's clean-up has begun, from when on a delete from the pool is only counted.
-func (l *lodging) cleaning(tenant string) bool {
-	for _, i := range l.s.world.resolve(stored.HelperPrefix + "target." + journal.Digest("new-"+tenant)) {
-		record := gjson.Parse(i.shardOf("record").live["record"].Source)
-		return record.Get("phase").Str == string(journal.CleaningUp) || record.Get("lease.command").Str == "cleanup"
+// swept reports whether a tenant's journal knows that a straggler has put a document in the pool.
+func (l *lodging) swept(tenant, id string) bool {
+	return slices.ContainsFunc(l.s.world.resolve(stored.HelperPrefix+"target."+journal.Digest("new-"+tenant)), func(i *index) bool {
+		return gjson.Get(i.shardOf("record").live["record"].Source, fmt.Sprintf(`remains.stragglers.#(id==%q).pooled`, id)).Bool()
+	})
+}
+
+// AwaitWrites waits for those that are queued now. Only a pool's tenants queue any for long.
+func (p *link) AwaitWrites(ctx context.Context) error {
+	l, pooled := p.s.shop.market.(*lodging)
+	if !pooled {
+		return nil
 	}
-	return l.home(tenant) != l.pool
+	awaited, err := read(ctx, p, func(*world) ([]queued, error) { return slices.Clone(l.queue), nil })
+	for err == nil && len(awaited) > 0 {
+		time.Sleep(50 * time.Millisecond)
+		awaited, err = read(ctx, p, func(*world) ([]queued, error) {
+			return slices.DeleteFunc(awaited, func(w queued) bool { return !slices.Contains(l.queue, w) }), nil
+		})
+	}
+	return err
 }
 
 func held(i *index, tenant string) map[string]product {
@@ -176,7 +195,7 @@ func (l *lodging) wrong(tenant string) (ids []string) {
 		}
 	}
 	for id, p := range told {
-		if served[id].source != p.source || served[id].version < p.version && !l.straggled[tenant][id] {
+		if served[id].source != p.source || served[id].version < p.version && !l.straggled[tenant][id] && !l.returned[tenant] {
 			ids = append(ids, id)
 		}
 	}
@@ -190,6 +209,11 @@ func (l *lodging) check() {
 		if len(homes) != 1 || homes[0].Aliases[aliasFor(tenant)].Filter.Canonical() != filterFor(tenant).Canonical() {
 			l.s.fail("the alias of %s leads to %d indices, or has lost its filter", tenant, len(homes))
 			return
+		}
+		l.left[tenant] = l.left[tenant] || homes[0] != l.pool
+		l.returned[tenant] = l.returned[tenant] || l.left[tenant] && homes[0] == l.pool
+		if homes[0] == l.pool {
+			clear(l.made[tenant])
 		}
 		for _, id := range l.wrong(tenant) {
 			if !l.straggled[tenant][id] {
@@ -270,7 +294,7 @@ func (l *lodging) finish(o operator, tenant string) {
 	s.happened["straggler carried"] += len(l.straggled[tenant]) - len(wrong)
 	for _, id := range wrong {
 		reported := slices.Contains(report.Suspects, id) || slices.ContainsFunc(report.Open, func(d verify.Difference) bool { return d.ID == id })
-		if !reported && (m.Begun() || held(l.pool, tenant)[id].source != l.told[tenant][id].source) {
+		if !reported && !l.traceless[tenant][id] && (m.Begun() || held(l.pool, tenant)[id].source != l.told[tenant][id].source) {
 			s.fail("the straggler %s is lost: %v, with the report %+v", id, l.told[tenant][id], report)
 		}
 		s.happened["straggler reported"]++
@@ -293,7 +317,11 @@ var (
 )
 
 func (l *lodging) explains(err error) bool {
-	_, unswept := errors.AsType[*migrate.Stragglers](err)
+	found, unswept := errors.AsType[*migrate.Stragglers](err)
+	unanswered := slices.ContainsFunc([]mishap{killedBefore, killedAfter, killedLate, asleep, repeated, late}, func(m mishap) bool { return l.s.happened[string(m)] > 0 })
+	if unswept && found.Cleaning && len(found.Open) == 0 && unanswered { // it has no record of some of its own deletes
+		return true
+	}
 	straggled := l.s.happened["straggler"]+l.s.happened["straggling delete"] > 0 || l.s.landedLate("bulk")
 	return poolWasInTheWay.MatchString(err.Error()) || straggled && (unswept || stragglerStops.MatchString(err.Error()))
 }

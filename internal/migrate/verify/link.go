@@ -21,8 +21,8 @@ type Link struct {
 	Source, Target *Side
 	Change         reshape.Change
 	Pace           *pace.Pace
-	// KeepsHigherVersions is for a target that others write to, whose tombstones must not be turned off to lower a version.
-	KeepsHigherVersions bool
+	// IgnoresVersions is for a target that others write to. That takes only conditional writes, which cannot choose a version.
+	IgnoresVersions bool
 
 	forward    *Link // that this one is the reverse of
 	idsPerPage int   // as many as the documents last looked up allow
@@ -147,7 +147,7 @@ func (l *Link) Judge(p Pair) (v Verdict) {
 			fault, v.Surplus = fmt.Sprintf("the routing is %q, not %q", held.Routing, v.Missing[at].Routing), append(v.Surplus, held)
 		case !l.Change.Same(v.Missing[at].Doc, held) && !l.sameButForRounding(v.Missing[at].Doc, held):
 			fault = "the content differs"
-		case v.Missing[at].Version > held.Version, v.Missing[at].Version < held.Version && !l.KeepsHigherVersions:
+		case v.Missing[at].Version != held.Version && !l.IgnoresVersions:
 			fault = fmt.Sprintf("the version is %d, not %d", held.Version, v.Missing[at].Version)
 		default:
 			v.Missing = slices.Delete(v.Missing, at, at+1)
