@@ -103,6 +103,8 @@ func (p *Plan) leavePool(link stored.AliasLink) (stored.AliasLink, error) {
 	asPlanned := link.Filter.Canonical() == s.Where.Canonical() && (link.Name != p.Alias || link.IndexRouting == s.Routing)
 	if p.isLeavers(link.Name) {
 		asPlanned = s.Leavers.leave(&link)
+	} else if s.Leavers != nil && link.Name == p.Alias { // a rollback gave it the filter, which would hide the tenants that join later
+		link.Filter, link.SearchRouting = nil, ""
 	} else if link.SearchRouting = ""; link.IndexRouting != "" {
 		link.IndexRouting = s.targetRouting()
 	}
