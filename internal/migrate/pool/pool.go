@@ -49,6 +49,8 @@ type Pool struct {
 	lost       map[string]bool
 	// missing counts the documents that have left the pool and are not known by id.
 	missing int64
+	// restoring says that this holder of the lease has sent a rollback's writes.
+	restoring bool
 }
 
 // turn is a lock that may be held across requests. A simulated clock stands still while anyone waits for a mutex.

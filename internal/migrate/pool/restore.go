@@ -40,7 +40,7 @@ func (p *Pool) Restore(ctx context.Context, index string, writes []stored.Write,
 	if err := p.Check(ctx); err != nil { // after the look, so what that has read is no straggler
 		return nil, err
 	}
-	p.left.Returning, p.left.Replacing, p.left.Unlisted = nil, nil, true
+	p.left.Returning, p.left.Replacing, p.left.Unlisted, p.restoring = nil, nil, true, true
 	for _, w := range conditional {
 		if w.Action != stored.Create {
 			p.left.Replacing = append(p.left.Replacing, journal.Replaced{ID: w.Doc.ID, SeqNo: w.Doc.SeqNo, Deletes: w.Action == stored.Delete})
@@ -86,6 +86,9 @@ func (p *Pool) countReplaced(ctx context.Context) error {
 		}
 		return gone
 	})
+	if p.Writer != nil && !p.restoring { // an earlier holder's writes can no longer land, so a later delete is a writer's
+		p.left.Replacing = nil
+	}
 	return nil
 }
 
