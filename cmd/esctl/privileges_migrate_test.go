@@ -176,6 +176,8 @@ func TestAPartialViewStopsEveryStep(t *testing.T) {
 	}
 	refuse := func(lines ...string) {
 		t.Helper()
+		// OpenSearch shows a restricted user the journal as of its last refresh, and so may be a phase behind.
+		s.admin.Must(t, "POST", "/"+s.name+"_v2*/_refresh?expand_wildcards=open,hidden", "")
 		before := s.written(t)
 		for kind, user := range users {
 			for _, line := range lines {
