@@ -40,7 +40,7 @@ func (o *operator) startPod(triggers ...trigger) *process {
 	cmd := exec.Command(command[0], command[1:]...)
 	cmd.Env = []string{"PLAN=" + plan, "TMPDIR=" + o.t.TempDir(), "PATH=" + filepath.Dir(esctl) + ":" + os.Getenv("PATH")}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} // the script signals its whole group
-	return startProcess(o.t, newProxy(o.server, o.history, calm, triggers).alsoFor(o.far), cmd)
+	return startProcess(o.t, newProxy(o.server, o.far, o.history, calm, triggers), cmd)
 }
 
 func TestTheExampleJobIsEvictedAndRetried(t *testing.T) {

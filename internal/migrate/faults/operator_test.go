@@ -92,7 +92,7 @@ func copied(t *testing.T) *operator {
 
 func (o *operator) launch(weather weather, triggers []trigger, args ...string) *process {
 	o.t.Helper()
-	proxy := newProxy(o.server, o.history, weather, slices.Clone(triggers)).alsoFor(o.far)
+	proxy := newProxy(o.server, o.far, o.history, weather, slices.Clone(triggers))
 	return startProcess(o.t, proxy, exec.Command(esctl, args...))
 }
 

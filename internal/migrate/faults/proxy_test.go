@@ -62,15 +62,11 @@ type proxy struct {
 	stalled  chan struct{}                         // closed when requests may flow again
 }
 
-func newProxy(server testserver.Server, history *history, weather weather, triggers []trigger) *proxy {
-	p := &proxy{server: server, history: history, weather: weather, triggers: triggers, held: make(chan *heldRequest, 1)}
+// newProxy stands before far too, if the target is on another server.
+func newProxy(server, far testserver.Server, history *history, weather weather, triggers []trigger) *proxy {
+	p := &proxy{server: server, far: far, history: history, weather: weather, triggers: triggers, held: make(chan *heldRequest, 1)}
 	p.listener = listenFor(server, func(w http.ResponseWriter, in *http.Request) { p.handle(w, in, false) })
-	return p
-}
-
-// alsoFor puts the proxy before the target's server too, if there is one.
-func (p *proxy) alsoFor(far testserver.Server) *proxy {
-	if p.far = far; far.URL != "" {
+	if far.URL != "" {
 		p.farListener = listenFor(far, func(w http.ResponseWriter, in *http.Request) { p.handle(w, in, true) })
 	}
 	return p
