@@ -72,6 +72,7 @@ type governor struct {
 
 	harmful      float64 // a level
 	harmfulUntil time.Duration
+	settledAt    time.Duration // when the requests that ran before the last lowering no longer show
 }
 
 func newGovernor(most int) *governor { return &governor{most: float64(most), level: unlimited} }
@@ -153,8 +154,8 @@ func (g *governor) hasRoomFor(level float64, window sample) bool {
 
 func (g *governor) lower(reason string) {
 	// One more request at a time is a large step. Trying it every few seconds would show in the slowest searches.
-	if whole := float64(int(g.level)); whole >= 2 {
+	if whole := math.Floor(g.level); whole >= 2 && g.clock-g.window.length >= g.settledAt {
 		g.harmful, g.harmfulUntil = whole, g.clock+setBackFor
 	}
-	g.level, g.reason = max(g.level/2, leastLevel), reason
+	g.level, g.reason, g.settledAt = max(g.level/2, leastLevel), reason, g.clock+shortestWindow
 }

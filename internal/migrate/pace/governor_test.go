@@ -145,7 +145,7 @@ func TestAMigrationKeepsToTheRoomThatSearchesLeave(t *testing.T) {
 		seeded(t, func(random *rand.Rand) {
 			m := &model{random: random, rate: 5 + random.Int64N(100), room: 1 + random.Int64N(4), harm: harm}
 			speed := m.migrate(t, 5*time.Minute)
-			if used := speed * 2 * workers / float64(m.room); m.hurtShare() > 0.07 || used < 0.6 {
+			if used := speed * 2 * workers / float64(m.room); m.hurtShare() > 0.05 || used < 0.8 {
 				t.Errorf("searches %s for %.3f of the time, and %.2f of the room for %d is used", reason, m.hurtShare(), used, m.room)
 			}
 			if notes := strings.Join(m.notes, "\n"); !strings.Contains(notes, reason) {
