@@ -77,8 +77,7 @@ func (s *Swap) Divert(ctx context.Context, change stored.AliasChange) (stored.Al
 			change.Add = append(change.Add, link)
 		}
 	}
-	s.sent = true // so writers wait until the readers are back
-	if err := s.grant.ChangeAliases(ctx, detour); err != nil {
+	if err := s.send(ctx, detour); err != nil {
 		return change, err
 	}
 	return change, s.grant.cluster.AwaitSearches(ctx, slices.Concat(slices.Collect(maps.Keys(s.Backups)), slices.Collect(maps.Values(s.Backups)))...)

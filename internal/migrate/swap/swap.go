@@ -188,14 +188,20 @@ func (s *Swap) Commit(ctx context.Context, change stored.AliasChange) error {
 	if s.Backup != "" {
 		change.Discard = append(change.Discard, s.markOf(s.Backup))
 	}
+	if err := s.send(ctx, change); err != nil {
+		return err
+	}
+	g.journal.Observe(stored.Aliases{landed.Index: {landed.Name: landed.Alias}})
+	s.reopenPool(ctx)
+	return nil
+}
+
+// send moves users' aliases. From then on, writers wait until it is known where those lead.
+func (s *Swap) send(ctx context.Context, change stored.AliasChange) error {
 	s.sent = true
-	err := g.ChangeAliases(ctx, change)
-	switch {
-	case cluster.IsNotFound(err) || cluster.IsAliasTaken(err):
-		return fmt.Errorf("the aliases changed after they were checked, as by a rollover: %w", err)
-	case err == nil:
-		g.journal.Observe(stored.Aliases{landed.Index: {landed.Name: landed.Alias}})
-		s.reopenPool(ctx)
+	err := s.grant.ChangeAliases(ctx, change)
+	if cluster.IsNotFound(err) || cluster.IsAliasTaken(err) {
+		return fmt.Errorf("the aliases changed after they were checked, as by a rollover or a request that arrived twice: %w", err)
 	}
 	return err
 }
