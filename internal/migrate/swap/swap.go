@@ -199,7 +199,7 @@ func (s *Swap) Commit(ctx context.Context, change stored.AliasChange) error {
 // send moves users' aliases. From then on, writers wait until it is known where those lead.
 func (s *Swap) send(ctx context.Context, change stored.AliasChange) error {
 	s.sent = true
-	err := s.grant.ChangeAliases(ctx, change)
+	err := s.to.ChangeAliases(ctx, change)
 	if cluster.IsNotFound(err) || cluster.IsAliasTaken(err) {
 		return fmt.Errorf("the aliases changed after they were checked, as by a rollover or a request that arrived twice: %w", err)
 	}
