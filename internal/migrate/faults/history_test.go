@@ -112,7 +112,7 @@ type excuse struct {
 
 var (
 	heldTwice    = regexp.MustCompile(`the sources hold (\d+) ids? twice`)
-	countsDiffer = regexp.MustCompile(`holds [\d,]+ documents but \S+ holds [\d,]+`)
+	countsDiffer = regexp.MustCompile(`holds [\d,]+ documents but \S+( \(\+\d+ more\))? holds [\d,]+`)
 )
 
 // explain finds the cause of a failure among the test's own doings. The process must have blamed
