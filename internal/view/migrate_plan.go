@@ -58,13 +58,18 @@ func Proposal(page *render.Page, p *plan.Proposal) {
 		page.Heading("After")
 		page.Code(outline(p.Sample.After))
 	}
+	readThenCopy(page, p.Differences.Err(behaviour.Planning) != nil, p.File)
+}
+
+// readThenCopy ends a proposal with the next step.
+func readThenCopy(page *render.Page, stopped bool, planPath string) {
 	page.Heading("Next")
-	if p.Differences.Err(behaviour.Planning) != nil {
-		page.Text("Mend or accept what stops the swap, as the copy will not start before. Then read %s, and copy:", p.File)
+	if stopped {
+		page.Text("Mend or accept what stops the swap, as the copy will not start before. Then read %s, and copy:", planPath)
 	} else {
-		page.Text("Read %s and edit it if you like, then copy:", p.File)
+		page.Text("Read %s and edit it if you like, then copy:", planPath)
 	}
-	page.Code(migrateCommand("run", p.File))
+	page.Code(migrateCommand("run", planPath))
 }
 
 // inPlace offers the requests that make a copy unnecessary.

@@ -49,13 +49,7 @@ func SeriesProposal(page *render.Page, p *plan.SeriesProposal) {
 		"Each old name becomes an alias of its "+string(p.Plan.MergeBy)+"'s index. It can be searched and written to as before, and hits name the new index.",
 		"A search of the whole cluster, with * or no name, can miss a period for the seconds of its cut-over. One that asks for hidden indices sees the copies too.")
 	differences(page, p.Differences)
-	page.Heading("Next")
-	if p.Differences.Err(behaviour.Planning) != nil {
-		page.Text("Fix or accept what stops the swap, as the copy will not start before. Then read %s, and copy:", p.File)
-	} else {
-		page.Text("Read %s and edit it if you like, then copy:", p.File)
-	}
-	page.Code(migrateCommand("run", p.File))
+	readThenCopy(page, p.Differences.Err(behaviour.Planning) != nil, p.File)
 }
 
 // periodTable has the verdict and a row for each period. done says what the command has made of those with a result.
