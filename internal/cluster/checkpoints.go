@@ -20,9 +20,6 @@ type shardCopyStats struct {
 		Max    int64 `json:"max_seq_no"`
 		Global int64 `json:"global_checkpoint"`
 	} `json:"seq_no"`
-	Leases struct {
-		Term int64 `json:"primary_term"`
-	} `json:"retention_leases"`
 	Commit struct {
 		UserData struct {
 			History string `json:"history_uuid"`
@@ -93,7 +90,7 @@ func (c *Client) addCheckpoints(ctx context.Context, escaped, metrics []string, 
 			for _, s := range copies {
 				if s.Routing.Primary && s.Routing.State != "INITIALIZING" && s.SeqNo != nil {
 					points[stored.Shard{Index: index, Number: number}] = stored.Checkpoint{
-						Written: s.SeqNo.Max + 1, Safe: max(s.SeqNo.Global+1, 0), Term: s.Leases.Term,
+						Written: s.SeqNo.Max + 1, Safe: max(s.SeqNo.Global+1, 0),
 						History: s.Commit.UserData.History, Docs: s.Docs.Count, Bytes: s.Store.Bytes, Reads: reads,
 					}
 				}
@@ -101,6 +98,30 @@ func (c *Client) addCheckpoints(ctx context.Context, escaped, metrics []string, 
 		}
 	}
 	return err
+}
+
+// PrimaryTerms returns, for each shard, a number that rises when its primary fails. It asks the master. The shards'
+// statistics have a term too, but that of their retention leases, which follows a failover only much later.
+func (c *Client) PrimaryTerms(ctx context.Context, indices ...string) (map[stored.Shard]int64, error) {
+	type state struct {
+		Metadata struct {
+			Indices map[string]struct {
+				Terms map[int]int64 `json:"primary_terms"`
+			} `json:"indices"`
+		} `json:"metadata"`
+	}
+	terms := map[stored.Shard]int64{}
+	return terms, inBatches(indices, func(escaped []string) error {
+		reply, err := call[state](ctx, c, esapi.ClusterStateRequest{
+			Index: escaped, Metric: []string{"metadata"}, FilterPath: []string{"metadata.indices.**.primary_terms"},
+		})
+		for index, metadata := range reply.Metadata.Indices {
+			for number, term := range metadata.Terms {
+				terms[stored.Shard{Index: index, Number: number}] = term
+			}
+		}
+		return err
+	})
 }
 
 type refreshed struct {

@@ -47,7 +47,10 @@ func (f *forward) surveyInStep(ctx context.Context, target verify.Extent) (surve
 	if err := own.reload(ctx); err != nil {
 		return survey, err
 	}
-	source := f.BeginSurvey()
+	source, err := f.BeginSurvey(ctx)
+	if err != nil {
+		return survey, err
+	}
 	err = meanwhile(ctx, f.keepUp, func(ctx context.Context) (err error) {
 		survey, err = own.Survey(ctx, source, target, f.Folder.Scratch())
 		return err

@@ -17,7 +17,6 @@ type Span struct{ From, To int64 }
 type Checkpoint struct {
 	Written int64  // every operation so far is below this
 	Safe    int64  // operations below this are on every copy, and no failover can undo them
-	Term    int64  // rises when the primary fails
 	History string // changes when the shard is restored or reset, and its numbers are reused
 	Docs    int64  // Lucene documents, so nested objects count
 	Bytes   int64

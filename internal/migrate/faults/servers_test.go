@@ -4,8 +4,10 @@ package faults
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
+	"esctl/internal/cluster"
 	"esctl/internal/dev/testserver"
 )
 
@@ -55,9 +57,31 @@ func TestShardsMoveAndANodeIsLost(t *testing.T) {
 	if shardsOn("node-3") == 0 {
 		t.Fatal("the node to be lost holds nothing")
 	}
+	failovers := server.Must(t, "GET", "/_cat/shards/"+strings.Join(o.indices, ",")+"?format=json", "").Get(`#(node=="node-3")#|#(prirep=="p")#|#`).Int()
+	before := sumOfTerms(t, server, o.indices)
 	cluster.Nodes[2].Kill()
 	server.Must(t, "GET", "/_cluster/health?wait_for_nodes=2&timeout=2m", "")
+	// A failover that showed late would stop a cut-over that it did not touch, and slip past one that it did.
+	if seen := sumOfTerms(t, server, o.indices) - before; seen < failovers {
+		t.Errorf("%d primaries were lost, but their terms rose by %d", failovers, seen)
+	}
 	o.awaitWrites()
 	o.finish()
 	follower.expect(0, `Another esctl has taken over`)
+}
+
+func sumOfTerms(t *testing.T, server testserver.Server, indices []string) (sum int64) {
+	t.Helper()
+	client, err := cluster.Connect(t.Context(), cluster.Config{URL: server.URL})
+	if err != nil {
+		t.Fatal(err)
+	}
+	terms, err := client.PrimaryTerms(t.Context(), indices...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, term := range terms {
+		sum += term
+	}
+	return sum
 }

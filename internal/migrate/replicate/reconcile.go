@@ -3,6 +3,7 @@ package replicate
 import (
 	"context"
 	"iter"
+	"slices"
 
 	"esctl/internal/migrate/journal"
 	"esctl/internal/migrate/verify"
@@ -12,21 +13,26 @@ import (
 
 // Survey compares the target with all of the source that the replicator has dealt with.
 func (r *Replicator) Survey(ctx context.Context, target verify.Extent) (verify.Survey, error) {
-	return r.survey(ctx, r.BeginSurvey(), target)
+	source, err := r.BeginSurvey(ctx)
+	if err != nil {
+		return verify.Survey{}, err
+	}
+	return r.Link.Survey(ctx, source, target, r.Folder.Scratch())
 }
 
 // BeginSurvey returns all of the source that the replicator has dealt with, for a survey that is about to read it.
-func (r *Replicator) BeginSurvey() (source verify.Extent) {
+func (r *Replicator) BeginSurvey(ctx context.Context) (source verify.Extent, err error) {
 	r.tracker.each(func(shard stored.Shard, t *track) {
-		t.surveyed, t.surveyedTerm = true, t.term
 		source.Ranges = append(source.Ranges, scan.Range{Shard: shard, Span: stored.Span{To: t.done}})
 	})
-	return source
+	return source, r.readTerms(ctx, &r.surveyedTerms)
 }
 
-func (r *Replicator) survey(ctx context.Context, source, target verify.Extent) (verify.Survey, error) {
-	r.tracker.each(func(_ stored.Shard, t *track) { t.surveyed, t.surveyedTerm = true, t.term })
-	return r.Link.Survey(ctx, source, target, r.Folder.Scratch())
+func (r *Replicator) readTerms(ctx context.Context, terms *map[stored.Shard]int64) (err error) {
+	var indices []string
+	r.tracker.each(func(shard stored.Shard, _ *track) { indices = append(indices, shard.Index) })
+	*terms, err = r.Source.PrimaryTerms(ctx, slices.Compact(indices)...)
+	return err
 }
 
 // Rebuild is the first half of reconciling: it surveys both sides, and fills a stale replicator's empty
@@ -45,7 +51,10 @@ func (r *Replicator) Rebuild(ctx context.Context, positions journal.Sources, tar
 			source.Ranges[i].To = min(whole.To, positions.At(whole.Shard).Copied)
 		}
 	}
-	return r.survey(ctx, source, target)
+	if err := r.readTerms(ctx, &r.surveyedTerms); err != nil {
+		return verify.Survey{}, err
+	}
+	return r.Link.Survey(ctx, source, target, r.Folder.Scratch())
 }
 
 // Mend makes the target hold what the source holds for ids, a batch and a round at a time, and returns

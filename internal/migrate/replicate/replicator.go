@@ -70,6 +70,9 @@ type Replicator struct {
 	rejections map[string][]rejection // by id
 	written    atomic.Int64           // documents, by this process
 	inherited  int64                  // by others, as of the last copy
+
+	// The source's primary terms before the last survey, and under the block.
+	surveyedTerms, frozenTerms map[stored.Shard]int64
 }
 
 // Close closes the ledgers.
@@ -88,10 +91,10 @@ func (r *Replicator) InDoubt(id string) bool { return r.doubts.has(id) }
 // A failover can undo writes that the survey read.
 func (r *Replicator) CheckSurveyed() error {
 	for _, shard := range r.tracker.shards {
-		switch track := r.tracker.tracks[shard]; {
-		case !track.surveyed:
+		switch term, surveyed := r.surveyedTerms[shard]; {
+		case !surveyed:
 			return fmt.Errorf("%s joined the source after it was verified; run this command again", shard.Index)
-		case track.surveyedTerm != track.term:
+		case term != r.frozenTerms[shard]:
 			return fmt.Errorf("the primary of %s failed after it was verified; run this command again", shard)
 		}
 	}
@@ -112,6 +115,9 @@ func (r *Replicator) begin(ctx context.Context, frozen bool) (operations int64, 
 	var group errgroup.Group
 	group.Go(func() error { return r.Source.Refresh(ctx, stale...) })
 	group.Go(func() error { return r.Reload(ctx) })
+	if frozen {
+		group.Go(func() error { return r.readTerms(ctx, &r.frozenTerms) })
+	}
 	if err := group.Wait(); err != nil {
 		return 0, err
 	}

@@ -40,16 +40,12 @@ type track struct {
 	ledger   *ledger.Ledger
 	recorded int64 // the end of the ledger
 	history  string
-	term     int64
 	done     int64           // every live document below this has been dealt with
 	finished map[int64]int64 // pages dealt with ahead of done, from start to end
 	audited  int64           // every delete below this has been found; -1 if unknown
 	goal     int64           // where this round ends
 	written  int64           // the end of the shard's history when this round began
 	gone     []ledger.Entry  // found by the audit, and not dropped yet
-
-	surveyed     bool
-	surveyedTerm int64
 }
 
 // add starts tracking a shard, one of total, from a saved position.
@@ -90,7 +86,7 @@ func (t *tracker) aim(points map[stored.Shard]stored.Checkpoint, frozen bool) (s
 		if track.history != "" && track.history != point.History || point.Written < track.done {
 			return nil, 0, fmt.Errorf("%s was restored or has lost writes since it was read; abort the migration and run it again", shard)
 		}
-		track.history, track.term = point.History, point.Term
+		track.history = point.History
 		track.written, track.goal = point.Written, max(track.done, point.Safe)
 		if frozen {
 			track.goal = point.Written

@@ -24,9 +24,24 @@ func (p *link) Checkpoints(ctx context.Context, shards []stored.Shard) (map[stor
 				return nil, missing(at.Index)
 			}
 			next := i.shards[at.Number].next
-			points[at] = stored.Checkpoint{Written: next, Safe: next, Term: 1, History: i.UUID()}
+			points[at] = stored.Checkpoint{Written: next, Safe: next, History: i.UUID()}
 		}
 		return points, nil
+	})
+}
+
+func (p *link) PrimaryTerms(ctx context.Context, indices ...string) (map[stored.Shard]int64, error) {
+	return read(ctx, p, func(w *world) (map[stored.Shard]int64, error) {
+		terms := map[stored.Shard]int64{}
+		for _, name := range indices {
+			if w.indices[name] == nil {
+				return nil, missing(name)
+			}
+			for number := range w.indices[name].shards {
+				terms[stored.Shard{Index: name, Number: number}] = 1
+			}
+		}
+		return terms, nil
 	})
 }
 

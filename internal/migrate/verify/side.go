@@ -18,6 +18,7 @@ import (
 type Cluster interface {
 	scan.History
 	Checkpoints(ctx context.Context, shards []stored.Shard) (map[stored.Shard]stored.Checkpoint, error)
+	PrimaryTerms(ctx context.Context, indices ...string) (map[stored.Shard]int64, error)
 	Refresh(ctx context.Context, indices ...string) error
 	DocsByID(ctx context.Context, indices, ids []string, window int) ([]stored.Doc, error)
 	SeqNoHistogram(ctx context.Context, shard stored.Shard, spans []stored.Span, interval int64) (map[int64]int64, error)
