@@ -55,7 +55,7 @@ version is translated.`,
 		}
 		return o.from.CheckSupported()
 	})
-	cmd.Flags().StringArrayVar(&o.accept, "accept", nil, "make the index despite the difference of this `name` in its translation")
+	cmd.Flags().StringArrayVar(&o.accept, "accept", nil, "create the index although translating its mapping causes the difference with this `name`")
 	cmd.Flags().BoolVar(&o.job.Merge, "merge", false, "load into an index that has documents; a later version replaces an earlier one")
 	cmd.Flags().StringVar(&o.job.StatePath, "state", "", "the `file` that records how far the import has come (default FILE.import)")
 	addParsedFlag(cmd, &o.job.Workers, "workers", "`number` of requests to send at once", between(1, mostWorkers))

@@ -24,7 +24,7 @@ what this migration made, and refuses once an alias points to the target.`,
 	addYesFlag(cmd, &yes)
 	options.addLeaseFlag(cmd)
 	var lost string
-	cmd.Flags().StringVar(&lost, "lost-cluster", "", "the target's cluster, of this `uuid`, is gone for good: let the source serve again without asking it")
+	cmd.Flags().StringVar(&lost, "lost-cluster", "", "let the source serve again although the target's cluster, which has this `uuid`, is gone for good")
 	options.series = func(s openedSeries, ctx context.Context) error { return s.abort(ctx, yes) }
 	migrationCommand(a, cmd, &options, func(ctx context.Context, m openedMigration) error {
 		return runMigrateAbort(ctx, a, m, yes, options.format)

@@ -45,7 +45,7 @@ func checkMergeFlags(cmd *cobra.Command, options migratePlanOptions) (err error)
 	}
 	cmd.Flags().Visit(func(flag *pflag.Flag) {
 		if !slices.Contains(ofMerging, flag.Name) && cmd.Root().PersistentFlags().Lookup(flag.Name) == nil {
-			err = fmt.Errorf("--merge-by takes no --%s: it names the new indices itself, and keeps them like those that a pattern reads beside them", flag.Name)
+			err = fmt.Errorf("--merge-by takes no --%s: it names the new indices itself, and keeps their shape, because a pattern searches them together with the indices that are not merged", flag.Name)
 		}
 	})
 	return err

@@ -33,8 +33,8 @@ deleted from the pool, and then exits 1. Make the two sides agree, or pass the p
   esctl migrate sweep plan.yaml --keep-pool 2-5f1c09ab77e2`,
 		PreRunE: exclusive("keep-target", "keep-pool"),
 	}
-	cmd.Flags().StringVar(&choice.KeepTarget, "keep-target", "", "give up the pool's writes to the documents that this `token` stands for")
-	cmd.Flags().StringVar(&choice.KeepPool, "keep-pool", "", "make the target match the pool for the documents that this `token` stands for")
+	cmd.Flags().StringVar(&choice.KeepTarget, "keep-target", "", "keep the target's version of the listed documents, and give up the pool's writes; sweep prints the `token`")
+	cmd.Flags().StringVar(&choice.KeepPool, "keep-pool", "", "overwrite the listed documents in the target with the pool's version; sweep prints the `token`")
 	options.addLoadFlags(cmd)
 	options.addLeaseFlag(cmd)
 	options.series = func(s openedSeries, ctx context.Context) error {

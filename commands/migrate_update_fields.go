@@ -13,7 +13,7 @@ func newMigrateUpdateFields(a *app) *cobra.Command {
 	var options migrationOptions
 	return migrationCommand(a, &cobra.Command{
 		Use:   "update-fields PLAN",
-		Short: "Record in a plan the attributes that the source has now",
+		Short: "Add the source's new attributes to a plan",
 		Long: `Record in PLAN the attributes and slots that the source has gained since planning, so that rewrite
 and transform know them. It can be run at any time before the cut-over, and changes nothing on the cluster.
 It rewrites the file, which removes any comments that you added.`,

@@ -59,23 +59,23 @@ It exits 1 if the plan does not fit.`,
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&o.by, "by", "", "measure TARGET by this tenant `field`")
-	flags.StringVar(&o.previous, "previous", "", "the plan `file` that is in force")
-	flags.StringVar(&o.out, "out", "", "save the plan to this `file`, or print only it with -")
+	flags.StringVar(&o.previous, "previous", "", "the plan `file` in use now; the new plan moves as few of its tenants as it can")
+	flags.StringVar(&o.out, "out", "", "save the plan to this `file`; - prints only the plan")
 	flags.StringVar(&o.name, "name", "", "`prefix` of the new indices and aliases (default TARGET, or tenants)")
 	flags.StringVar(&o.policy.Field, "field", "", "the `field` that aliases filter on (default --by, or tenant_id)")
 	addParsedFlag(cmd, &o.policy.OwnAbove, "own-above", "`size` from which a tenant gets its own index (default 10gb)", parseSize)
 	addParsedFlag(cmd, &o.policy.Pools, "pools", "`number` of pools (default from the data)", between(1, tenants.MaxPools))
 	addParsedFlag(cmd, &o.policy.PoolShardsPerNode, "pool-shards-per-node", "give each pool this `number` of primaries per node", between(0, sizing.MaxPrimaries))
 	addChoiceFlag(cmd, &o.policy.Assign, "assign", "", "`how` an id picks its pool", tenants.ByHash, tenants.ByModulo)
-	flags.BoolVar(&o.policy.AlwaysRoundUp, "always-round-up", false, "round an own index's shards up to a multiple of the nodes, however small")
+	flags.BoolVar(&o.policy.AlwaysRoundUp, "always-round-up", false, "round the shards of a tenant's own index up to a multiple of the nodes, however small the tenant")
 	flags.BoolVar(&o.policy.NoRouting, "no-routing", false, "spread every pooled tenant over its pool's shards")
 	addChoiceFlag(cmd, &o.aliases, "aliases", "", "`which` tenants get an alias", "auto", "all", "own")
-	flags.StringVar(&o.shrinkNode, "shrink-node", "", "the `node` on which the requests shrink an index")
+	flags.StringVar(&o.shrinkNode, "shrink-node", "", "the `node` that gathers an index's shards, if the printed requests shrink one")
 	o.addFlags(cmd)
 	flags.StringVar(&o.hints.IDColumn, "id-column", "", "`name` of the file's column or key with the tenant")
-	flags.StringVar(&o.hints.SizeColumn, "size-column", "", "`name` of the one with the size")
-	flags.StringVar(&o.hints.DocsColumn, "docs-column", "", "`name` of the one with the number of documents")
-	addParsedFlag(cmd, &o.hints.Unit, "unit", "`unit` of the file's sizes that name none (default bytes)", func(name string) (int64, error) {
+	flags.StringVar(&o.hints.SizeColumn, "size-column", "", "`name` of the column or key with the size")
+	flags.StringVar(&o.hints.DocsColumn, "docs-column", "", "`name` of the column or key with the number of documents")
+	addParsedFlag(cmd, &o.hints.Unit, "unit", "`unit` for sizes that the file gives without one (default bytes)", func(name string) (int64, error) {
 		if unit, known := sizing.ByteUnit(name); known {
 			return unit, nil
 		}

@@ -152,7 +152,7 @@ func (l *loader) read(file io.Reader, send func(batch) error) error {
 }
 
 func (l *loader) changedError() error {
-	return fmt.Errorf("it is not the file whose import %s records; to load it into %s all the same, pass --merge", l.job.StatePath, l.index.Name)
+	return fmt.Errorf("it is not the file whose import %s records; to load it into %s anyway, pass --merge", l.job.StatePath, l.index.Name)
 }
 
 // account moves the state past a batch, once all earlier ones are finished too.

@@ -28,8 +28,8 @@ func Abandon(ctx context.Context, env Env, p *plan.Plan, planPath, uuid string) 
 		return Abandonment{}, err
 	}
 	if env.answers(ctx, KeyOf(p)) {
-		return Abandonment{}, fmt.Errorf("the target's cluster, %s, answers, so both sides could take writes; use rollback, or abort without --lost-cluster\n"+
-			"To give it up all the same, keep writers away from it, and leave out --to-url, --to-context and their variables", p.Destination())
+		return Abandonment{}, fmt.Errorf("the target's cluster, %s, still answers, so giving it up would let both clusters take writes; use rollback, or abort without --lost-cluster\n"+
+			"To give it up anyway, keep writers away from it, and leave out --to-url, --to-context and their environment variables", p.Destination())
 	}
 	j, err := journal.Open(ctx, env.From.Cluster, KeyOf(p))
 	if err == nil && !j.Exists() {

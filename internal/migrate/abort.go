@@ -218,7 +218,7 @@ func (m *Migration) dropLeftAliases(ctx context.Context, g *swap.Grant) error {
 func (m *Migration) forget(ctx context.Context) error {
 	if m.Plan.Across() && !m.targetLost { // first, as only the journal has its name
 		if err := m.To.Cluster.DeleteIndex(ctx, m.journal.Annex()); err != nil {
-			return fmt.Errorf("all is done but deleting the journal; run this command again later: %w", err)
+			return fmt.Errorf("everything else is done, but the journal could not be deleted; run this command again later: %w", err)
 		}
 	}
 	if err := m.journal.Delete(ctx); err != nil {

@@ -59,7 +59,7 @@ func WithoutTarget(ctx context.Context, env Env, p *plan.Plan, cause error) erro
 		return fmt.Errorf("%w\nWrites to %s stay blocked until that cluster says whether the cut-over has happened. If it is gone for good, abort with --lost-cluster %s",
 			cause, p.Source, record.TargetCluster.UUID)
 	case len(record.Blocked()) > 0 && record.Swap.Next == journal.CutOver:
-		return fmt.Errorf("%w\nWrites to %s may be blocked. The source's cluster is enough to lift that: esctl migrate unblock %s", cause, blocked, record.Target)
+		return fmt.Errorf("%w\nWrites to %s may be blocked. Lifting the block needs only the source's cluster: esctl migrate unblock %s", cause, blocked, record.Target)
 	case len(record.Blocked()) > 0:
 		return fmt.Errorf("%w\nA rollback may have blocked writes to %s there. Once it answers, run esctl migrate unblock %s with both clusters", cause, blocked, record.Target)
 	case record.Phase == journal.CutOver:
@@ -87,7 +87,7 @@ func (m *Migration) checkNoneJoined(ctx context.Context) error {
 func keptElsewhere(records []journal.Record, name string) error {
 	for _, r := range records {
 		if r.Phase == journal.Incoming && involves(r, name) {
-			return fmt.Errorf("%s is being migrated here from the cluster %s, which has the journal; name that one with --url or --context, and this one with --to-url or --to-context",
+			return fmt.Errorf("%s is being migrated here from the cluster %s, which has the journal; name that cluster with --url or --context, and this one with --to-url or --to-context",
 				name, r.SourceCluster)
 		}
 	}

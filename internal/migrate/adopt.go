@@ -50,7 +50,7 @@ func (t *target) checkAdoptable(ctx context.Context, e *ends) (bytes int64, err 
 	}
 	for shard, point := range after {
 		if point.Written != before[shard].Written || point.Reads != before[shard].Reads {
-			return 0, fmt.Errorf("%s is being searched or written to, so it is serving someone and cannot be adopted", adoptee.Name)
+			return 0, fmt.Errorf("%s is being searched or written to, so it is in use and cannot be adopted", adoptee.Name)
 		}
 		bytes += point.Bytes
 	}

@@ -201,7 +201,7 @@ func (e *ends) agreedOn(gaps []behaviour.Gap, target string) (agreed []behaviour
 			continue
 		}
 		disputed = append(disputed, behaviour.Difference{Name: g.Name(), Fate: behaviour.Stops,
-			What: fmt.Sprintf("On %s, but not on every target, %s. The old indices serve all tenants, and would stay as they were.", target, g),
+			What: fmt.Sprintf("On %s, but not on every target, %s. All tenants share the old indices, so a rollback would not copy this change to them.", target, g),
 			Way:  "Make the targets agree."})
 	}
 	return agreed, disputed

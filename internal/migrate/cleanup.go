@@ -38,8 +38,8 @@ func (m *Migration) PreviewCleanup(ctx context.Context) (Removed, error) {
 		result.Cluster = m.From.Info.Identity()
 	}
 	if record.Across() && record.LastSwap.Hook == journal.HookDue {
-		return result, errors.New("the cut-over's --after-swap command has not succeeded, and a writer that has not been moved would make a new index here; " +
-			"repeat the cut-over or, if you have moved them yourself, run it with --after-swap true")
+		return result, errors.New("the cut-over's --after-swap command has not succeeded, so writers may still use this cluster, and would create a new index here once the old one is deleted; " +
+			"repeat the cut-over or, if you have moved the writers yourself, run it with --after-swap true")
 	}
 	if err := cmp.Or(m.checkSucceeded(ctx), m.checkNoneJoined(ctx)); err != nil {
 		return result, err

@@ -109,7 +109,7 @@ func (e *ends) readSources(ctx context.Context) error {
 	}
 	for _, target := range p.TargetNames() {
 		if _, joined := indices[target]; joined && !p.Across() {
-			return fmt.Errorf("%s is serving %s, so it is not written to; if it was added by hand, take it out", target, p.Source)
+			return fmt.Errorf("%s is serving %s, so esctl will not write to it; if it was added to the alias by hand, remove it from the alias", target, p.Source)
 		}
 	}
 	if len(indices) == 0 {

@@ -144,7 +144,7 @@ func (f *forward) reconcile(ctx context.Context, target verify.Extent) error {
 		record.Sources = nil // nothing says what the target has
 	}
 	if len(target.Ranges) > 0 {
-		f.Pace.Note("This machine has no cache of what %s holds, so both sides are read.", f.m.Plan.TargetLabel())
+		f.Pace.Note("This machine has no cache of what %s holds, so both sides are read in full.", f.m.Plan.TargetLabel())
 	}
 	if name := readAliasOn(record, f.ends.target()); name != "" {
 		f.Pace.Note("Until that is done, the readers of %s see no new writes.", name)
@@ -220,7 +220,7 @@ func (f *forward) explain(err error) error {
 	if !errors.Is(err, replicate.ErrTooManyRejections) {
 		return err
 	}
-	return errors.Join(fmt.Errorf("the target has refused more than %s, listed in %s; mend its mapping and run again, or abort and change the plan",
+	return errors.Join(fmt.Errorf("the target has refused more than %s, listed in %s; fix its mapping and run again, or abort and change the plan",
 		words.Count(replicate.MaxRejections, "document"), f.m.folder.Path(folder.RejectedFile)), f.publish(f.Progress()))
 }
 

@@ -90,8 +90,8 @@ func (s *swapping) finish(ctx context.Context, phase journal.Phase, err error) e
 	landed := s.swap != nil && s.swap.Landed()
 	if err != nil && !landed {
 		if s.hookBegan {
-			s.Pace.Note("The --before-block command was run, and --after-swap was not. Repeat this command, which runs it again, " +
-				"or see esctl migrate status and undo what it did, such as pausing a consumer.")
+			s.Pace.Note("The --before-block command was run, and --after-swap was not. Repeat this command, which runs --before-block again. " +
+				"Or check esctl migrate status, and undo by hand what --before-block did, such as pausing a consumer.")
 		}
 		return err
 	}

@@ -69,7 +69,7 @@ func (e *ends) standInOrigin(source behaviour.Source) behaviour.Origin {
 	origin := behaviour.Record(source)
 	e.m.journal.Note(func(r *journal.Record) { r.Origin = origin })
 	if edits := e.m.Plan.Intent(origin, source).Edits(); len(edits) > 0 {
-		e.Pace.Note("The plan differs from the source in %s. It is too old to say which of them was changed, so the target follows the plan.", words.List(edits, 10))
+		e.Pace.Note("The plan differs from the source in %s. An older esctl wrote the plan and did not record which of the two was changed, so the target follows the plan.", words.List(edits, 10))
 	}
 	return origin
 }

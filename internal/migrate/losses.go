@@ -45,7 +45,7 @@ func (m *Migration) checkLosses(losses journal.Losses, token string) error {
 	}
 	first := losses.FirstRejected[0]
 	return fmt.Errorf("the target refuses %s, listed in %s\nThe first is %q: %s\n"+
-		"Mend or delete them in the source, or cut over without exactly these with --accept-losses %s",
+		"Fix or delete them in the source. To cut over without these documents, pass --accept-losses %s",
 		words.Count(losses.Rejected, "document"), m.folder.Path(folder.RejectedFile), first.ID, first.Reason, losses.Token)
 }
 

@@ -29,7 +29,7 @@ func (t *target) permitMould(ctx context.Context, e *ends) error {
 	}
 	for _, name := range t.moulded(intent, e.around) {
 		if err := t.To.Permit(ctx, access.ForMould(name)); err != nil {
-			return fmt.Errorf("an index template matches %s, so it must be cloned from an empty index, unless you choose another name; %w", name, err)
+			return fmt.Errorf("an index template matches %s, so esctl must clone it from an empty index to keep the template out; choose another name, or grant the rights for that: %w", name, err)
 		}
 	}
 	return nil

@@ -43,7 +43,7 @@ func FindTarget(ctx context.Context, env Env, name string) (journal.Key, error) 
 	case len(records) > 1:
 		return journal.Key{}, fmt.Errorf("%s is being migrated to %s; name one of those, or its plan", name, words.List(targets, 5))
 	}
-	return journal.Key{}, cmp.Or(err, elsewhere, fmt.Errorf("%s is no plan file, and no migration that involves it is short of its cut-over; see esctl migrate list", name))
+	return journal.Key{}, cmp.Or(err, elsewhere, fmt.Errorf("%s is not a plan file, and no migration that involves it has a cut-over still to come; see esctl migrate list", name))
 }
 
 // SetPaused pauses or resumes a migration. It needs no lease. After pausing, it gives the
@@ -61,7 +61,7 @@ func SetPaused(ctx context.Context, env Env, target journal.Key, paused bool) (P
 		}
 		return Paused{}, fmt.Errorf("no migration to %s is under way; see esctl migrate list", target)
 	case paused && !phase.CanPause():
-		return Paused{}, fmt.Errorf("there is nothing to pause: the migration to %s is in the phase %s, and only run and cutover wait", target, phase)
+		return Paused{}, fmt.Errorf("there is nothing to pause: the migration to %s is in the phase %s, and only run and cutover can be paused", target, phase)
 	case paused:
 		wanted = &journal.Pause{By: processName(), Since: time.Now().UTC()}
 	}

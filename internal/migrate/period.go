@@ -101,7 +101,7 @@ func (c *cutover) periodBackups(ctx context.Context) (map[string]string, error) 
 	}
 	taken, err := c.From.Cluster.Aliases(ctx, slices.Collect(maps.Values(backups))...)
 	for name := range taken {
-		return nil, fmt.Errorf("%s is in the way of a backup, as it has that name or such an alias; rename or delete it", name)
+		return nil, fmt.Errorf("%s is in the way of a backup: the backup needs its name, or the name of one of its aliases; rename or delete it", name)
 	}
 	return backups, err
 }

@@ -28,7 +28,7 @@ func (m *Migration) permit(ctx context.Context, command access.Command) error {
 	}
 	err := check(ctx, command, names)
 	if err != nil && len(record.Blocked()) > 0 {
-		return fmt.Errorf("%w\nWrites may be blocked. Fewer rights are needed to lift the block: esctl migrate unblock %s", err, p.Target.Index)
+		return fmt.Errorf("%w\nWrites may be blocked. Lifting the block needs fewer rights, so try: esctl migrate unblock %s", err, p.Target.Index)
 	}
 	return err
 }

@@ -58,6 +58,6 @@ func (m *Migration) clearPool(ctx context.Context, g *swap.Grant, result *Remove
 			return err
 		}
 	}
-	return errors.New("the pool kept taking writes for the tenant during the clean-up; they are carried over by each sweep, " +
-		"but have the writers use the alias, then clean up again")
+	return errors.New("the pool kept taking writes for the tenant during the clean-up; each sweep carries them over, " +
+		"but the clean-up cannot finish; make the writers use the alias, then clean up again")
 }

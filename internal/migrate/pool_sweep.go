@@ -35,12 +35,12 @@ func (s *Stragglers) Error() string {
 		message += fmt.Sprintf("\n  %q: %s", d.ID, d.Reason)
 	}
 	if s.Unnamed > 0 {
-		message += fmt.Sprintf("\n  deletes of up to %s that it cannot name", words.Count(s.Unnamed, "document"))
+		message += fmt.Sprintf("\n  up to %s may have been deleted from the pool, and esctl cannot tell which", words.Count(s.Unnamed, "document"))
 	}
 	if s.Cleaning {
-		message += "; if the clean-up was killed or lost an answer, they are probably its own"
+		message += "; if the clean-up was killed or lost an answer, they are probably its own deletes"
 	}
-	return message + "\nStop any writer that names the pool, and settle these with esctl migrate sweep"
+	return message + "\nStop any writer that names the pool, and resolve these with esctl migrate sweep"
 }
 
 func (s *Stragglers) unlessSettled() error {
@@ -106,7 +106,7 @@ func (m *Migration) readPool(ctx context.Context, g *swap.Grant) (*pool.Pool, er
 	return m.openPool(ctx, g, e)
 }
 
-var errNothingToSweep = errors.New("there is nothing to sweep: that is for a tenant that has been cut over from its pool, until the clean-up has ended")
+var errNothingToSweep = errors.New("there is nothing to sweep: sweep applies only after a tenant's cut-over from its pool, and until the clean-up has ended")
 
 // Sweep gives the target the writes for its tenant that have reached the pool since the swap, and lists those that it cannot.
 func (m *Migration) Sweep(ctx context.Context, choice pool.Choice) (result *Stragglers, err error) {

@@ -257,7 +257,7 @@ func (r *rollback) checkRejections() error {
 	r.restored = len(lost)
 	if token := sumUp(lost).Token; len(lost) > 0 && token != r.options.RestoreLosses && r.back.Progress().Sources.Sum() != r.cutover.TargetWrites {
 		return r.refuse(lost, "the old indices still hold %s that the cut-over left behind, listed in %s",
-			"\nesctl cannot tell whether your writers have deleted them since. To serve exactly these again, pass --restore-losses "+token)
+			"\nA rollback brings them back, even if your writers have deleted them since. To accept that for these documents, pass --restore-losses "+token)
 	}
 	return r.folder.Delete(folder.UnplacedFile)
 }
@@ -283,7 +283,7 @@ func (r *rollback) remainder(ctx context.Context) (change stored.AliasChange, er
 			return change, err
 		}
 		if _, err := r.back.Round(ctx, true); err != nil {
-			return change, fmt.Errorf("a write of the rollback's own arrived late; run it again: %w", err)
+			return change, fmt.Errorf("one of the rollback's own writes arrived late; run it again: %w", err)
 		}
 	}
 	if err := cmp.Or(r.checkRejections(), r.back.CheckSurveyed(), checkBlocked(r.back.Source), r.checkPoolIsOpen()); err != nil {

@@ -203,7 +203,7 @@ func (r *run) follow(ctx context.Context, f *forward) error {
 	r.following = true
 	err := r.journal.UpdateLease(ctx, func(lease *journal.Lease) { lease.Following = true })
 	if err == nil {
-		r.Pace.Note("%s is in step, and is kept so. Cut over from another terminal, or stop with Ctrl-C.", r.Plan.TargetLabel())
+		r.Pace.Note("%s is in step, and new writes are being copied to it. Cut over from another terminal, or stop with Ctrl-C.", r.Plan.TargetLabel())
 	}
 	for err == nil {
 		if err = cmp.Or(parallel.Sleep(ctx, followInterval), r.Pace.AwaitResume(ctx)); err == nil {

@@ -82,7 +82,7 @@ func (r *run) standBy(ctx context.Context, id string) error {
 			err, noted = r.takeTurn(ctx, true), false
 			continue
 		case !noted:
-			r.Pace.Note("Standing by while %s works. This run follows again unless that ends the migration.", s.Holder)
+			r.Pace.Note("Standing by while %s works. This run will follow again afterwards, unless the migration has ended.", s.Holder)
 			noted = true
 		}
 		_ = parallel.Sleep(ctx, pollInterval) // the next turn sees that ctx has ended

@@ -64,7 +64,7 @@ func (m *Migration) checkNotStranded(ctx context.Context) error {
 	if err != nil || !s.stranded() {
 		return err
 	}
-	message := fmt.Sprintf("the target %s was deleted after the cut-over, and the writes since then with it; the old indices are as they were then\n"+
+	message := fmt.Sprintf("the target %s was deleted after the cut-over, so the writes made since are lost; the old indices are as they were at the cut-over\n"+
 		"To serve those again, run esctl migrate abort", m.Plan.TargetLabel())
 	if !s.vacant {
 		message += fmt.Sprintf(". First free the name %s, which a writer may have given to a new index", m.Plan.Alias)

@@ -69,7 +69,7 @@ func Recover(ctx context.Context, env Env, key journal.Key, token string) (Unblo
 	displaces := func(holder journal.Lease) bool { return holder.Token == token || folder.Abandoned(holder.Folder) }
 	err = swap.Hold(ctx, env.clusters(key), j, lease, displaces, nil)
 	if away, is := errors.AsType[swap.TargetError](err); is && len(j.Record().Blocked()) == 0 && !j.Record().InDoubt() {
-		env.Pace.Note("The next command on the plan tidies up what is left %v", away)
+		env.Pace.Note("The next command on this plan will finish cleaning up %v", away)
 		err = nil
 	}
 	result.Trailing = j.Record().Trailing()

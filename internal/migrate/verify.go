@@ -132,7 +132,7 @@ func (v verifier) compareDocs(ctx context.Context) (*Verification, error) {
 	defer m.folder.Close()
 	defer survey.Close()
 	if busy := slices.Concat(e.Source.Unsure, e.Target.Unsure); len(busy) > 0 {
-		m.Pace.Note("Writes to %s kept the shards' statistics from confirming the count exactly. A cut-over does that under its block.", words.List(busy, 3))
+		m.Pace.Note("%s is taking writes, so its count could not be confirmed exactly against the shards' statistics. The cut-over confirms it while writes are blocked.", words.List(busy, 3))
 	}
 
 	found := m.newDifferences()

@@ -116,8 +116,8 @@ func (e Edit) checkRenames() error {
 		}
 		for _, path := range []string{from, to} {
 			if at := slices.IndexFunc(used, func(other string) bool { return isWithin(path, other) || isWithin(other, path) }); at >= 0 {
-				return fmt.Errorf("cannot rename %s to %s: %s overlaps %s. Each old and new name must stand apart, "+
-					"since an old name stays reserved to refuse old-style writes; for anything else use --jq with --mapping", from, to, path, used[at])
+				return fmt.Errorf("cannot rename %s to %s: %s overlaps %s. No old or new name may overlap another, "+
+					"because an old name stays reserved to refuse old-style writes; for anything else use --jq with --mapping", from, to, path, used[at])
 			}
 			used = append(used, path)
 		}

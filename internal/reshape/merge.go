@@ -78,7 +78,7 @@ func (m *mapper) mergeObjects(path string, parts []part) *jsontree.Node {
 
 func (m *mapper) agreed(what string, parts []part) *jsontree.Node {
 	if other, differs := dissent(parts); differs {
-		m.refuse("%s is %.80s in %s but %.80s in %s; make them agree, or migrate these indices apart",
+		m.refuse("%s is %.80s in %s but %.80s in %s; make them agree, or migrate these indices separately",
 			what, parts[0].node.String(), parts[0].index, other.node.String(), other.index)
 	}
 	return parts[0].node

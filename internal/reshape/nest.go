@@ -132,7 +132,7 @@ func (n Nest) check() error {
 	}
 	for _, pattern := range n.From {
 		if mapping.Parent(pattern) != n.Home() {
-			return fmt.Errorf("%s cannot be gathered in %s, as they do not lie side by side", pattern, n.Field)
+			return fmt.Errorf("%s cannot be gathered in %s, because they are not in the same object", pattern, n.Field)
 		}
 	}
 	return nil

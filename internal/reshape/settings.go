@@ -121,7 +121,7 @@ func CheckAnalysis(sources map[string]stored.Index) error {
 			if seen, found := first[name]; !found {
 				first[name] = definition{index, components[name]}
 			} else if seen.text != components[name] {
-				return fmt.Errorf("%s and %s define %s differently; make them agree, or migrate these indices apart", seen.index, index, name)
+				return fmt.Errorf("%s and %s define %s differently; make them agree, or migrate these indices separately", seen.index, index, name)
 			}
 		}
 	}

@@ -157,7 +157,7 @@ func unfitForSlot(field mapping.Field) string {
 	case "nested":
 		return "it is nested itself"
 	case "alias", "join", "percolator", "constant_keyword", "passthrough", "semantic_text", "semantic":
-		return fmt.Sprintf("a field of type %s has no equal in a name/value entry", field.Type())
+		return fmt.Sprintf("a field of type %s cannot be stored in a name/value entry", field.Type())
 	}
 	if field.Definition.Get("script") != nil {
 		return "a script computes it"

@@ -140,7 +140,7 @@ var lost = map[string]string{
 func (t *translator) retype(definition *jsontree.Node, kind string, at place) (indexed bool) {
 	nearest := cmp.Or(plainer[kind], validate.Counterpart(kind))
 	if nearest == "" || t.Lacks("types", nearest) {
-		return t.unindex(definition, at, t.To.String()+" has nothing like the type "+kind)
+		return t.unindex(definition, at, t.To.String()+" has no equivalent of the type "+kind)
 	}
 	var dropped []string
 	definition.Set("type", text(nearest))
@@ -194,7 +194,7 @@ func (t *translator) dropped(parameter jsontree.Member, at place) {
 	change := t.note(Minor, at.fact+":"+key, "%s does not take %s: %.80s on %s, so it is left out.", t.To, key, parameter.Value, at.label)
 	switch {
 	case slices.Contains(idle, key), at.label == "_field_names", usual[key] != "" && usual[key] == value:
-		change.What += " It decides no answer."
+		change.What += " It does not affect search results."
 	case key == "boost":
 		change.Effect, change.Way = Loss, "Put the boost in the searches."
 	default:

@@ -47,7 +47,7 @@ func (t *translator) settings() {
 		switch {
 		case IsUnspoken(name, value), key == "knn": // the vectors' own changes say what becomes of them
 		case hasPrefix(key, tuning...):
-			t.note(Minor, "setting:"+name, "%s does not take %s: %s, so it is left out. It decides no answer.", t.To, name, value)
+			t.note(Minor, "setting:"+name, "%s does not take %s: %s, so it is left out. It does not affect search results.", t.To, name, value)
 		default:
 			t.note(Loss, "setting:"+name, "%s does not take %s: %s, so it is left out.", t.To, name, value).
 				Way = "Check that nothing relies on it."

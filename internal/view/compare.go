@@ -34,13 +34,13 @@ func Comparison(page *render.Page, r compare.Report) {
 		page.Verdict(render.Good, "%s gives the same answers for %s.", r.Target, words.Count(total, "search"))
 	}
 	if lost > 0 {
-		page.Text("If the new order of relevance will do, accept it with --min-overlap %d%%.", least)
+		page.Text("If the new ranking is good enough, accept it with --min-overlap %d%%.", least)
 	}
 	names := shortNames(r.Searches)
 	comparisonTable(page, r, names)
 	if slices.ContainsFunc(r.Searches, func(c compare.Comparison) bool { return c.Overlap != nil && c.Overlap.Tied > 0 }) {
 		page.Note("Hits that tie come in another order, so users will see others on some first pages. The overlap counts those as kept. " +
-			"To fix their order, end the sort with a unique field.")
+			"For a stable order, end the sort with a unique field.")
 	}
 	for i, c := range r.Searches {
 		comparisonDetails(page, c, names[i])

@@ -40,5 +40,5 @@ func Imported(page *render.Page, r load.Result) {
 	if len(r.Refused) > shown {
 		page.Note("-o json lists all %s.", words.Number(len(r.Refused)))
 	}
-	page.Note("After mending the index, run the same command again. After mending the file, add --merge.")
+	page.Note("If you fix the index, run the same command again. If you fix the file, add --merge to it.")
 }

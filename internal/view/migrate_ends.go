@@ -13,7 +13,7 @@ func AbortQuestion(doomed migrate.Removed) string {
 		return "Give up " + doomed.Abandoned + ", with any write that it has taken, and let " + doomed.Source + " serve? If that cluster is alive, both will take writes."
 	}
 	if doomed.Revived != nil {
-		return "The target is gone. Serve " + words.List(doomed.Revived, 3) + " again, as of the cut-over?"
+		return "The target is gone. Serve " + words.List(doomed.Revived, 3) + " again, without the writes made since the cut-over?"
 	}
 	names := deletedFrom(doomed, "target")
 	if doomed.Alias != "" {

@@ -16,11 +16,11 @@ func Paused(page *render.Page, p migrate.Paused) {
 	case p.Paused == nil && p.Running:
 		page.Verdict(render.Good, "Resumed: the migration to %s carries on.", p.Target)
 	case p.Paused == nil:
-		page.Verdict(render.Good, "Resumed, but no process is at work on the migration to %s. Start esctl migrate run.", p.Target)
+		page.Verdict(render.Good, "Resumed, but no esctl is working on the migration to %s. Start esctl migrate run.", p.Target)
 	case !p.Phase.CanPause() || p.Swapping && p.Running:
-		page.Verdict(render.Caution, "Too late: the cut-over to %s had begun its last steps, and those do not wait. If it fails, the migration stays paused.", p.Target)
+		page.Verdict(render.Caution, "Too late: the cut-over to %s had begun its last steps, which cannot be paused. If it fails, the migration stays paused.", p.Target)
 	case p.Running && !p.Waiting:
-		page.Verdict(render.Caution, "Paused, but the process at work has not stopped yet: %s. See esctl migrate list.", p.Holder)
+		page.Verdict(render.Caution, "Paused, but the running esctl has not stopped yet: %s. See esctl migrate list.", p.Holder)
 	default:
 		page.Verdict(render.Good, "Paused: nothing is copied to %s.", p.Target)
 	}

@@ -25,7 +25,7 @@ func Proposal(page *render.Page, p *plan.Proposal) {
 	}
 	tone, caveat := render.Good, ""
 	if stopped, stops := errors.AsType[behaviour.Stopped](p.Differences.Err(behaviour.BeforeBlock)); stops {
-		tone, caveat = render.Caution, fmt.Sprintf(" %s in behaviour must be mended or accepted.", words.Count(len(stopped), "difference"))
+		tone, caveat = render.Caution, fmt.Sprintf(" %s in behaviour must be fixed or accepted.", words.Count(len(stopped), "difference"))
 	}
 	page.Verdict(tone, "Planned: %s of %s in %s become %s, with %s and %s. Nothing has changed yet.%s",
 		words.Count(p.Docs, "document"), p.Plan.Source, words.Count(p.Before.Indices, "index"), becomes,
@@ -65,7 +65,7 @@ func Proposal(page *render.Page, p *plan.Proposal) {
 func readThenCopy(page *render.Page, stopped bool, planPath string) {
 	page.Heading("Next")
 	if stopped {
-		page.Text("Mend or accept what stops the swap, as the copy will not start before. Then read %s, and copy:", planPath)
+		page.Text("Fix or accept each difference that stops the swap: the copy will not start until you do. Then read %s, and copy:", planPath)
 	} else {
 		page.Text("Read %s and edit it if you like, then copy:", planPath)
 	}
@@ -84,7 +84,7 @@ func inPlace(page *render.Page, p *plan.Proposal) {
 	page.Heading("This change can be made in place, without a copy")
 	page.Code(p.InPlace.Console())
 	if stale := p.InPlace.Stale; len(stale) > 0 {
-		page.Label(render.Caution, "Note:", "Existing documents are not indexed again by that, so searches on %s miss or misjudge them until they are next written. "+
+		page.Label(render.Caution, "Note:", "That does not reindex existing documents, so searches on %s miss them or match them the old way until they are next written. "+
 			"To index them all, run the plan below instead, or follow the requests with this one, which gives each document a new version:", words.List(stale, 10))
 		page.Code("POST " + runbook.Path("/%s/_update_by_query?conflicts=proceed", p.Plan.Source))
 	}
@@ -93,7 +93,7 @@ func inPlace(page *render.Page, p *plan.Proposal) {
 // editChanges is a short form of what the plan's differences say in full.
 func editChanges(edit reshape.Edit) (changes []string) {
 	if edit.JQ != "" {
-		changes = append(changes, "Documents are as the jq program leaves them.")
+		changes = append(changes, "Documents have the shape that the jq program gives them.")
 	}
 	for _, from := range edit.OldNames() {
 		changes = append(changes, from+" is called "+edit.Rename[from]+".")
@@ -151,7 +151,7 @@ func FieldsUpdate(page *render.Page, u UpdatedFields) {
 		page.Text("The plan is up to date. No attribute is new or has a new slot.")
 		return
 	}
-	page.Text("The plan now records %s anew: %s. Rewrite the searches that use them again, and check their writers against migrate transform.",
+	page.Text("The plan now records %s, new or changed: %s. Rewrite the searches that use them again, and check their writers against migrate transform.",
 		words.Count(len(u.Attributes), "attribute"), words.List(u.Attributes, 10))
 }
 

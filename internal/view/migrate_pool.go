@@ -12,7 +12,7 @@ import (
 func Swept(planPath string) func(*render.Page, *migrate.Stragglers) {
 	return func(page *render.Page, s *migrate.Stragglers) {
 		if s.Settled() {
-			page.Verdict(render.Good, "The pool holds no write for the tenant that has not been dealt with.")
+			page.Verdict(render.Good, "No late write for the tenant is left in the pool.")
 		} else {
 			page.Verdict(render.Bad, "%s", unswept)
 		}

@@ -53,7 +53,7 @@ func losses(page *render.Page, l migrate.Losses, planPath string) {
 	if l.RejectedFile != "" {
 		page.Text("All are listed in %s.", l.RejectedFile)
 	}
-	page.Text("Mend or delete them in the source and run again, or give up exactly these:")
+	page.Text("Fix or delete them in the source and run again, or cut over without these documents:")
 	page.Code(migrateCommand("cutover", planPath, "--accept-losses", l.Token))
 }
 
@@ -125,7 +125,7 @@ func statusVerdict(s migrate.Status) (tone render.Tone, verdict, next string) {
 	case s.Trailing || s.LacksTarget():
 		return tenantsVerdict(s)
 	case s.ReadersStale && s.Running && s.Paused == nil:
-		return render.Bad, "The readers of " + s.ReadAlias + " see no new writes until both sides have been read, as the process at work has no cache. " +
+		return render.Bad, "The readers of " + s.ReadAlias + " see no new writes until both sides have been read in full, because the running esctl has no cache. " +
 			s.Target + " is " + words.Count(s.Lag, "write") + " behind.", ""
 	case s.ReadersStale:
 		next = "run --follow"
@@ -281,7 +281,7 @@ func Rollback(planPath string) func(*render.Page, migrate.Swap) {
 		}
 		leftCluster(page, s)
 		if s.Lost > 0 {
-			page.Text("The %s that the cut-over left behind are served again.", words.Count(s.Lost, "document"))
+			page.Text("The %s that the cut-over left behind are back, as they were still in the old indices.", words.Count(s.Lost, "document"))
 		}
 		if s.RemovedAlias != "" {
 			page.Text("The read alias %s is gone. Its readers must search %s.", s.RemovedAlias, s.Alias)

@@ -115,7 +115,7 @@ func (i *Intent) Left(g Gap, index, reason string) Differences {
 		return nil
 	}
 	d := g.stop("%s is %s on %s, and the cluster will not make it %s: %s", capital(g.subject()), g.have.shown(), index, g.want.shown(),
-		cmp.Or(reason, "it takes the request and changes nothing"))
+		cmp.Or(reason, "it accepts the request but changes nothing"))
 	d.Way = "Undo the change on the other side or, if a limit is in the way, raise that on " + index + "."
 	d.Late = g.kind != field // documents would be copied without it
 	return Differences{d}
@@ -147,7 +147,7 @@ func (i *Intent) Back(target Definition) (toClose []Gap, found Differences) {
 			toClose = append(toClose, g)
 		default:
 			found = append(found, Difference{Name: g.name, Fate: Stops, What: fmt.Sprintf("Since the cut-over, %s has become %s. The old shape has no place for that.",
-				g.subject(), g.want.shown()), Way: "Map what it stands for in the old indices."})
+				g.subject(), g.want.shown()), Way: "Add its equivalent in the old shape to the old indices' mapping."})
 		}
 	}
 	toClose, untranslatable := i.translateBack(toClose)

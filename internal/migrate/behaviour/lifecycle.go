@@ -123,7 +123,7 @@ func (s Surroundings) sharesPolicy(name string) bool {
 func (l *Lifecycle) leaveBehind() {
 	if l.Policy != "" {
 		l.note("policy", Stops, "Create the same policy there. Or name one of that cluster's, by setting "+l.Setting+" in the plan's settings.",
-			"The source has the policy %s. The new cluster has none by that name, has another, or does not show it. The target would have no policy, and be neither rolled over nor deleted.", l.Policy)
+			"The source has the policy %s. On the new cluster, the policy of that name is missing, different, or hidden from this user. The target would have no policy, and be neither rolled over nor deleted.", l.Policy)
 	}
 	l.Policy = ""
 	clear(l.With)
@@ -159,7 +159,7 @@ func policyText(policy string) string {
 func (l *Lifecycle) describe(source Source) {
 	for _, name := range slices.Sorted(maps.Keys(source.Indices)) {
 		if l.Old[name] != l.Policy {
-			l.note("policy", Stops, "Give the sources one policy, migrate them apart, or set "+l.Setting+" in the plan's settings.",
+			l.note("policy", Stops, "Give the sources one policy, migrate them separately, or set "+l.Setting+" in the plan's settings.",
 				"%s has %s, but %s has %s. The target would keep or delete the documents of both as the first does.",
 				capital(source.Leader.String()), policyText(l.Policy), name, policyText(l.Old[name]))
 			return
@@ -219,11 +219,11 @@ func (l *Lifecycle) followISM(i *Intent, around Surroundings, target string) {
 	}
 	if conditions["min_index_age"] || conditions["min_state_age"] || conditions["min_rollover_age"] && rolledOver {
 		l.note("age", Stops, "Give the target a policy with shorter ages, by setting "+l.Setting+" in the plan's settings.",
-			"The policy %s goes by an index's age, and ISM counts the target's anew. Documents would be kept longer than now, never shorter.", l.Policy)
+			"The policy %s depends on an index's age, and ISM counts the target's age from zero. Documents would be kept longer than now, never shorter.", l.Policy)
 	}
 	if (conditions["min_doc_count"] || conditions["min_size"]) && (len(i.Source.Indices) > 1 || len(i.newlyNested()) > 0) {
 		l.note("size", Stops, "Give the target a policy for its size, by setting "+l.Setting+" in the plan's settings.",
-			"The policy %s goes by an index's size, and the target is larger than a source. It may be deleted earlier.", l.Policy)
+			"The policy %s depends on an index's size, and the target is larger than a source. It may be deleted earlier.", l.Policy)
 	}
 }
 
@@ -263,7 +263,7 @@ func (l Lifecycle) Back(current string) Differences {
 	if current == l.Policy {
 		return nil
 	}
-	return Differences{{Name: "lifecycle:policy", Fate: Stops, Way: "Change the target's back, and give the old indices the new one after the rollback.",
+	return Differences{{Name: "lifecycle:policy", Fate: Stops, Way: "Change the target's policy back, and give the old indices the new policy after the rollback.",
 		What: fmt.Sprintf("The target now has %s, but the old indices would get back %s.", policyText(current), policyText(l.Policy))}}
 }
 

@@ -49,7 +49,7 @@ func (s Source) disputedSettings() (found Differences) {
 		decidesAnswers := slices.ContainsFunc(ofAnswers, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
 		decidesWrites := strings.HasSuffix(name, "_pipeline") || reshape.DecidesAdmission(name)
 		if decidesAnswers || decidesWrites && (!s.Leader.Writes || chosen.text != led.text) {
-			d.Fate, d.Way = Stops, "Make the sources agree, migrate them apart, or put another value in the plan's settings."
+			d.Fate, d.Way = Stops, "Make the sources agree, migrate them separately, or put another value in the plan's settings."
 		}
 		found = append(found, d)
 	}

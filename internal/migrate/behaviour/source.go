@@ -85,7 +85,7 @@ func (s *Source) limitDepth() {
 func (s Source) disputes() (found Differences) {
 	requires := func(index stored.Index) bool { return index.Mappings.Get("_routing", "required").Text() == "true" }
 	if requires(s.Indices[s.Leader.Index]) && s.Admitting.Get("_routing", "required").Text() != "true" {
-		found = append(found, Difference{Name: "mapping:_routing", Fate: Stops, Way: "Migrate these indices apart or, if every document has a routing, require it in the plan's mapping.",
+		found = append(found, Difference{Name: "mapping:_routing", Fate: Stops, Way: "Migrate these indices separately or, if every document has a routing, require it in the plan's mapping.",
 			What: fmt.Sprintf("%s requires a routing, but another source does not. The target would take writes without one.", capital(s.Leader.String()))})
 	}
 	if s.Leader.Writes {

@@ -112,7 +112,7 @@ func (l *Luggage) usedBy(ref Ref, definition *jsontree.Node) (refs []Ref) {
 		}
 	}
 	if unfollowed != "" {
-		l.stop(ref, "See to it that the other cluster has the same.", "The index uses %s, which needs %s. esctl neither copies nor compares that.", ref, unfollowed).
+		l.stop(ref, "Make sure that the other cluster has the same.", "The index uses %s, which needs %s. esctl neither copies nor compares that.", ref, unfollowed).
 			Name += ":needs"
 	}
 	return append(refs, Scripts(definition)...)

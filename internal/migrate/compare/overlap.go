@@ -33,7 +33,7 @@ func (t *trial) judgeFirstPage(ctx context.Context, result *Comparison) error {
 	}
 	byRelevance := t.orderOf(t.search.Body).blurred
 	if byRelevance && isShuffled(t.search.Body) {
-		result.Remarks = append(result.Remarks, "random_score draws anew on other shards, so the first pages are not compared")
+		result.Remarks = append(result.Remarks, "random_score gives other scores on other shards, so the first pages are not compared")
 		return nil
 	}
 	seen, err := t.overlap(ctx)

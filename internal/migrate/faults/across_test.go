@@ -98,7 +98,7 @@ func TestAPartitionFromTheTargetLeavesTheSourceOpen(t *testing.T) {
 	o.expectServing(oldSide)
 
 	o.holdAt(afterBlock, "cutover", shortLease...).killWithItsGuard()
-	o.withoutTarget("status", o.plan).expect(2, `may be blocked. The source's cluster is enough to lift that: esctl migrate unblock `+o.target)
+	o.withoutTarget("status", o.plan).expect(2, `may be blocked. Lifting the block needs only the source's cluster: esctl migrate unblock `+o.target)
 	o.withoutTarget("unblock", o.target).expect(0, `are not blocked`)
 	o.expectServing(oldSide)
 	o.put("later", product{index: o.indices[0]})

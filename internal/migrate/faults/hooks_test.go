@@ -68,7 +68,7 @@ func TestAHookGetsNamesAsVariablesAndWritesToStderr(t *testing.T) {
 func TestAFirstHookThatFailsOrHangsStopsTheCutover(t *testing.T) {
 	o, log := quiet(t, layout{sources: 1}), newLogbook(t)
 	o.start("cutover", "--before-block", "exit 3", "--after-swap", log.add("after")).
-		expect(2, `undo what it did.*--before-block command failed: exit status 3 Writes are not blocked`)
+		expect(2, `undo by hand what --before-block did.*--before-block command failed: exit status 3 Writes are not blocked`)
 	log.expect()
 	o.start("cutover", "--before-block", "sleep 600", "--hook-timeout", "10ms").expect(2, `stopped after --hook-timeout`)
 
@@ -82,7 +82,7 @@ func TestAFirstHookThatFailsOrHangsStopsTheCutover(t *testing.T) {
 		return err == nil
 	})
 	p.signal(syscall.SIGINT)
-	p.expect(2, `undo what it did.*interrupted`) // which waits for every process that shares its output
+	p.expect(2, `undo by hand what --before-block did.*interrupted`) // which waits for every process that shares its output
 	o.expectServing(oldSide)
 }
 

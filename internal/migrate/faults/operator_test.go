@@ -188,7 +188,7 @@ func (o *operator) follow() *process {
 			o.t.Fatalf("the follower exited with %d", p.wait())
 		}
 		// Not by status, to which a killed follower's lease looks alive once this one has locked the folder.
-		return strings.Contains(p.output(), "is in step, and is kept so")
+		return strings.Contains(p.output(), "is in step, and new writes are being copied")
 	})
 	return p
 }

@@ -285,7 +285,7 @@ func TestStragglersAreCarriedOverOrReported(t *testing.T) {
 	}
 	l.expectInPool("acme", docsPerLodger)
 	report := o.start("sweep", "-o", "json").expect(1, ``).json()
-	o.start("sweep", "--keep-pool", "3-000000000000").expect(1, `is not used`)
+	o.start("sweep", "--keep-pool", "3-000000000000").expect(1, `so it is ignored`)
 	o.must("sweep", "--keep-pool", report.Get("token").Str)
 	l.told["acme"]["acme3"] = lodged{7, 1}
 	l.audit()

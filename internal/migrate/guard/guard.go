@@ -75,7 +75,7 @@ func Starter(ends cluster.Ends, key journal.Key, lease time.Duration, args ...st
 func Serve(ctx context.Context, parent io.Reader, options migrate.Options) error {
 	var o orders
 	if err := json.NewDecoder(parent).Decode(&o); err != nil {
-		return fmt.Errorf("the guard was handed no orders: %w", err)
+		return fmt.Errorf("the guard process received no instructions: %w", err)
 	}
 	ended := make(chan struct{}, 2)
 	silence := time.AfterFunc(longestSilence, func() { ended <- struct{}{} })

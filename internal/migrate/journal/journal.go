@@ -234,7 +234,7 @@ func createIndex(ctx context.Context, c Cluster, name string, aliases ...stored.
 // Delete deletes the journal, once the last phase's work is done.
 func (j *Journal) Delete(ctx context.Context) error {
 	if err := j.cluster.DeleteIndex(ctx, j.index); err != nil {
-		return fmt.Errorf("all is done but deleting the journal; run this command again later: %w", err)
+		return fmt.Errorf("everything else is done, but the journal could not be deleted; run this command again later: %w", err)
 	}
 	return nil
 }

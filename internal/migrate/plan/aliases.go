@@ -108,7 +108,7 @@ func (p *Plan) aliasDifferences(source behaviour.Source) (found behaviour.Differ
 		case source.Indices[source.Leader.Index].Aliases[name].Writes():
 			d.Fate, d.Late = behaviour.Stops, true
 			d.What = covered + ", but is their write alias, so it must move. On the target, a search or a delete by query through it would reach the documents of all."
-			d.Way = "If it is used only to write documents, accept that. Otherwise have its readers select their documents by a field, or migrate the write index apart."
+			d.Way = "If it is used only to write documents, accept that. Otherwise have its readers select their documents by a field, or migrate the write index separately."
 		default:
 			d.Fate, d.What = behaviour.Stops, covered+". On the target it would show the documents of all."
 			d.Way = "If writers use it, accept that. If readers must not see more, remove it, or keep it on the old, frozen indices with " +

@@ -29,9 +29,9 @@ func (b *builder) splitNests() (objects []string, gatherings []gathering, err er
 		home := mapping.Parent(pattern)
 		switch {
 		case strings.Contains(home, "*"):
-			return nil, nil, fmt.Errorf("--nest %s: a * can stand only in the last part of the path, since the attributes are gathered where they lie", value)
+			return nil, nil, fmt.Errorf("--nest %s: a * is allowed only in the last part of the path, because the attributes must be in the same object", value)
 		case strings.ContainsAny(name, ".*"):
-			return nil, nil, fmt.Errorf("--nest %s: the name after = is one key, without dots or stars", value)
+			return nil, nil, fmt.Errorf("--nest %s: the name after = must be one key, without dots or stars", value)
 		}
 		if _, err := b.knownFields("--nest", []string{pattern}); err != nil {
 			return nil, nil, err
@@ -77,7 +77,7 @@ func (b *builder) keepFlat(fields ...string) error {
 		}
 		switch {
 		case !found:
-			return fmt.Errorf("--keep-flat %s: that is no attribute of what is nested, so it stays an ordinary field anyway", words.Command(field))
+			return fmt.Errorf("--keep-flat %s: that is not one of the attributes being nested, so it stays an ordinary field anyway", words.Command(field))
 		case !strings.Contains(field, "*") && !spec.Keeps(field):
 			return fmt.Errorf("--keep-flat %s: that is left out by --keep or --drop", words.Command(field))
 		case !slices.Contains(spec.KeepFlat, field):

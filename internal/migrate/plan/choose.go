@@ -174,7 +174,7 @@ func (b *builder) findAttributes(spec reshape.Spec) []string {
 			}
 		}
 	}
-	b.note("%s holds %s, so it is taken for the attribute object. To keep the shape, pass --no-nest.", field, words.Count(leaves, "field"))
+	b.note("%s holds %s, so esctl treats it as the attribute object. To keep the shape, pass --no-nest.", field, words.Count(leaves, "field"))
 	return []string{field}
 }
 

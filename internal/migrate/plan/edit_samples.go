@@ -44,7 +44,7 @@ func (b *builder) trySamples(sources map[string]stored.Index) ([]stored.Doc, err
 		return nil, fmt.Errorf("%d of %d sample documents cannot be converted. The first is %w", len(refusals), len(b.samples), refusals[0])
 	default:
 		b.note("%d of %d sample documents cannot be converted. The first is %v. The copy lists all such documents, "+
-			"and the cut-over waits until they are mended or accepted as losses.", len(refusals), len(b.samples), refusals[0])
+			"and the cut-over waits until they are fixed or accepted as losses.", len(refusals), len(b.samples), refusals[0])
 	}
 	if edit.JQ != "" {
 		b.describeJQ(sources)

@@ -26,7 +26,7 @@ func (p *Plan) Behaviour(sources map[string]stored.Index, e engine.Engine) (beha
 	lost, err := p.Shape.FollowSettings(source.Serving.Settings, mappings, source.Serving.Mappings, e)
 	for _, loss := range lost {
 		source.Differences = slices.Insert(source.Differences, 0, behaviour.Difference{Name: "setting:" + loss.Name, Fate: behaviour.Stops,
-			What: fmt.Sprintf("%s cannot work as in the source: %s.", loss.Name, loss.Why), Way: "Plan another shape, if you rely on it."})
+			What: fmt.Sprintf("%s cannot work as in the source: %s.", loss.Name, loss.Why), Way: "If you rely on this setting, plan another shape."})
 	}
 	if p.Translation != nil {
 		source = source.Translated(p.Translation.Between, behaviour.Definition{Settings: flatten(p.Shape.Settings), Mappings: p.Shape.Mappings})
@@ -65,7 +65,7 @@ func (b *builder) compare(ctx context.Context) error {
 		scene.Target = &adoptee
 		_, inAdoptee = intent.Compare(behaviour.Of(adoptee), behaviour.Taking)
 		for i := range inAdoptee {
-			inAdoptee[i].Way = "No index can lose a field or change its type. Adopt another, or plan without --adopt."
+			inAdoptee[i].Way = "An existing index cannot drop a field or change a field's type. Adopt another index, or plan without --adopt."
 		}
 	}
 	around, err := ReadSurroundings(ctx, cluster.Ends{From: b.client, To: b.to}, scene, intent)
@@ -92,7 +92,7 @@ func (b *builder) fitSettings(nodes int) {
 	settings, copies := target.FlatSettings(), target.Shards*(1+target.Replicas)
 	if limit, least := settings.Int(perNode, -1), (copies+nodes-1)/max(nodes, 1); limit > 0 && limit < least {
 		target.Settings.Set(perNode, jsontree.NewInt(int64(least)))
-		b.note("%s is raised, or not all of the target's shards could be placed.", perNode)
+		b.note("%s is raised, because otherwise not all of the target's shards could be placed.", perNode)
 	}
 	if settings.Int(partition, 1) >= max(target.Shards, 2) {
 		target.Settings.Delete(partition)

@@ -57,9 +57,9 @@ func BuildMoves(ctx context.Context, ends cluster.Ends, request Request) (*Moves
 	case err != nil:
 		return nil, err
 	case ends.Across():
-		return nil, errors.New("a later tenant plan moves tenants within their cluster")
+		return nil, errors.New("a later tenant plan can move tenants only within their cluster")
 	case request.Where != nil || request.Alias != "" || request.ReadAlias != "" || len(request.Queries) > 0:
-		return nil, errors.New("a later tenant plan says itself which documents and aliases move, so --where, --alias, --read-alias and --query do not go with it")
+		return nil, errors.New("a later tenant plan already says which documents and aliases move, so --where, --alias, --read-alias and --query do not go with it")
 	}
 	b := movesBuilder{ends: ends, request: request, store: store, MovesProposal: &MovesProposal{
 		Plan: &Series{Version: Version, Pattern: request.Source, Accept: request.Accept},
@@ -109,7 +109,7 @@ func (b *movesBuilder) add(ctx context.Context, x *tenants.Index, moves []tenant
 		return err
 	}
 	if one.Plan.Shape.Reshapes() {
-		return errors.New("the tenants that move must keep the shape of those that stay; migrate the store to a new shape apart")
+		return errors.New("the tenants that move must keep the shape of those that stay; change the store's shape in a separate migration")
 	}
 	summary.Docs, summary.Bytes = one.Docs, one.Before.Bytes
 	b.Plan.Moves, b.Moves, b.Differences = append(b.Plan.Moves, one.Plan), append(b.Moves, summary), append(b.Differences, one.Differences...)
@@ -163,7 +163,7 @@ func (b *movesBuilder) noteTheRest() {
 		b.Notes = append(b.Notes, "The tenant plan also splits or shrinks "+words.List(resized, 5)+"."+byRequests+" Send them only after the clean-up.")
 	}
 	if added := b.request.Tenants.Changes.Added; len(added) > 0 {
-		b.Notes = append(b.Notes, "The tenant plan also makes a place for "+words.Count(len(added), "new tenant")+"."+byRequests)
+		b.Notes = append(b.Notes, "The tenant plan also adds "+words.Count(len(added), "new tenant")+"."+byRequests)
 	}
 }
 

@@ -93,7 +93,7 @@ func (p *Plan) checkParts() error {
 			if err := checkName("target", name); err != nil {
 				return err
 			} else if taken[name] {
-				return fmt.Errorf("the plan has two uses for the name %s", name)
+				return fmt.Errorf("the plan uses the name %s for two different things", name)
 			}
 			taken[name] = true
 		}

@@ -48,13 +48,13 @@ func (b *builder) keepRanking(ctx context.Context) error {
 	for _, a := range wanted {
 		switch {
 		case a.Type != "":
-			b.note("The indices map %s in different ways, so it gets no flat copy unasked. For the searches' sake, %s.", a.Path, rewrite.FlatAttributes{a}.Advice())
+			b.note("The indices map %s in different ways, so esctl does not give it a flat copy by itself. To keep your searches working as before, %s.", a.Path, rewrite.FlatAttributes{a}.Advice())
 		case len(paths) < mostFlat:
 			paths = append(paths, a.Path)
 		}
 	}
 	if len(paths) > 0 {
-		b.note("esctl chose to keep these flat as well, because %s: %s. To do without, pass --no-auto-flat.", why, words.List(paths, 10))
+		b.note("esctl chose to keep these flat as well, because %s: %s. To turn that off, pass --no-auto-flat.", why, words.List(paths, 10))
 	}
 	return b.keepFlat(paths...)
 }

@@ -52,7 +52,7 @@ func (p *Plan) checkSelection() error {
 	case p.Backup != "":
 		return errors.New("a plan with a selection deletes no index, so it has no backup")
 	case p.Tenants != nil:
-		return errors.New("a tenant plan says itself which documents move, so it takes no filtered alias and no --where")
+		return errors.New("a tenant plan already says which documents move, so it takes no filtered alias and no --where")
 	case p.Across():
 		return errors.New("a part of an index cannot be moved to another cluster; move it to an index of its own first, and then move that")
 	}

@@ -93,7 +93,7 @@ func (b *builder) chooseTenantAlias(ctx context.Context, links map[string][]stor
 		} else if docs > 0 || alias.Filter == nil {
 			return fmt.Errorf("the alias %s does not show just the documents that the filter selects, so it cannot move with them; name a new alias with --alias", p.Alias)
 		}
-		b.note("The alias %s shows just the documents that the filter selects, so the plan goes by the alias's filter.", p.Alias)
+		b.note("The alias %s shows just the documents that the filter selects, so the plan uses the alias's filter.", p.Alias)
 	}
 	s.Where, s.Routing = alias.Filter, alias.IndexRouting
 	return nil

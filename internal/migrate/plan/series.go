@@ -40,7 +40,7 @@ var seriesComments = map[string]string{
 type SeriesError struct{ *Series }
 
 func (SeriesError) Error() string {
-	return "this plan is a series of migrations, and changes no document or search, so this command has nothing to do with it"
+	return "this plan is a series of migrations, and changes no document or search, so this command does not apply to it"
 }
 
 func decodeSeries(decoder *yaml.Decoder) error {

@@ -60,7 +60,7 @@ func liftedSubobjects(p *Plan, sources map[string]stored.Index) (found behaviour
 		for _, path := range p.Shape.Unflattened(sources[name].Mappings) {
 			field, where := mapping.Join(path, "time"), cmp.Or(path, "The root")
 			d := behaviour.Difference{
-				Name: "mapping:subobjects", Fate: behaviour.Stops, Way: "No other shape keeps that and can be nested.",
+				Name: "mapping:subobjects", Fate: behaviour.Stops, Way: "No shape can have both nested fields and subobjects: false.",
 				What: fmt.Sprintf("%s loses subobjects: false, under which no nested field works. The present fields work as before, "+
 					"but a later write of a new pair such as %s and %s.max is refused.", where, field, field),
 			}

@@ -90,16 +90,16 @@ func TestATenantGoesThereAndBack(t *testing.T) {
 
 func TestAPlanOfTenantsIsCheckedWhenRead(t *testing.T) {
 	for want, edit := range map[string]func(*Plan){
-		"":                 func(*Plan) {},
-		"listed twice":     func(p *Plan) { p.Targets[1].Spread = []string{"007"} },
-		"cannot be routed": func(p *Plan) { p.Targets[1].Routed = []string{"c,d"} },
-		"not written as":   func(p *Plan) { p.Tenants.Numeric = true },
-		"two uses":         func(p *Plan) { p.Targets[1].Alias = "own" },
-		"one of the":       func(p *Plan) { p.Tenants.Pools[1] = "p2" },
-		"a pool too":       func(p *Plan) { p.Tenants.Pools[1] = "own" },
-		"go together":      func(p *Plan) { p.Tenants = nil },
-		"first of the":     func(p *Plan) { p.Target.Shards = 3 },
-		"matches the":      func(p *Plan) { p.Source = "o*" },
+		"":                     func(*Plan) {},
+		"listed twice":         func(p *Plan) { p.Targets[1].Spread = []string{"007"} },
+		"cannot be routed":     func(p *Plan) { p.Targets[1].Routed = []string{"c,d"} },
+		"not written as":       func(p *Plan) { p.Tenants.Numeric = true },
+		"two different things": func(p *Plan) { p.Targets[1].Alias = "own" },
+		"one of the":           func(p *Plan) { p.Tenants.Pools[1] = "p2" },
+		"a pool too":           func(p *Plan) { p.Tenants.Pools[1] = "own" },
+		"go together":          func(p *Plan) { p.Tenants = nil },
+		"first of the":         func(p *Plan) { p.Target.Shards = 3 },
+		"matches the":          func(p *Plan) { p.Source = "o*" },
 	} {
 		p, saved := planOfTenants(), new(bytes.Buffer)
 		edit(p)

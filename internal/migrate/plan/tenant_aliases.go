@@ -223,9 +223,9 @@ func (p *Plan) place(moved stored.AliasLink) (links []stored.AliasLink, err erro
 	}
 	switch {
 	case moved.IndexRouting != "" || moved.SearchRouting != "":
-		return nil, fmt.Errorf("it has a routing, which changes, and its filter is not one term on %s, so it is no tenant's", d.Field)
+		return nil, fmt.Errorf("it has a routing, which changes, and its filter is not one term on %s, so esctl cannot tell which tenant it belongs to", d.Field)
 	case d.StandIn(moved.Name) != moved.Name || slices.ContainsFunc(d.parts, func(part Part) bool { return part.Alias == moved.Name }):
-		return nil, errors.New("the tenant plan has a use for that name")
+		return nil, errors.New("the tenant plan needs that name for one of its own aliases")
 	}
 	moved.IsWriteIndex = new(false)
 	for _, part := range d.parts {

@@ -141,7 +141,7 @@ func (b *builder) learnSourceRouting() {
 	}
 	t.SourceRouted = votes[true] > votes[false]
 	if foreign != "" {
-		b.note("The source has routings that are no tenant's id, such as %q. The copies do not keep them, so readers and writers must stop sending them.", foreign)
+		b.note("The source has routings that are not a tenant's id, such as %q. The copies do not keep them, so readers and writers must stop sending them.", foreign)
 	}
 }
 

@@ -22,7 +22,7 @@ func sharedAliases(p *Plan, sources map[string]stored.Index) (found behaviour.Di
 			continue
 		}
 		found = append(found, behaviour.Difference{Name: "writes:" + name, Fate: behaviour.Stops, Late: true,
-			What: fmt.Sprintf("%s is no one tenant's alias, so it will lead to all targets. Writes and reads by id through it will fail.", name),
+			What: fmt.Sprintf("%s does not belong to a single tenant, so it will lead to all targets. Writes and reads by id through it will fail.", name),
 			Way:  fmt.Sprintf("If it is only searched, accept that. If it is a tenant's, make its filter one term on %s.", p.Tenants.Field)})
 	}
 	return found

@@ -17,7 +17,7 @@ var ErrStragglers = errors.New("the tenant's documents were written to in the po
 // Why a rollback cannot place a document.
 const (
 	idTaken = "a document in the pool that is not the tenant's has its id; delete one of the two, or store it under another id"
-	misfit  = "it does not match the alias's filter, so in the pool it would be another tenant's or nobody's; mend or delete it"
+	misfit  = "it does not match the alias's filter, so in the pool it would be another tenant's or nobody's; fix or delete it"
 )
 
 // Check refuses a pool that has taken a write since the last sweep, other than a rollback's.

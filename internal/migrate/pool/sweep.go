@@ -46,7 +46,7 @@ func (p *Pool) Sweep(ctx context.Context, choice Choice) (Report, error) {
 		return before, err
 	}
 	if token != before.Token {
-		p.Pace.Note("The token %s does not stand for the documents that are open now, so it is not used.", token)
+		p.Pace.Note("The token %s is for a different list of documents than the one that is unresolved now, so it is ignored.", token)
 		return before, nil
 	}
 	listed := slices.DeleteFunc(p.open(), func(s *straggler) bool { return s.reason == "" })

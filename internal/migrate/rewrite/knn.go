@@ -34,7 +34,7 @@ func (j *job) carryOptions(from, to *jsontree.Node, at site, read string) {
 		case key == "filter" || key == "boost" || key == "_name":
 			to.Set(key, value)
 		case !slices.Contains(strings.Fields(read), key):
-			j.refuse(at, "a knn query of %s has nothing like %s; write this search for it by hand", j.Engines.To, key)
+			j.refuse(at, "a knn query of %s has no equivalent of %s; write this search for it by hand", j.Engines.To, key)
 		}
 	}
 }

@@ -54,7 +54,7 @@ func (j *job) checkSection(m jsontree.Member) {
 	case "terminate_after":
 		j.note(Answer, at, "terminate_after counts per shard, and the new index has other shards")
 	case "indices_boost":
-		j.refuse(at, "the old indices become one, so they cannot be boosted apart; boost on a field such as the category")
+		j.refuse(at, "the old indices become one, so they cannot be boosted separately; boost on a field such as the category")
 	case "collapse", "slice", "suggest":
 		visit(m.Value, []string{m.Key}, func(path []string, m *jsontree.Member) {
 			switch m.Key {

@@ -23,7 +23,7 @@ func (j *job) rewritePaths(a *query.Aggregation, moves map[*query.Aggregation]*m
 	follow := func(path string) string {
 		if !isParentPipeline(a.Type) { // it sits beside what it reads, wherever the two end up
 			if first, _ := from.child(strings.Split(path, ">")[0]); first != nil && first.down != nil {
-				j.refuse(at, "%s must sit beside the buckets it reads, and those move into a nested aggregation; compute it in the client", a.Type)
+				j.refuse(at, "%s must be at the same level as the buckets it reads, and those move into a nested aggregation; compute it in the client", a.Type)
 			}
 			return (&move{children: from.children}).path(path)
 		}

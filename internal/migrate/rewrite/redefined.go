@@ -119,7 +119,7 @@ func (j *job) noteEdit(outline query.Outline) {
 		return strings.Contains(c.Type, "match") && len(c.Fields) > 0 || strings.HasSuffix(c.Type, "query_string")
 	}
 	if strings.Contains(j.Shape.Settings.String(), `"index.analysis.`) && slices.ContainsFunc(outline.Clauses, analysed) {
-		j.note(Answer, site{path: "query"}, "the plan defines analyzers anew, so text may match other documents")
+		j.note(Answer, site{path: "query"}, "the plan redefines analyzers, so text may match other documents")
 	}
 	if j.Body.Get("size").Text() == "0" {
 		return

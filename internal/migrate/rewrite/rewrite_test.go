@@ -169,7 +169,7 @@ func TestRefusals(t *testing.T) {
 		`{"aggs":{"a":{"terms":{"field":"offers.seller","min_doc_count":2}}}}`:                                                 "count elements",
 		`{"aggs":{"a":{"avg":{"field":"attrs.grade"}}}}`:                                                                       "cannot combine",
 		`{"aggs":{"a":{"composite":{"sources":[{"c":{"terms":{"field":"attrs.color"}}},{"b":{"terms":{"field":"brand"}}}]}}}}`: "a composite aggregation",
-		`{"aggs":{"a":{"terms":{"field":"attrs.size"}},"b":{"sum_bucket":{"buckets_path":"a"}}}}`:                              "must sit beside",
+		`{"aggs":{"a":{"terms":{"field":"attrs.size"}},"b":{"sum_bucket":{"buckets_path":"a"}}}}`:                              "must be at the same level",
 		`{"query":{"multi_match":{"query":"赤い椅子","type":"cross_fields","operator":"AND","fields":["title","attrs.note"]}}}`:    "cross_fields",
 	} {
 		result, err := r.Search(parse(t, search))

@@ -38,7 +38,7 @@ func (j *job) rewriteSorts(sorts []*query.Sort) {
 			position++
 		}
 		if (s.Type == "_doc" || s.Type == "_shard_doc") && own {
-			j.note(Answer, at, "%s is the order of storage, which the copy changes; start any paging by it afresh", s.Type)
+			j.note(Answer, at, "%s is the order of storage, which the copy changes; restart any paging that uses it", s.Type)
 		}
 		for _, field := range s.Fields {
 			if p, moved := j.locate(field.Name, s.Nested, at); moved && j.moveSort(s, field.Name, p, at) {

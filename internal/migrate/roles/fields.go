@@ -224,6 +224,6 @@ func (c *checker) wayForward(e entry, change fieldChange) string {
 		}
 	}
 	return fmt.Sprintf("The attributes of %s share their slots, so no role can show some and not others. Move each that the role names out of it, as with %s, "+
-		"and esctl then prints the mended role. Or leave it out with --drop, or plan without nesting %[1]s.",
+		"and esctl then prints the corrected role. Or leave it out with --drop, or plan without nesting %[1]s.",
 		change.bag, words.Command("--rename", field+"="+field[strings.LastIndexByte(field, '.')+1:]))
 }

@@ -122,14 +122,14 @@ func (c *checker) checkFilter(e, mend entry) *problem {
 	text, caveats, err := c.mendFilter(e)
 	if err != nil {
 		return &problem{
-			what: "may see other documents, and esctl cannot mend the role's filter: " + strings.ReplaceAll(err.Error(), "\n", "; "),
+			what: "may see other documents, and esctl cannot correct the role's filter: " + strings.ReplaceAll(err.Error(), "\n", "; "),
 			way:  "Keep the fields that it reads as they are. Or write a filter for each shape, choose between them by _index, and try it as such a user.",
 		}
 	}
 	mend.Set(e.filterKey(), jsontree.NewString(text))
 	what := "would see other documents, because the role's filter reads fields that move"
 	if len(caveats) > 0 {
-		what += ". In the mended filter, " + strings.Join(caveats, "; ")
+		what += ". In the corrected filter, " + strings.Join(caveats, "; ")
 	}
 	return &problem{what: what}
 }

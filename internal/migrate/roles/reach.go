@@ -79,7 +79,7 @@ func (r review) entry(e, mend entry) {
 		r.seesSome(had, lacked, has)
 	case gains:
 		r.report(problem{
-			what: fmt.Sprintf("would gain %s, though they do not have the same of %s", r.namesOf(e, r.target), words.List(lacked, 3)), atOnce: r.opens(r.target),
+			what: fmt.Sprintf("would gain %s, though they do not have the same access to %s", r.namesOf(e, r.target), words.List(lacked, 3)), atOnce: r.opens(r.target),
 			way: "Plan with a name that the role does not cover, or narrow the role's pattern.",
 		})
 	case loses:
@@ -89,7 +89,7 @@ func (r review) entry(e, mend entry) {
 		r.restrictions(e, mend)
 	}
 	if r.reaches(e, r.backup) && len(lacked) > 0 {
-		r.report(problem{what: fmt.Sprintf("would gain the backup %s, though they do not have the same of %s", r.Backup, lacked[0]), way: "Plan with another --backup."})
+		r.report(problem{what: fmt.Sprintf("would gain the backup %s, though they do not have the same access to %s", r.Backup, lacked[0]), way: "Plan with another --backup."})
 	}
 	if r.plugin && e.restricts() && len(had) > 0 && !r.Back {
 		r.pin(e, mend)
@@ -125,7 +125,7 @@ func (r review) losesTarget(e, mend entry, had []string) {
 }
 
 func (r review) losesOld(e, mend entry, lacked []string) {
-	p := problem{what: fmt.Sprintf("have %s, but would not have the same of %s", r.Target, words.List(lacked, 3))}
+	p := problem{what: fmt.Sprintf("have %s, but would not have the same access to %s", r.Target, words.List(lacked, 3))}
 	if r.user != "" || !r.sameFilter(e, e) || len(r.fieldChanges(e, e)) > 0 {
 		p.way = "Give the role an entry for the old indices, in their shape."
 	}
@@ -139,8 +139,8 @@ func (r review) seesSome(had, lacked []string, gains bool) {
 		outcome = "all"
 	}
 	r.report(problem{
-		what:   fmt.Sprintf("have %s but not the same of %s. Those become one index, and they would have %s of it", words.List(had, 3), words.List(lacked, 3), outcome),
-		way:    fmt.Sprintf("Migrate those indices apart. Or give the role %s with a filter on a field that tells their documents apart.", r.Target),
+		what:   fmt.Sprintf("have %s but not the same access to %s. Those become one index, and they would have %s of it", words.List(had, 3), words.List(lacked, 3), outcome),
+		way:    fmt.Sprintf("Migrate those indices separately. Or give the role %s with a filter on a field that tells their documents apart.", r.Target),
 		atOnce: r.opens(r.target),
 	})
 }

@@ -49,7 +49,7 @@ func (c *checker) unread(listed cluster.Roles) behaviour.Difference {
 	if d.What = fmt.Sprintf("This user cannot read the cluster's %s, so esctl cannot tell whether they cover %s as they do the old indices.", what, c.Target); c.movesFields() {
 		d.Fate = behaviour.Stops
 		d.What = fmt.Sprintf("Fields move, and this user cannot read the cluster's %s. One that hides or filters by such a field would show its holders more, or less, of %s.", what, c.Target)
-		d.Way = fmt.Sprintf("Run this as a user with %s, or have such a user run esctl migrate plan and mend what it lists.", right)
+		d.Way = fmt.Sprintf("Run this as a user with %s, or have such a user run esctl migrate plan and fix what it lists.", right)
 	}
 	return d
 }
@@ -136,7 +136,7 @@ func (c *checker) key(key cluster.APIKey) (d behaviour.Difference, differs bool)
 			if half == key.Own {
 				own.Set(name, writable(v.mended))
 			} else if len(v.problems) > 0 {
-				steps = append(steps, fmt.Sprintf("The key has its own copy of its owner's role %s, so mend that role first.", name))
+				steps = append(steps, fmt.Sprintf("The key has its own copy of its owner's role %s, so fix that role first.", name))
 			}
 		}
 	}

@@ -141,7 +141,7 @@ func Destinations(files []searchfile.File, folder string) (paths []string, err e
 	for _, file := range files {
 		path := filepath.Join(folder, strings.TrimSuffix(file.Name, ".gz"))
 		if other := from[path]; other != "" {
-			return nil, fmt.Errorf("%s and %s would both be saved as %s; rewrite them apart", other, file.Path, path)
+			return nil, fmt.Errorf("%s and %s would both be saved as %s; rewrite them separately", other, file.Path, path)
 		}
 		if existing, err := os.Stat(path); err == nil && slices.ContainsFunc(originals, func(info os.FileInfo) bool { return os.SameFile(info, existing) }) {
 			return nil, fmt.Errorf("the rewrite would replace the original %s; choose another folder", path)

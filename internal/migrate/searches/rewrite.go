@@ -60,7 +60,7 @@ func Rewrite(s searchfile.Search, r *rewrite.Rewriter) (Rewritten, error) {
 		refuse("the search uses fields that move, but the plan does not know %s; if that name will lead to the new index, add it under fields.aliases", s.Target)
 	case reach == rewrite.Unrelated:
 		out.Result, out.Unrelated, refusals = rewrite.Result{Body: s.Body}, true, nil
-		note("%s is no part of this migration, so the search is left as it is", s.Target)
+		note("%s is not part of this migration, so the search is left as it is", s.Target)
 	case byShard:
 		out.NewTarget = alias
 	case reach == rewrite.AllOld:
@@ -69,7 +69,7 @@ func Rewrite(s searchfile.Search, r *rewrite.Rewriter) (Rewritten, error) {
 	case reach == rewrite.SomeOld:
 		refuse("%s is only part of what becomes one index; search %s with a filter that picks those documents", s.Target, alias)
 	default:
-		refuse("%s names other indices besides the migrated ones; search them apart", s.Target)
+		refuse("%s names other indices besides the migrated ones; search them separately", s.Target)
 	}
 	if len(refusals) > 0 {
 		return Rewritten{}, &Refused{s, refusals}

@@ -74,10 +74,10 @@ func stillBlocked(r journal.Record, cause error) error {
 			cause.Error(), words.List(r.Blocked(), 3), r.Target)
 	}
 	if r.Across() {
-		return fmt.Errorf("%s\nWRITES MAY STILL BE BLOCKED on %s. Once that is mended, run: esctl migrate unblock %s", cause.Error(), words.List(r.Blocked(), 3), r.Target)
+		return fmt.Errorf("%s\nWRITES MAY STILL BE BLOCKED on %s. Once the error above is fixed, run: esctl migrate unblock %s", cause.Error(), words.List(r.Blocked(), 3), r.Target)
 	}
-	return fmt.Errorf("%s\nWRITES MAY STILL BE BLOCKED on %s. Once that is mended, run: esctl migrate unblock %s\n"+
-		"If it cannot be, and no esctl is running, set %s to null on those of them that %s still leads to",
+	return fmt.Errorf("%s\nWRITES MAY STILL BE BLOCKED on %s. Once the error above is fixed, run: esctl migrate unblock %s\n"+
+		"If you cannot fix it, and no esctl is running, set %s to null on those of these indices that %s still leads to",
 		cause.Error(), words.List(r.Blocked(), 3), r.Target, stored.WriteBlockSetting, r.Alias)
 }
 

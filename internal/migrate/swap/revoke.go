@@ -43,7 +43,7 @@ func (g *Grant) revoke(ctx context.Context, tokens ...string) (stored.Aliases, e
 			return nil, err
 		}
 	}
-	return nil, errors.New("the aliases of an earlier lease keep coming back")
+	return nil, errors.New("the hidden aliases of an earlier esctl keep coming back after they are removed; stop any other esctl that works on this plan, and run this command again")
 }
 
 func (g *Grant) revocation(aliases stored.Aliases, tokens []string) (change stored.AliasChange) {

@@ -141,7 +141,7 @@ func (s *Swap) Block(ctx context.Context, leaving map[string]stored.Index, limit
 	if err := s.from.Change(ctx, s.Reopen); err != nil {
 		return err
 	}
-	tooLong := TooLongError{fmt.Errorf("writes were blocked for --max-block (%s) and the rest was not done; try again when fewer are coming, or raise it",
+	tooLong := TooLongError{fmt.Errorf("writes were blocked for --max-block (%s) and the last steps did not finish in that time; try again when there are fewer writes, or raise --max-block",
 		words.Duration(limit))}
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, tooLong)
 	defer cancel()
