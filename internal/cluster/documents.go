@@ -44,13 +44,18 @@ func (c *Client) shardSearch(shard stored.Shard, body object) esapi.Request {
 	return c.exactSearch(escape(shard.Index), fmt.Sprintf("_shards:%d", shard.Number), body)
 }
 
-// DocsBySeqNo returns the first size live documents of a span, in order. It holds no search context,
-// so it is safe to repeat.
+// DocsBySeqNo returns the first size live documents of a span, in order. The total is higher if there are more.
+// It holds no search context, so it is safe to repeat.
 func (c *Client) DocsBySeqNo(ctx context.Context, shard stored.Shard, span stored.Span, size int, withSource bool) (stored.Hits, error) {
+	const mostSharing = 1024 // one document of each shard that was shrunk into this one
+	divisible := size
+	if span.To-span.From == 1 { // no smaller page can be asked for
+		divisible = 1
+	}
 	return c.hits(ctx, c.shardSearch(shard, object{
-		"query": spanQuery(span), "sort": "_seq_no", "size": size, "track_total_hits": false,
+		"query": spanQuery(span), "sort": "_seq_no", "size": size, "track_total_hits": size + mostSharing,
 		"_source": c.sourceOption(withSource), "version": true, "seq_no_primary_term": true,
-	}), size)
+	}), divisible)
 }
 
 // DocsByID returns the documents that have one of the ids, under any routing. window is the

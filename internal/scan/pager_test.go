@@ -33,11 +33,14 @@ func (s *distantShard) DocsBySeqNo(_ context.Context, _ stored.Shard, span store
 	defer count(-1)
 	time.Sleep(time.Second)
 	for _, seqNo := range s.live {
-		if seqNo >= span.From && seqNo < span.To && len(hits.Docs) < size {
+		if seqNo < span.From || seqNo >= span.To {
+			continue
+		}
+		if hits.Total++; len(hits.Docs) < size {
 			hits.Docs, hits.Raw = append(hits.Docs, stored.Doc{SeqNo: seqNo}), hits.Raw+" "
 		}
 	}
-	if len(hits.Docs) > s.largestPage {
+	if len(hits.Docs) > s.largestPage && span.To-span.From > 1 {
 		return stored.Hits{}, stored.ErrPageTooLarge
 	}
 	return hits, nil
@@ -46,8 +49,9 @@ func (s *distantShard) DocsBySeqNo(_ context.Context, _ stored.Shard, span store
 func TestPagesCoverARangeInOrderWithEveryDocumentOnce(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		shard, end := &distantShard{largestPage: rapid.IntRange(1, 30).Draw(t, "largest page")}, int64(0)
+		sharing := rapid.IntRange(1, rapid.SampledFrom([]int{1, 4, 30}).Draw(t, "shards shrunk into one"))
 		for _, gap := range rapid.SliceOfN(rapid.SampledFrom([]int64{0, 0, 0, 0, 0, 1, 50}), 0, 200).Draw(t, "gaps") {
-			shard.live, end = append(shard.live, end+gap), end+gap+1
+			shard.live, end = append(shard.live, slices.Repeat([]int64{end + gap}, sharing.Draw(t, "sharing"))...), end+gap+1
 		}
 		end += rapid.Int64Range(0, 100).Draw(t, "dead at the end")
 		reader := Reader{Workers: rapid.IntRange(1, 6).Draw(t, "workers"), MaxDocs: rapid.IntRange(1, 20).Draw(t, "page")}

@@ -28,7 +28,8 @@ type Reader struct {
 
 // History reads a shard's live documents in the order they were written.
 type History interface {
-	// DocsBySeqNo returns the first size documents of a span, or stored.ErrPageTooLarge.
+	// DocsBySeqNo returns the first size documents of a span, or stored.ErrPageTooLarge if the span has several
+	// numbers. The total is higher if there are more, and exact for a span of one number.
 	DocsBySeqNo(ctx context.Context, shard stored.Shard, span stored.Span, size int, withSource bool) (stored.Hits, error)
 }
 

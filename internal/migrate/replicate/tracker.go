@@ -154,6 +154,11 @@ func (t *tracker) audit(ctx context.Context, limit int, report func(ids ...strin
 		if err != nil {
 			return err
 		}
+		thinned, err := goneAmong(ctx, t.source, shard, found.Thinned)
+		if err != nil {
+			return err
+		}
+		found.Gone = append(found.Gone, thinned...)
 		track.gone = found.Gone
 		t.mu.Lock()
 		for _, entry := range found.Gone {

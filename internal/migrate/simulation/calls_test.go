@@ -57,7 +57,7 @@ func (p *link) Refresh(ctx context.Context, indices ...string) error {
 func (p *link) DocsBySeqNo(ctx context.Context, at stored.Shard, span stored.Span, size int, _ bool) (stored.Hits, error) {
 	return read(ctx, p, func(w *world) (stored.Hits, error) {
 		docs, err := w.search(at, span)
-		return stored.Hits{Docs: docs[:min(size, len(docs))]}, err
+		return stored.Hits{Docs: docs[:min(size, len(docs))], Total: int64(len(docs))}, err
 	})
 }
 

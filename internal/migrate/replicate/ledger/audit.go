@@ -21,7 +21,14 @@ type Census func(spans []stored.Span, interval int64) (map[int64]int64, error)
 type Discrepancies struct {
 	Gone    []Entry // updated or deleted since they were recorded
 	Unknown []int64 // alive, but not recorded; in order
+	Thinned []Group // numbers that several documents share, of which some are gone
 	More    bool    // the audit stopped at its limit
+}
+
+// Group is the entries that share a sequence number. Alive is how many documents still have it.
+type Group struct {
+	Entries []Entry
+	Alive   int
 }
 
 // Audit compares the ledger with the shard below the number through, and stops once it has found
@@ -44,7 +51,7 @@ type audit struct {
 }
 
 func (a *audit) narrow(spans []stored.Span) error {
-	if len(a.found.Gone)+len(a.found.Unknown) >= a.limit {
+	if len(a.found.Gone)+len(a.found.Unknown)+len(a.found.Thinned) >= a.limit {
 		a.found.More = true
 		return nil
 	}
@@ -84,15 +91,24 @@ func (a *audit) list(spans []stored.Span) error {
 	if err != nil {
 		return err
 	}
+	recorded := map[int64][]Entry{}
 	for _, span := range spans {
 		err := a.ledger.each(span, func(seqNo, offset int64, id []byte) {
-			if alive[seqNo] == 0 {
-				a.found.Gone = append(a.found.Gone, Entry{seqNo, string(id), offset})
-			}
-			delete(alive, seqNo)
+			recorded[seqNo] = append(recorded[seqNo], Entry{seqNo, string(id), offset})
 		})
 		if err != nil {
 			return err
+		}
+	}
+	for _, seqNo := range slices.Sorted(maps.Keys(recorded)) {
+		entries, count := recorded[seqNo], int(alive[seqNo])
+		if count == 0 {
+			a.found.Gone = append(a.found.Gone, entries...)
+		} else if count < len(entries) {
+			a.found.Thinned = append(a.found.Thinned, Group{entries, count})
+		}
+		if count <= len(entries) {
+			delete(alive, seqNo)
 		}
 	}
 	a.found.Unknown = append(a.found.Unknown, slices.Sorted(maps.Keys(alive))...)

@@ -1,7 +1,8 @@
 // Package ledger remembers which document had which sequence number in a shard, to find deletes.
 //
 // No search shows a delete. But a document keeps its sequence number until it is updated or deleted,
-// so a number that the ledger has and the shard lacks names a document that is one or the other.
+// so a number that the ledger has and the shard lacks names a document that is one or the other. After a shrink,
+// several documents share a number. Then the shard has fewer of it than the ledger, and their ids tell which has gone.
 //
 // A ledger is one file of records: a live or dropped mark, then the sequence number and the id's
 // length as varints, then the id. Only counts per bucket of numbers are held in memory. The file is
@@ -86,16 +87,16 @@ func (l *Ledger) End() int64 { return l.next }
 
 // Add records documents, given in order, except those that it has already.
 func (l *Ledger) Add(docs []stored.Doc) error {
-	known := map[int64]bool{}
+	known := map[Entry]bool{}
 	if len(docs) > 0 && docs[0].SeqNo < l.next {
 		span := stored.Span{From: docs[0].SeqNo, To: docs[len(docs)-1].SeqNo + 1}
-		if err := l.each(span, func(seqNo, _ int64, _ []byte) { known[seqNo] = true }); err != nil {
+		if err := l.each(span, func(seqNo, _ int64, id []byte) { known[Entry{SeqNo: seqNo, ID: string(id)}] = true }); err != nil {
 			return err
 		}
 	}
 	var records []byte
 	for _, doc := range docs {
-		if known[doc.SeqNo] {
+		if known[Entry{SeqNo: doc.SeqNo, ID: doc.ID}] {
 			continue
 		}
 		offset := l.size + int64(len(records))
@@ -109,7 +110,7 @@ func (l *Ledger) Add(docs []stored.Doc) error {
 
 func (l *Ledger) index(e Entry, id []byte, live bool) {
 	l.records++
-	if e.SeqNo >= l.next {
+	if e.SeqNo >= l.next-1 {
 		l.next = e.SeqNo + 1
 		for e.SeqNo/l.width >= int64(l.maxBuckets) {
 			l.widen()

@@ -155,3 +155,26 @@ func TestAVersion1LedgerOpens(t *testing.T) {
 		t.Errorf("found %v", found)
 	}
 }
+
+func TestDocumentsThatShareANumberAreToldApart(t *testing.T) {
+	l := must(Open(filepath.Join(t.TempDir(), "ledger"), 64))
+	defer l.Close()
+	var shrunk []stored.Doc
+	for n := range 9 {
+		shrunk = append(shrunk, stored.Doc{SeqNo: int64(n / 3), ID: fmt.Sprint(n)})
+	}
+	must(0, l.Add(shrunk[:7]))
+	must(0, l.Add(shrunk))
+	if l.Live() != 9 || len(l.late) > 0 {
+		t.Fatalf("%d entries, of which %d are held in memory", l.Live(), len(l.late))
+	}
+	found := must(l.Audit(func([]stored.Span, int64) (map[int64]int64, error) { return map[int64]int64{1: 2, 2: 4}, nil }, 3, 100))
+	want := Discrepancies{
+		Gone:    []Entry{{ID: "0"}, {ID: "1"}, {ID: "2"}},
+		Thinned: []Group{{[]Entry{{SeqNo: 1, ID: "3"}, {SeqNo: 1, ID: "4"}, {SeqNo: 1, ID: "5"}}, 2}},
+		Unknown: []int64{2},
+	}
+	if diff := cmp.Diff(want, found, cmpopts.IgnoreUnexported(Entry{})); diff != "" {
+		t.Error(diff)
+	}
+}
