@@ -28,6 +28,7 @@ archives:
     files:
       - LICENSE
       - README*
+      - CHANGELOG.md
       - docs
       - examples
       - { src: build/completions/*, dst: completions }
@@ -48,6 +49,7 @@ nfpms:
       - { src: build/completions/_esctl, dst: /usr/share/zsh/site-functions/_esctl, packager: rpm }
       - { src: LICENSE, dst: /usr/share/doc/esctl/copyright, packager: deb }
       - { src: LICENSE, dst: /usr/share/licenses/esctl/LICENSE, packager: rpm }
+      - { src: CHANGELOG.md, dst: /usr/share/doc/esctl/CHANGELOG.md }
       - { src: docs, dst: /usr/share/doc/esctl/docs, type: tree }
       - { src: examples, dst: /usr/share/doc/esctl/examples, type: tree }
 
