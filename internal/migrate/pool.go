@@ -13,6 +13,8 @@ import (
 	"esctl/internal/migrate/pool"
 	"esctl/internal/migrate/swap"
 	"esctl/internal/migrate/verify"
+	"esctl/internal/query"
+	"esctl/internal/reshape"
 	"esctl/internal/stored"
 )
 
@@ -39,11 +41,12 @@ func (m *Migration) where(filter *jsontree.Node) verify.Cluster {
 // openPool takes ends that have been read since the cut-over. Without a grant, the pool is only looked at.
 func (m *Migration) openPool(ctx context.Context, g *swap.Grant, e *ends) (*pool.Pool, error) {
 	config := pool.Config{Link: e.Link, Where: m.where, Journal: m.journal}
+	config.Home = func(doc stored.Doc) reshape.Place { return e.merge.Router.Return(doc, nil) }
 	if g != nil {
 		if err := g.Open(ctx, slices.Concat(m.Plan.TargetNames(), e.Source.Names())...); err != nil {
 			return nil, err
 		}
-		config.Writer = g
+		config.Writer, config.Tombstones = g, m.From.Cluster.Tombstones
 	}
 	return pool.Open(ctx, config)
 }
@@ -61,15 +64,19 @@ func (e *ends) share(ctx context.Context, bytes int64) (int64, error) {
 	return int64(float64(bytes) * min(1, float64(selected)/float64(max(all, 1)))), err
 }
 
-// prepareRemains notes which history the target has. That is read before the block, and its end under it.
+// prepareRemains counts the neighbours and notes which history the target has. Those are read before the block, and the history's end under it.
 func (c *cutover) prepareRemains(ctx context.Context) error {
 	if !c.fromPool() {
 		return nil
 	}
+	neighbours, err := c.where(query.None(c.Plan.Where())).CountDocs(ctx, c.forward.Source.Names()...)
+	if err != nil {
+		return err
+	}
 	target := c.forward.Target
 	points, err := target.Checkpoints(ctx, target.Shards())
 	c.remains = func(docs int64) *journal.Remains {
-		return &journal.Remains{Docs: docs, Target: journal.Positions(target.Indices, func(shard stored.Shard) journal.Position {
+		return &journal.Remains{Docs: docs, Accounted: time.Now(), Neighbours: &neighbours, Target: journal.Positions(target.Indices, func(shard stored.Shard) journal.Position {
 			return journal.Position{Copied: c.watch.Checked[shard], History: points[shard].History}
 		})}
 	}

@@ -2,6 +2,8 @@ package stored
 
 import (
 	"strconv"
+	"strings"
+	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -45,6 +47,22 @@ func (i Index) UUID() string { return i.Settings.Text("index.uuid") }
 
 // Shards is the number of primaries.
 func (i Index) Shards() int { return i.Settings.Int("index.number_of_shards", 1) }
+
+// TombstoneLife is how long the index remembers the version of a deleted document.
+func (i Index) TombstoneLife() time.Duration {
+	text, unit := strings.ToLower(strings.TrimSpace(i.Settings.Text("index.gc_deletes"))), time.Duration(1)
+	switch days, inDays := strings.CutSuffix(text, "d"); {
+	case text == "-1":
+		return 0
+	case inDays:
+		text, unit = days+"h", 24
+	}
+	life, err := time.ParseDuration(strings.NewReplacer("nanos", "ns", "micros", "us", " ", "").Replace(text))
+	if err != nil {
+		return time.Minute
+	}
+	return life * unit
+}
 
 // AllShards lists the index's shards.
 func (i Index) AllShards() []Shard {

@@ -292,7 +292,8 @@ func TestStragglersAreCarriedOverOrReported(t *testing.T) {
 
 	l.write("DELETE", l.pool, "acme", "acme5", 0)
 	l.write("PUT", alias, "acme", "acme5", 8)
-	l.audit() // which refreshes the target, or its old copy would still give the id away
+	l.write("PUT", l.pool, "bolt", "bolt0", 9) // or its tombstone would
+	l.audit()                                  // which refreshes the target, or its old copy would still give the id away
 	report = o.start("sweep", "-o", "json").expect(1, `"unnamed_deletes": 1, "suspects": \[ "acme5" \]`).json()
 	o.must("sweep", "--keep-target", report.Get("token").Str)
 	o.must("cleanup")

@@ -1,5 +1,7 @@
 package journal
 
+import "time"
+
 // VersionOfPools is that of the records of a migration out of a pool. An older release would drop their Remains.
 const VersionOfPools = versionAcross
 
@@ -18,6 +20,22 @@ type Remains struct {
 	Returning []uint64 `json:"returning,omitzero"`
 	// Replacing are the documents that those writes replace or delete. Each leaves Docs once it is seen to be gone.
 	Replacing []Replaced `json:"replacing,omitzero"`
+	// Creating are the documents that those writes create. Each stays until it is seen, or is known to be gone or never made.
+	Creating []Created `json:"creating,omitzero"`
+	// Unanswered is when those writes were sent, until it is known how they ended.
+	Unanswered time.Time `json:"unanswered,omitzero"`
+
+	// Accounted is the time before which a delete from the pool needs no report: the swap, a rollback's last write, or the user's word.
+	Accounted time.Time `json:"accounted,omitzero"`
+	// Neighbours is how many other documents the pool held at the swap. It is kept while that is the time above.
+	Neighbours *int64 `json:"neighbours,omitzero"`
+}
+
+// Created is a document that a rollback means to create in the pool.
+type Created struct {
+	Index   string `json:"index"`
+	ID      string `json:"id"`
+	Routing string `json:"routing,omitzero"`
 }
 
 // Replaced is one write of a document in the pool that a rollback means to replace, or to delete.
@@ -35,6 +53,9 @@ type Straggler struct {
 	SeqNo  int64 `json:"seq_no,omitzero"`
 	// Open says that this change has not reached the target, nor been given up.
 	Open bool `json:"open,omitzero"`
+	// Unsure says that the change is a delete which may not have been a writer's, and Noted is when it was found.
+	Unsure bool      `json:"unsure,omitzero"`
+	Noted  time.Time `json:"noted,omitzero"`
 
 	// The rest is how the target was when the two last agreed: whether it had a copy, the checksum of one that was
 	// written after the swap, and the version of that or of its tombstone.

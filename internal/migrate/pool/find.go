@@ -64,6 +64,7 @@ func (p *Pool) findWrites(ctx context.Context) (found bool, err error) {
 			s := p.note(p.asCopied(doc.ID, copied))
 			s.Pooled, s.SeqNo = true, doc.SeqNo
 		}
+		p.sawCreated(page.Docs)
 		p.positions[page.Shard], found = page.To, found || len(late) > 0
 		p.left.Docs += int64(len(page.Docs))
 		return nil
@@ -97,21 +98,10 @@ func (p *Pool) unseen(ctx context.Context) (ranges []scan.Range, err error) {
 
 // count finds how many documents are missing.
 func (p *Pool) count(ctx context.Context) error {
-	if err := p.countReplaced(ctx); err != nil {
+	if err := p.countReturned(ctx); err != nil {
 		return err
 	}
-	shards := p.Source.Shards()
-	counts := make([]int64, len(shards))
-	err := parallel.For(ctx, len(shards), p.Pace.Workers, func(ctx context.Context, i int) error {
-		position := p.positions[shards[i]]
-		whole, err := p.Source.SeqNoHistogram(ctx, shards[i], []stored.Span{{To: position}}, position+1)
-		counts[i] = whole[0]
-		return err
-	})
-	var held int64
-	for _, count := range counts {
-		held += count
-	}
+	held, err := p.countBetween(ctx, p.Source, func(shard stored.Shard) stored.Span { return stored.Span{To: p.positions[shard]} })
 	p.left.Docs = max(p.left.Docs, held)
 	p.missing = p.left.Docs - held
 	return err
@@ -132,7 +122,7 @@ func (p *Pool) note(known journal.Straggler) *straggler {
 	if s.Pooled {
 		p.left.Docs--
 	}
-	s.Pooled, s.SeqNo, s.Open, s.reason = false, 0, true, ""
+	s.Pooled, s.SeqNo, s.Open, s.Unsure, s.Noted, s.reason = false, 0, true, false, time.Now().Truncate(time.Second), ""
 	return s
 }
 
@@ -163,6 +153,15 @@ func (p *Pool) verified() (ranges []scan.Range) {
 		}
 	}
 	return ranges
+}
+
+// sinceSwap is the rest of it, made searchable.
+func (p *Pool) sinceSwap(ctx context.Context) ([]scan.Range, error) {
+	since := verify.Positions{}
+	for _, whole := range p.verified() {
+		since[whole.Shard] = whole.To
+	}
+	return p.Target.Since(ctx, since)
 }
 
 // findDeletes names the missing documents, as far as the journal or an untouched copy shows that the pool had them.
@@ -226,17 +225,14 @@ func (p *Pool) eachUnpooled(ctx context.Context, ranges []scan.Range, visit func
 	})
 }
 
-// suspects are what the missing documents may be: those of the target that the pool lacks, and may have had.
+// suspects are what the missing documents may be: those of the target that the pool lacks. One at version 1 is among
+// them, as the target may have deleted it and made it anew.
 // During a clean-up they include all that it has removed, so none are given if they are too many to list.
 func (p *Pool) suspects(ctx context.Context) (ids []string, err error) {
-	since := verify.Positions{}
-	for _, whole := range p.verified() {
-		since[whole.Shard] = whole.To
-	}
-	later, err := p.Target.Since(ctx, since)
-	from := func(version int64) func(stored.Doc) error {
+	later, err := p.sinceSwap(ctx)
+	collect := func(likely bool) func(stored.Doc) error {
 		return func(doc stored.Doc) error {
-			if p.stragglers[doc.ID] == nil && doc.Version >= version || p.cleaning() && !p.isOpen(doc.ID) {
+			if doc.Version > 1 == likely && (p.stragglers[doc.ID] == nil || p.cleaning() && !p.isOpen(doc.ID)) {
 				ids = append(ids, doc.Revision().Clone().ID)
 			}
 			if len(ids) >= mostStragglers {
@@ -245,13 +241,10 @@ func (p *Pool) suspects(ctx context.Context) (ids []string, err error) {
 			return nil
 		}
 	}
-	if err == nil && p.left.Unlisted {
-		err = p.eachUnpooled(ctx, later, from(0))
-	} else if err == nil { // a document at version 1 was never in the pool
-		err = p.eachUnpooled(ctx, later, from(2))
-	}
-	if err == nil {
-		err = p.eachUnpooled(ctx, p.verified(), from(0))
+	for _, likely := range []bool{true, false} { // so that new documents do not crowd the others out of the list
+		if err == nil {
+			err = p.eachUnpooled(ctx, slices.Concat(later, p.verified()), collect(likely))
+		}
 	}
 	if errors.Is(err, errEnough) && p.cleaning() {
 		return nil, nil

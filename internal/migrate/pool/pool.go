@@ -15,6 +15,7 @@ import (
 	"esctl/internal/jsontree"
 	"esctl/internal/migrate/journal"
 	"esctl/internal/migrate/verify"
+	"esctl/internal/reshape"
 	"esctl/internal/stored"
 )
 
@@ -30,11 +31,14 @@ type Writer interface {
 type Config struct {
 	// Link leads from the selected documents of the pools to the target.
 	*verify.Link
-	// Where reads only the documents that match a filter.
+	// Where reads only the documents that match a filter, or with nil all.
 	Where   func(*jsontree.Node) verify.Cluster
 	Journal *journal.Journal
-	// Writer is nil for one who only looks, and holds no lease.
-	Writer Writer
+	// Home is where a document of the target would be in the pools. With no index, it may be in any.
+	Home func(stored.Doc) reshape.Place
+	// Writer and Tombstones are nil for one who only looks, and holds no lease. Tombstones gives nil if the pool will not say.
+	Writer     Writer
+	Tombstones func(ctx context.Context, index string, deleted []stored.Doc) (map[string]int64, error)
 }
 
 // Pool is the pools of one migration that has been cut over.
@@ -112,7 +116,10 @@ func (p *Pool) save(ctx context.Context) error {
 		return nil
 	}
 	excess := len(p.order) - mostStragglers
-	p.left.Unlisted = p.left.Unlisted || excess > 0
+	if excess > 0 {
+		p.left.Unlisted = true
+		p.accountForDeletes()
+	}
 	left := p.left
 	p.order = slices.DeleteFunc(p.order, func(s *straggler) bool {
 		forgotten := excess > 0 && !s.Open

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"esctl/internal/jsontree"
-	"esctl/internal/migrate/journal"
 	"esctl/internal/query"
 	"esctl/internal/stored"
 )
@@ -40,16 +39,7 @@ func (p *Pool) Restore(ctx context.Context, index string, writes []stored.Write,
 	if err := p.Check(ctx); err != nil { // after the look, so what that has read is no straggler
 		return nil, err
 	}
-	p.left.Returning, p.left.Replacing, p.left.Unlisted, p.restoring = nil, nil, true, true
-	for _, w := range conditional {
-		if w.Action != stored.Create {
-			p.left.Replacing = append(p.left.Replacing, journal.Replaced{ID: w.Doc.ID, SeqNo: w.Doc.SeqNo, Deletes: w.Action == stored.Delete})
-		}
-		delete(p.stragglers, w.Doc.ID)
-		p.left.Returning = append(p.left.Returning, checksum(w.Doc.ID, 0, string(w.Body)))
-	}
-	p.order = slices.DeleteFunc(p.order, func(s *straggler) bool { return p.stragglers[s.ID] == nil })
-	if err := p.save(ctx); err != nil {
+	if err := p.announce(ctx, index, conditional); err != nil {
 		return nil, err
 	}
 	first, err := p.Writer.Bulk(ctx, index, conditional)
@@ -60,36 +50,15 @@ func (p *Pool) Restore(ctx context.Context, index string, writes []stored.Write,
 	if err != nil {
 		return nil, err
 	}
+	refused := map[string]bool{}
 	for i, outcome := range first {
 		if w := conditional[i]; outcome.Outranked && w.Action == stored.Create && own[w.Doc.ID] == nil {
 			outcome.Refusal = idTaken
 		}
 		outcomes[at[i]] = stored.Outcome{Created: outcome.Created, Refusal: outcome.Refusal}
+		refused[conditional[i].Doc.ID] = outcome.Refusal != ""
 	}
-	return outcomes, nil
-}
-
-// countReplaced takes what a rollback has replaced off the count. One that it meant to update, and that is gone, stays on as missing.
-func (p *Pool) countReplaced(ctx context.Context) error {
-	var ids []string
-	for _, old := range p.left.Replacing {
-		ids = append(ids, old.ID)
-	}
-	pooled, err := lookUp(ctx, p.Source, p.Source, ids)
-	if err != nil {
-		return err
-	}
-	p.left.Replacing = slices.DeleteFunc(slices.Clone(p.left.Replacing), func(old journal.Replaced) bool {
-		gone := !slices.ContainsFunc(pooled[old.ID], func(doc stored.Doc) bool { return doc.SeqNo == old.SeqNo })
-		if gone && (old.Deletes || pooled[old.ID] != nil) {
-			p.left.Docs--
-		}
-		return gone
-	})
-	if p.Writer != nil && !p.restoring { // an earlier holder's writes can no longer land, so a later delete is a writer's
-		p.left.Replacing = nil
-	}
-	return nil
+	return outcomes, p.answered(ctx, refused)
 }
 
 // ownAmongTaken finds the tenant's documents among those that kept a create out, as its own first try may have.

@@ -15,6 +15,7 @@ import (
 const (
 	changedOnBoth = "it was changed on both sides"
 	maybeDeleted  = "it was written to the pool, and may have been deleted from the target"
+	unsureDelete  = "a document with its id may have been deleted from the pool, while the target has its own"
 	deletedLate   = "it was deleted from the pool, or stopped matching there"
 )
 
@@ -54,6 +55,9 @@ func (p *Pool) Sweep(ctx context.Context, choice Choice) (Report, error) {
 	if choice.KeepPool != "" {
 		overruled, err = p.resolve(ctx, listed, treatment{write: true, deletes: true, overrule: true})
 	} else {
+		if p.missing > 0 {
+			p.accountForDeletes()
+		}
 		p.forgetMissing()
 		for _, s := range listed { // no copy has this checksum, so another write to the pool is reported again
 			s.Open, s.Copied, s.Checksum = false, true, 0
@@ -72,6 +76,9 @@ func (p *Pool) sweep(ctx context.Context, how treatment) (Report, error) {
 	carried := 0
 	for repeats := 0; ; {
 		complete, err := p.find(ctx)
+		if err == nil && complete && how.write && repeats == 0 {
+			err = p.findVanished(ctx)
+		}
 		if err == nil {
 			err = p.save(ctx)
 		}
@@ -155,6 +162,8 @@ func (p *Pool) prescribe(pair verify.Pair, untouched map[string]int64, how treat
 	case v.Twice != "" || len(v.Unfit) > 0:
 		s.reason = v.Fault
 	case how.overrule:
+	case s.Unsure:
+		s.reason = unsureDelete
 	case !s.asAgreed(pair.Held, untouched):
 		s.reason = changedOnBoth
 	case !s.Pooled && !how.deletes:

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -33,6 +34,7 @@ type shard struct {
 	live       map[string]stored.Doc
 	searchable map[string]stored.Doc // as of the last refresh
 	tombstones map[string]int64
+	buriedAt   map[string]time.Time
 }
 
 func refusal(status int, format string, args ...any) error {
@@ -79,7 +81,7 @@ func (w *world) create(name string, settings stored.Settings, mapping []byte, li
 	i := &index{Index: stored.Index{Name: name, RawMapping: mapping, Settings: maps.Clone(settings), Aliases: map[string]stored.Alias{}}}
 	i.Settings["index.uuid"] = jsontree.NewString(fmt.Sprint("uuid-", w.changes))
 	for range i.Shards() {
-		i.shards = append(i.shards, &shard{live: map[string]stored.Doc{}, tombstones: map[string]int64{}})
+		i.shards = append(i.shards, &shard{live: map[string]stored.Doc{}, tombstones: map[string]int64{}, buriedAt: map[string]time.Time{}})
 	}
 	w.indices[name] = i
 	if err := w.changeAliases(stored.AliasChange{Add: links}); err != nil {
@@ -155,7 +157,7 @@ func (i *index) shardOf(id string) *shard {
 // version is that of the document or its tombstone, or 0.
 func (i *index) version(id string) int64 {
 	s := i.shardOf(id)
-	if i.Settings.Text("index.gc_deletes") == "-1" {
+	if i.Settings.Text("index.gc_deletes") == "-1" || i.Name == poolName && time.Since(s.buriedAt[id]) > time.Minute {
 		return s.live[id].Version
 	}
 	return max(s.live[id].Version, s.tombstones[id])
@@ -169,7 +171,7 @@ func (i *index) store(id, source string, version int64) stored.Doc {
 	delete(s.tombstones, id)
 	if s.live[id] = doc; source == "" {
 		delete(s.live, id)
-		s.tombstones[id] = version
+		s.tombstones[id], s.buriedAt[id] = version, time.Now()
 	}
 	return doc
 }
