@@ -15,6 +15,7 @@ import (
 
 	"esctl/internal/jsontree"
 	"esctl/internal/migrate"
+	"esctl/internal/migrate/folder"
 	"esctl/internal/migrate/journal"
 	"esctl/internal/migrate/plan"
 	"esctl/internal/migrate/pool"
@@ -290,11 +291,15 @@ func (l *lodging) finish(o operator, tenant string) {
 			return
 		}
 	}
-	wrong := l.wrong(tenant)
+	wrong, listed := l.wrong(tenant), map[string]bool{}
+	if report.File != "" { // the report itself shows only the first few
+		for d, err := range folder.Read[verify.Difference](folder.At(filepath.Dir(report.File)), folder.StragglersFile) {
+			listed[d.ID] = err == nil
+		}
+	}
 	s.happened["straggler carried"] += len(l.straggled[tenant]) - len(wrong)
 	for _, id := range wrong {
-		reported := slices.Contains(report.Suspects, id) || slices.ContainsFunc(report.Open, func(d verify.Difference) bool { return d.ID == id })
-		if !reported && !l.traceless[tenant][id] && (m.Begun() || held(l.pool, tenant)[id].source != l.told[tenant][id].source) {
+		if !listed[id] && !l.traceless[tenant][id] && (m.Begun() || held(l.pool, tenant)[id].source != l.told[tenant][id].source) {
 			s.fail("the straggler %s is lost: %v, with the report %+v", id, l.told[tenant][id], report)
 		}
 		s.happened["straggler reported"]++
