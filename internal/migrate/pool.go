@@ -69,16 +69,28 @@ func (c *cutover) prepareRemains(ctx context.Context) error {
 	if !c.fromPool() {
 		return nil
 	}
-	neighbours, err := c.where(query.None(c.Plan.Where())).CountDocs(ctx, c.forward.Source.Names()...)
+	pools, target := c.forward.Source, c.forward.Target
+	history, err := pools.Since(ctx, nil)
 	if err != nil {
 		return err
 	}
-	target := c.forward.Target
+	var writes int64
+	for _, whole := range history {
+		writes += whole.To
+	}
+	neighbours, err := c.where(query.None(c.Plan.Where())).CountDocs(ctx, pools.Names()...)
+	if err != nil {
+		return err
+	}
 	points, err := target.Checkpoints(ctx, target.Shards())
 	c.remains = func(docs int64) *journal.Remains {
-		return &journal.Remains{Docs: docs, Accounted: time.Now(), Neighbours: &neighbours, Target: journal.Positions(target.Indices, func(shard stored.Shard) journal.Position {
+		remains := &journal.Remains{Docs: docs, Accounted: time.Now(), Target: journal.Positions(target.Indices, func(shard stored.Shard) journal.Position {
 			return journal.Position{Copied: c.watch.Checked[shard], History: points[shard].History}
 		})}
+		if c.swap.Old.Sum() == writes { // or the count is out of date
+			remains.Neighbours = &neighbours
+		}
+		return remains
 	}
 	return err
 }

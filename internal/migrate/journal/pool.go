@@ -27,7 +27,7 @@ type Remains struct {
 
 	// Accounted is the time before which a delete from the pool needs no report: the swap, a rollback's last write, or the user's word.
 	Accounted time.Time `json:"accounted,omitzero"`
-	// Neighbours is how many other documents the pool held at the swap. It is kept while that is the time above.
+	// Neighbours is how many other documents the pool held at the swap, if that is known and is still the time above.
 	Neighbours *int64 `json:"neighbours,omitzero"`
 }
 

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -61,6 +62,9 @@ type lodging struct {
 	left, returned map[string]bool
 	// made are the documents that a straggler has created in the pool. Those that also went before a sweep saw them are traceless.
 	made, traceless map[string]map[string]bool
+	// cameAndWent says that the pool's last two writes, at some time, made a document and deleted it. lastMade is the first of those.
+	cameAndWent bool
+	lastMade    string
 }
 
 type queued struct {
@@ -120,7 +124,10 @@ func (l *lodging) land(w queued) {
 	held, exists := w.at.shardOf(w.id).live[w.id]
 	remove := exists && l.s.random.IntN(4) == 0
 	takesAway := exists && (remove || tenantOf(held) != w.tenant)
-	l.writes++
+	if l.writes++; w.at == l.pool {
+		l.cameAndWent = l.cameAndWent || remove && l.lastMade == w.id
+		l.lastMade = map[bool]string{false: w.id}[exists]
+	}
 	p := product{fmt.Sprintf(`{"n":%d,"tenant":%q}`, l.writes, w.tenant), w.at.version(w.id) + 1}
 	if takesAway {
 		l.tell(w.at, tenantOf(held), w.id, product{})
@@ -325,6 +332,11 @@ func (l *lodging) explains(err error) bool {
 	found, unswept := errors.AsType[*migrate.Stragglers](err)
 	unanswered := slices.ContainsFunc([]mishap{killedBefore, killedAfter, killedLate, asleep, repeated, late}, func(m mishap) bool { return l.s.happened[string(m)] > 0 })
 	if unswept && found.Cleaning && len(found.Open) == 0 && unanswered { // it has no record of some of its own deletes
+		return true
+	}
+	// A tombstone does not say whether it is a writer's, or that of a rollback whose answer was lost, or older than a neighbour's gap.
+	onlySuspected := unswept && found.Unnamed == 0 && !slices.ContainsFunc(found.Open, func(d verify.Difference) bool { return !strings.Contains(d.Reason, "while the target has its own") })
+	if onlySuspected && (l.s.happened["bulk "+string(killedBefore)]+l.s.happened["bulk "+string(killedAfter)] > 0 || l.cameAndWent) {
 		return true
 	}
 	straggled := l.s.happened["straggler"]+l.s.happened["straggling delete"] > 0 || l.s.landedLate("bulk")
