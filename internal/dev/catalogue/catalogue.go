@@ -5,6 +5,8 @@ package catalogue
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
+	"strconv"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
@@ -33,17 +35,37 @@ type attribute struct{ name, kind string }
 // Every category has these, and each product the first three.
 var common = []attribute{{"color", "keyword"}, {"size", "long"}, {"in_stock", "boolean"}, {"weight", "double"}, {"material", "keyword"}}
 
+const color = 0 // its place in common
+
 var (
 	kinds  = []string{"keyword", "keyword", "keyword", "long", "double", "boolean"}
 	colors = strings.Fields("red green blue black white grey yellow brown")
 	nouns  = strings.Fields("lamp chair kettle jacket drill tent phone sofa bicycle watch")
 )
 
-func (c Catalogue) attribute(index, field int) attribute {
+func kindOf(field int) string {
 	if field < len(common) {
-		return common[field]
+		return common[field].kind
 	}
-	return attribute{fmt.Sprintf("c%02d_f%03d", index, field), kinds[field%len(kinds)]}
+	return kinds[field%len(kinds)]
+}
+
+func appendName(out []byte, index, field int) []byte {
+	if field < len(common) {
+		return append(out, common[field].name...)
+	}
+	return appendNumber(appendNumber(out, "c", index, 2), "_f", field, 3)
+}
+
+// appendNumber adds a prefix, and n in at least that many digits. fmt is too slow for millions of products.
+func appendNumber(out []byte, prefix string, n, digits int) []byte {
+	out = append(out, prefix...)
+	for bound := 10; digits > 1; bound, digits = bound*10, digits-1 {
+		if n < bound {
+			out = append(out, '0')
+		}
+	}
+	return strconv.AppendInt(out, int64(n), 10)
 }
 
 // Index names one of the indices.
@@ -51,71 +73,77 @@ func (c Catalogue) Index(index int) string { return fmt.Sprintf("%s-%02d", c.Ali
 
 // Product returns product n's index, id and source. Another revision gives other values.
 func (c Catalogue) Product(n, revision int) (index, id, source string) {
+	return c.Index(n % c.Indices), fmt.Sprintf("p%d", n), string(c.appendSource(nil, n, revision))
+}
+
+func (c Catalogue) appendSource(out []byte, n, revision int) []byte {
 	random := rand.New(rand.NewPCG(uint64(n), uint64(revision)))
-	category := n % c.Indices
-	var out strings.Builder
-	fmt.Fprintf(&out, `{"title":"%s %s %d","category":"c%02d","brand":"brand-%d","price":%d.%02d,"attrs":{`,
-		colors[random.IntN(len(colors))], nouns[random.IntN(len(nouns))], n, category, random.IntN(200), 1+random.IntN(500), random.IntN(100))
-	chosen := map[int]bool{}
+	category, start := n%c.Indices, len(out)
+	out = append(append(out, `{"title":"`...), colors[random.IntN(len(colors))]...)
+	out = append(append(out, ' '), nouns[random.IntN(len(nouns))]...)
+	out = appendNumber(out, " ", n, 1)
+	out = appendNumber(out, `","category":"c`, category, 2)
+	out = appendNumber(out, `","brand":"brand-`, random.IntN(200), 1)
+	out = appendNumber(out, `","price":`, 1+random.IntN(500), 1)
+	out = appendNumber(out, ".", random.IntN(100), 2)
+	out = append(out, `,"attrs":{`...)
+	chosen := make([]int, 0, 16)
 	for i := range min(c.Attributes, c.Fields) {
 		field := i
 		for i >= 3 {
-			if field = 3 + random.IntN(c.Fields-3); !chosen[field] {
+			if field = 3 + random.IntN(c.Fields-3); !slices.Contains(chosen, field) {
 				break
 			}
 		}
-		chosen[field] = true
-		if i > 0 {
-			out.WriteByte(',')
+		if chosen = append(chosen, field); i > 0 {
+			out = append(out, ',')
 		}
-		a := c.attribute(category, field)
-		fmt.Fprintf(&out, `"%s":%s`, a.name, a.value(random))
+		out = appendName(append(out, '"'), category, field)
+		out = appendValue(append(out, `":`...), field, random)
 	}
-	out.WriteByte('}')
+	out = append(out, '}')
 	if c.TextBytes > 0 {
-		out.WriteString(`,"description":"`)
-		for out.Len() < c.TextBytes {
-			fmt.Fprintf(&out, "%s%d ", nouns[random.IntN(len(nouns))], random.IntN(500))
+		out = append(out, `,"description":"`...)
+		for len(out)-start < c.TextBytes {
+			out = append(appendNumber(out, nouns[random.IntN(len(nouns))], random.IntN(500), 1), ' ')
 		}
-		out.WriteByte('"')
+		out = append(out, '"')
 	}
-	out.WriteByte('}')
-	return c.Index(category), fmt.Sprintf("p%d", n), out.String()
+	return append(out, '}')
 }
 
-func (a attribute) value(random *rand.Rand) string {
-	switch {
-	case a.name == "color":
-		return `"` + colors[random.IntN(len(colors))] + `"`
-	case a.kind == "keyword":
-		return fmt.Sprintf(`"v%d"`, random.IntN(50))
-	case a.kind == "long":
-		return fmt.Sprint(30 + random.IntN(20))
-	case a.kind == "double":
-		return fmt.Sprintf("%d.%d", random.IntN(100), random.IntN(10))
+func appendValue(out []byte, field int, random *rand.Rand) []byte {
+	switch kind := kindOf(field); {
+	case field == color:
+		return append(append(append(out, '"'), colors[random.IntN(len(colors))]...), '"')
+	case kind == "keyword":
+		return append(appendNumber(out, `"v`, random.IntN(50), 1), '"')
+	case kind == "long":
+		return appendNumber(out, "", 30+random.IntN(20), 1)
+	case kind == "double":
+		return appendNumber(appendNumber(out, "", random.IntN(100), 1), ".", random.IntN(10), 1)
 	}
-	return fmt.Sprint(random.IntN(2) == 0)
+	return strconv.AppendBool(out, random.IntN(2) == 0)
 }
 
 func (c Catalogue) definition(index int) string {
 	fields := make([]string, c.Fields)
 	for i := range fields {
-		a := c.attribute(index, i)
-		fields[i] = fmt.Sprintf(`"%s":{"type":"%s"}`, a.name, a.kind)
+		fields[i] = fmt.Sprintf(`"%s":{"type":"%s"}`, appendName(nil, index, i), kindOf(i))
 	}
 	description := ""
 	if c.TextBytes > 0 {
 		description = `"description": {"type": "text"},`
 	}
 	return fmt.Sprintf(`{
-		"settings": {"number_of_shards": %d, "number_of_replicas": 0},
+		"settings": {"number_of_shards": %d, "number_of_replicas": 0, "refresh_interval": "-1"},
 		"aliases": {%q: {}},
 		"mappings": {"properties": {
 			"title": {"type": "text"}, "category": {"type": "keyword"}, "brand": {"type": "keyword"},
 			"price": {"type": "double"}, %s "attrs": {"properties": {%s}}}}}`, c.Shards, c.Alias, description, strings.Join(fields, ","))
 }
 
-// Load creates the indices and fills them.
+// Load creates the indices and fills them. They are not refreshed meanwhile, as every segment pays for all its fields.
 func (c Catalogue) Load(server testserver.Server) error {
 	var group errgroup.Group
 	group.SetLimit(3)
@@ -125,7 +153,7 @@ func (c Catalogue) Load(server testserver.Server) error {
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	_, err := server.Do("POST", "/"+c.Alias+"/_refresh", "")
+	_, err := server.Do("PUT", "/"+c.Alias+"/_settings", `{"refresh_interval": null}`)
 	return err
 }
 
@@ -133,16 +161,16 @@ func (c Catalogue) loadIndex(server testserver.Server, index int) error {
 	if _, err := server.Do("PUT", "/"+c.Index(index), c.definition(index)); err != nil {
 		return err
 	}
-	var bulk strings.Builder
+	var bulk []byte
 	for n := index; n < c.Products; n += c.Indices {
-		_, id, source := c.Product(n, 0)
-		fmt.Fprintf(&bulk, "{\"index\":{\"_id\":%q}}\n%s\n", id, source)
-		if bulk.Len() > 4<<20 || n+c.Indices >= c.Products {
-			if _, err := server.Do("POST", "/"+c.Index(index)+"/_bulk?filter_path=errors,items.*.error", bulk.String()); err != nil {
+		bulk = append(appendNumber(bulk, `{"index":{"_id":"p`, n, 1), "\"}}\n"...)
+		if bulk = append(c.appendSource(bulk, n, 0), '\n'); len(bulk) > 4<<20 || n+c.Indices >= c.Products {
+			if _, err := server.Do("POST", "/"+c.Index(index)+"/_bulk?filter_path=errors,items.*.error", string(bulk)); err != nil {
 				return err
 			}
-			bulk.Reset()
+			bulk = bulk[:0]
 		}
 	}
-	return nil
+	_, err := server.Do("POST", "/"+c.Index(index)+"/_refresh", "")
+	return err
 }
