@@ -140,7 +140,7 @@ func (r bulkRequest) send(ctx context.Context, c *Client, chosen []int) (pending
 func (r bulkRequest) body(chosen []int) []byte {
 	size := 0
 	for _, at := range chosen {
-		size += len(r.writes[at].Body) + len(r.writes[at].Doc.ID) + 80
+		size += len(r.writes[at].Body) + len(r.writes[at].Doc.ID) + len(r.writes[at].Doc.Routing) + 90
 	}
 	body := make([]byte, 0, size)
 	for _, at := range chosen {
