@@ -5,7 +5,7 @@ GO_TEST = go run gotest.tools/gotestsum@v1.13.0 --format standard-quiet $(if $(R
 # Property tests are seeded, so a failure repeats. Set RAPID_SEED to try other cases.
 export RAPID_SEED ?= 1
 
-.PHONY: build test test-migration test-moves test-all lint demo demo-tenants pictures bench fuzz soak twins
+.PHONY: build test test-migration test-moves test-all lint demo demo-tenants pictures bench bench-full fuzz soak twins
 
 build:
 	go build -o bin/esctl ./cmd/esctl
@@ -37,6 +37,10 @@ lint:
 
 bench:
 	$(WITH_SERVER) -heap 4g go test -p 1 -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 1x -timeout 2h ./cmd/esctl
+
+# The marketplace at its real size. It needs about 20 GB of disk.
+bench-full:
+	$(WITH_SERVER) -heap 4g go test -v -run '^$$' -bench FullSize -benchtime 1x -timeout 4h ./cmd/esctl -products $(or $(PRODUCTS),16000000)
 
 # Each target in turn. An input that fails, or takes over 10 s, is saved under testdata/fuzz as a regression case.
 fuzz:

@@ -93,7 +93,8 @@ func (r *copyRace) refreshUnderLoad() float64 {
 }
 
 // cutOverUnderLoad reports the block as esctl times it, and from a writer's first refusal until esctl has exited.
-func (r *copyRace) cutOverUnderLoad(turns int) {
+// It returns the last cut-over.
+func (r *copyRace) cutOverUnderLoad(turns int) (result binary.Run) {
 	var blocked, refused, refreshes, rates []float64
 	for turn := range turns {
 		if turn > 0 {
@@ -106,7 +107,7 @@ func (r *copyRace) cutOverUnderLoad(turns int) {
 		var writing sync.WaitGroup
 		writing.Go(func() { writer.writeUntil(stop) })
 		refreshes = append(refreshes, r.refreshUnderLoad())
-		result := r.migrate("cutover", r.plan, "--yes")
+		result = r.migrate("cutover", r.plan, "--yes")
 		ended := time.Now()
 		close(stop)
 		writing.Wait()
@@ -119,4 +120,5 @@ func (r *copyRace) cutOverUnderLoad(turns int) {
 	r.b.ReportMetric(slices.Sorted(slices.Values(refused))[turns/2], "refused-s")
 	r.b.ReportMetric(slices.Sorted(slices.Values(refreshes))[turns/2], "refresh-s")
 	r.b.ReportMetric(slices.Min(rates), "writes/s")
+	return result
 }

@@ -59,19 +59,20 @@ func (c *churn) measure(name, key string, args ...string) {
 	if run.PeakMB > limitMB {
 		c.b.Errorf("%s took %.0f MB, and the limit is %d", name, run.PeakMB, limitMB)
 	}
-	c.b.Logf("%-16s %4.0f MB of memory, %4.0f MB of state, %4.0f s", name, run.PeakMB, c.stateMB(), run.Elapsed.Seconds())
+	c.b.Logf("%-16s %4.0f MB of memory, %4.0f MB of state, %4.0f s", name, run.PeakMB, stateMB(c.b, c.plan), run.Elapsed.Seconds())
 	c.b.ReportMetric(run.PeakMB, name+"-MB")
 }
 
-func (c *churn) stateMB() (total float64) {
-	err := filepath.WalkDir(c.plan+".state", func(path string, _ fs.DirEntry, err error) error {
+// stateMB is the size of a plan's cache on disk.
+func stateMB(b *testing.B, plan string) (total float64) {
+	err := filepath.WalkDir(plan+".state", func(path string, _ fs.DirEntry, err error) error {
 		if info, statErr := os.Stat(path); statErr == nil {
 			total += float64(info.Size()) / (1 << 20)
 		}
 		return err
 	})
 	if err != nil {
-		c.b.Fatal(err)
+		b.Fatal(err)
 	}
 	return total
 }
@@ -86,14 +87,14 @@ func BenchmarkMigrateChurn(b *testing.B) {
 	c.rewrite(c.source)
 	binary.Measure(b, c.esctl, "migrate", "plan", c.alias, "--no-nest", "--to", c.target, "--replicas", "0", "--out", c.plan, "--url", c.server.URL)
 	c.measure("copy", "documents", "run")
-	firstState := c.stateMB()
+	firstState := stateMB(c.b, c.plan)
 
 	c.rewrite(c.source)
 	c.measure("verify-differing", "differing", "verify")
 	c.measure("run-differing", "documents", "run")
 	c.rewrite(c.source)
 	c.measure("run-changed", "documents", "run")
-	b.ReportMetric(c.stateMB()/firstState, "x-state")
+	b.ReportMetric(stateMB(c.b, c.plan)/firstState, "x-state")
 
 	c.rewrite(c.source)
 	if err := os.RemoveAll(c.plan + ".state"); err != nil {

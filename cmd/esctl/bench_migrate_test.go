@@ -1,6 +1,8 @@
 package main
 
 import (
+	"errors"
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -13,6 +15,7 @@ import (
 	"github.com/tidwall/gjson"
 	"golang.org/x/sync/errgroup"
 
+	"esctl/internal/dev/articles"
 	"esctl/internal/dev/binary"
 	"esctl/internal/dev/catalogue"
 	"esctl/internal/dev/testserver"
@@ -32,12 +35,26 @@ const (
 	tunedSettings = `{"number_of_shards": %d, "number_of_replicas": 0, "refresh_interval": "-1", "translog.durability": "async"}`
 )
 
-// copyRace is one catalogue, and the ways to copy it into the same target mapping.
+var textDocs = flag.Int("text-documents", articles.Ordinary("").Count, "how many articles BenchmarkMigrate copies")
+
+// copyJob is some loaded documents, and the change that each tool makes to them.
+type copyJob struct {
+	alias          string
+	docs           int
+	shardsPerIndex int
+	source         func(n int) string
+
+	planFlags            []string
+	painless, javaScript string // "" where the documents stay as they are
+}
+
+// copyRace is one job, and the ways to copy it into the same target mapping.
 type copyRace struct {
+	copyJob
 	b         *testing.B
 	esctl     string
 	server    testserver.Server
-	catalogue catalogue.Catalogue
+	catalogue catalogue.Catalogue // unless the job is another
 	shards    int
 	plan      string
 	mappings  string
@@ -53,23 +70,53 @@ func newCopyRace(b *testing.B, esctl string, server testserver.Server, shards in
 }
 
 func loadCopyRace(b *testing.B, esctl string, server testserver.Server, shards int, shape func(*catalogue.Catalogue)) *copyRace {
-	r := &copyRace{b: b, esctl: esctl, server: server, shards: shards, arrival: server, connection: []string{"--url", server.URL}}
-	r.catalogue = catalogue.Marketplace(server.Prefix(b))
-	shape(&r.catalogue)
-	if err := r.catalogue.Load(server); err != nil {
+	c := catalogue.Marketplace(server.Prefix(b))
+	shape(&c)
+	if err := c.Load(server); err != nil {
 		b.Fatal(err)
 	}
-	server.Must(b, "POST", "/"+r.catalogue.Alias+"/_flush", "")
+	r := raceOf(b, esctl, server, shards, copyJob{
+		alias: c.Alias, docs: c.Products, shardsPerIndex: c.Shards, painless: painlessNest, javaScript: javaScriptNest,
+		source: func(n int) string {
+			_, _, source := c.Product(n, 0)
+			return source
+		},
+	})
+	r.catalogue = c
 	return r
+}
+
+// newTextRace gives the titles of ordinary articles another analyzer, so every document must be indexed again.
+func newTextRace(b *testing.B, esctl string, server testserver.Server) *copyRace {
+	const changed = `{"mappings": {"properties": {"title": {"type": "text", "analyzer": "english", "fields": {"raw": {"type": "keyword"}}}}}}`
+	a, mapping := articles.Ordinary(server.Prefix(b)), filepath.Join(b.TempDir(), "mapping.json")
+	a.Count = *textDocs
+	if err := errors.Join(a.Load(server), os.WriteFile(mapping, []byte(changed), 0o600)); err != nil {
+		b.Fatal(err)
+	}
+	r := raceOf(b, esctl, server, a.Shards, copyJob{
+		alias: a.Alias, docs: a.Count, shardsPerIndex: a.Shards, planFlags: []string{"--no-nest", "--mapping", mapping},
+		source: func(n int) string {
+			_, source := a.Article(n, 0)
+			return source
+		},
+	})
+	r.makePlan()
+	return r
+}
+
+func raceOf(b *testing.B, esctl string, server testserver.Server, shards int, job copyJob) *copyRace {
+	server.Must(b, "POST", "/"+job.alias+"/_flush", "")
+	return &copyRace{copyJob: job, b: b, esctl: esctl, server: server, shards: shards, arrival: server, connection: []string{"--url", server.URL}}
 }
 
 func (r *copyRace) makePlan() {
 	r.plan = filepath.Join(r.b.TempDir(), "plan.yaml")
-	planned := r.migrate("plan", r.catalogue.Alias, "--to", r.target(), "--out", r.plan, "--shards", fmt.Sprint(r.shards), "--replicas", "0")
+	planned := r.migrate(append([]string{"plan", r.alias, "--to", r.target(), "--out", r.plan, "--shards", fmt.Sprint(r.shards), "--replicas", "0"}, r.planFlags...)...)
 	r.mappings = gjson.Get(planned.Stdout, "plan.target.mappings").Raw
 }
 
-func (r *copyRace) target() string { return r.catalogue.Alias + "_new" }
+func (r *copyRace) target() string { return r.alias + "_new" }
 
 func (r *copyRace) migrate(args ...string) binary.Run {
 	run := binary.Measure(r.b, r.esctl, slices.Concat([]string{"migrate"}, args, r.connection, []string{"-o", "json"})...)
@@ -81,34 +128,35 @@ func (r *copyRace) migrate(args ...string) binary.Run {
 
 // peer times a copy, from creating the index until all of it is searchable.
 func (r *copyRace) peer(settings string, fill func(index string)) time.Duration {
-	index, started := r.catalogue.Alias+"_peer", time.Now()
+	index, started := r.alias+"_peer", time.Now()
 	r.arrival.Must(r.b, "PUT", "/"+index, fmt.Sprintf(`{"settings": %s, "mappings": %s}`, fmt.Sprintf(settings, r.shards), r.mappings))
 	fill(index)
 	r.arrival.Must(r.b, "POST", "/"+index+"/_refresh", "")
 	elapsed := time.Since(started)
-	if count := r.arrival.Must(r.b, "GET", "/"+index+"/_count", "").Get("count").Int(); count != int64(r.catalogue.Products) {
-		r.b.Fatalf("a peer copied %d of %d documents", count, r.catalogue.Products)
+	if count := r.arrival.Must(r.b, "GET", "/"+index+"/_count", "").Get("count").Int(); count != int64(r.docs) {
+		r.b.Fatalf("a peer copied %d of %d documents", count, r.docs)
 	}
 	r.arrival.Must(r.b, "DELETE", "/"+index, "")
 	return elapsed
 }
 
 // batch is how many documents the tuned peers move at once: 5,000, or about 10 MB of large ones.
-func (r *copyRace) batch() int {
-	_, _, source := r.catalogue.Product(0, 0)
-	return min(5000, 10<<20/len(source))
-}
+func (r *copyRace) batch() int { return min(5000, 10<<20/len(r.source(0))) }
 
 func (r *copyRace) reindex(settings, parameters string, batch int) time.Duration {
+	script := ""
+	if r.painless != "" {
+		script = fmt.Sprintf(`, "script": {"source": %q}`, r.painless)
+	}
 	return r.peer(settings, func(index string) {
-		r.server.Must(r.b, "POST", "/_reindex"+parameters, fmt.Sprintf(`{"source": {"index": %q, "size": %d}, "dest": {"index": %q}, "script": {"source": %q}}`,
-			r.catalogue.Alias, batch, index, painlessNest))
+		r.server.Must(r.b, "POST", "/_reindex"+parameters, fmt.Sprintf(`{"source": {"index": %q, "size": %d}, "dest": {"index": %q}%s}`,
+			r.alias, batch, index, script))
 	})
 }
 
 // tunedReindex slices by shard, or by hand where a single shard would leave a core idle.
 func (r *copyRace) tunedReindex() time.Duration {
-	if r.catalogue.Shards == 1 {
+	if r.shardsPerIndex == 1 {
 		return r.reindex(tunedSettings, "?slices=3", r.batch())
 	}
 	return r.reindex(tunedSettings, "?slices=auto", r.batch())
@@ -116,17 +164,20 @@ func (r *copyRace) tunedReindex() time.Duration {
 
 func (r *copyRace) elasticdump(sourceURL string) time.Duration {
 	return r.peer(tunedSettings, func(index string) {
-		binary.Measure(r.b, "elasticdump", "--input="+sourceURL+"/"+r.catalogue.Alias, "--output="+r.arrival.URL+"/"+index,
-			fmt.Sprint("--limit=", r.batch()), "--noRefresh", "--concurrency=3", "--intervalCap=1000", "--quiet", "--transform="+javaScriptNest)
+		args := []string{"--input=" + sourceURL + "/" + r.alias, "--output=" + r.arrival.URL + "/" + index,
+			fmt.Sprint("--limit=", r.batch()), "--noRefresh", "--concurrency=3", "--intervalCap=1000", "--quiet"}
+		if r.javaScript != "" {
+			args = append(args, "--transform="+r.javaScript)
+		}
+		binary.Measure(r.b, "elasticdump", args...)
 	})
 }
 
 // floor is the time the server needs just to index the documents, converted beforehand.
 func (r *copyRace) floor() time.Duration {
 	var sources strings.Builder
-	for n := range r.catalogue.Products {
-		_, _, source := r.catalogue.Product(n, 0)
-		sources.WriteString(source + "\n")
+	for n := range r.docs {
+		sources.WriteString(r.source(n) + "\n")
 	}
 	transform := exec.Command(r.esctl, "migrate", "transform", r.plan, "--as", "documents")
 	transform.Stdin, transform.Stderr = strings.NewReader(sources.String()), os.Stderr
@@ -203,6 +254,7 @@ func (r *copyRace) run(turns int, withDefaultReindex bool) {
 func BenchmarkMigrate(b *testing.B) {
 	server, esctl := testserver.Shared(b), binary.Build(b)
 	b.Run("marketplace", func(b *testing.B) { newCopyRace(b, esctl, server, 1, func(*catalogue.Catalogue) {}).run(3, true) })
+	b.Run("text", func(b *testing.B) { newTextRace(b, esctl, server).run(3, false) })
 	for _, shape := range []struct {
 		name   string
 		change func(*catalogue.Catalogue)

@@ -34,6 +34,7 @@ type Run struct {
 	Stdout, Stderr string
 	Exit           int
 	Elapsed        time.Duration
+	CPU            time.Duration
 	PeakMB         float64 // resident memory
 }
 
@@ -49,7 +50,7 @@ func Measure(t testing.TB, program string, args ...string) Run {
 	}
 	peak := watchMemory(command.Process.Pid)
 	_ = command.Wait() // the exit code says more
-	run := Run{Elapsed: time.Since(started), Exit: command.ProcessState.ExitCode()}
+	run := Run{Elapsed: time.Since(started), CPU: command.ProcessState.UserTime() + command.ProcessState.SystemTime(), Exit: command.ProcessState.ExitCode()}
 	run.Stdout, run.Stderr, run.PeakMB = stdout.String(), stderr.String(), peak()
 	if run.Exit != 0 && run.Exit != 1 {
 		t.Fatalf("%v exited with %d:\n%s", args, run.Exit, run.Stderr)
