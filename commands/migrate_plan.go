@@ -42,7 +42,11 @@ It changes nothing on the cluster.
 the flag, esctl looks for such an object itself; --no-nest turns that off.
 
 Changes are applied in this order: --jq, --rename, --mapping and --type, --keep and --drop, --nest.
-A later flag must use the field names that an earlier one gave.`,
+A later flag must use the field names that an earlier one gave.
+
+If only the number of shards changes, by a factor that the engine allows, the plan reuses the segments:
+the run blocks writes for a moment, clones the source, and splits or shrinks the clone.
+--reindex turns that off.`,
 		Example: `  # A new analyzer, or anything else that a template says
   esctl migrate plan products --mapping templates/ --to products-v2
 
@@ -105,6 +109,7 @@ A later flag must use the field names that an earlier one gave.`,
 	flags.StringVar(&request.Alias, "alias", "", "the `name` that will serve the target (default the source's)")
 	flags.StringVar(&request.ReadAlias, "read-alias", "", "a `name` for readers, which cutover --reads points at the target ahead of the writers")
 	flags.BoolVar(&request.Adopt, "adopt", false, "use an existing index as the target, such as a restored snapshot, and make it match the source")
+	flags.BoolVar(&request.Reindex, "reindex", false, "index every document again, even if only the number of shards changes")
 	flags.StringVar(&request.Backup, "backup", "", "if SOURCE is an index and not an alias, keep its backup under this `name` (default SOURCE.backup)")
 	flags.StringSliceVar(&request.LeaveAliases, "leave-alias", nil, "`aliases` that stay on the old indices")
 	flags.StringArrayVarP(&request.Queries, "query", "q", nil, "searches that the cut-over must find unchanged: `paths` of files or folders")

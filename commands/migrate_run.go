@@ -18,6 +18,9 @@ func newMigrateRun(a *app) *cobra.Command {
 		Long: `Check the cluster, create the target and copy the source, then catch up with the creates, updates
 and deletes made meanwhile. The copy slows down when the cluster's searches queue or take longer.
 
+If the plan reuses the segments, the run blocks writes for a moment to clone the source, and splits or
+shrinks the clone. Past --max-block, or if the cluster cannot do that, it says so and copies instead.
+
 It is safe to stop or kill: the same command carries on, on any machine.
 After the cut-over it does nothing. It exits 1 if the target refuses documents.`,
 		Example: `  esctl migrate run plan.yaml
@@ -25,6 +28,7 @@ After the cut-over it does nothing. It exits 1 if the target refuses documents.`
 	}
 	cmd.Flags().BoolVar(&follow, "follow", false, "keep the target in step until stopped, or until a cut-over takes over")
 	addAcceptFlag(cmd, &options.accept)
+	addMaxBlockFlag(cmd, &options.MaxBlock)
 	options.addLoadFlags(cmd)
 	options.addFullSpeedFlag(cmd)
 	options.addLeaseFlag(cmd)

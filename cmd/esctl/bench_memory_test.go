@@ -85,7 +85,7 @@ func BenchmarkMigrateChurn(b *testing.B) {
 	c.source, c.target = c.alias+"-old", c.alias+"_new"
 	c.server.Must(b, "PUT", "/"+c.source, fmt.Sprintf(`{"settings": {"number_of_shards": 2, "number_of_replicas": 0}, "aliases": {%q: {}}}`, c.alias))
 	c.rewrite(c.source)
-	binary.Measure(b, c.esctl, "migrate", "plan", c.alias, "--no-nest", "--to", c.target, "--replicas", "0", "--out", c.plan, "--url", c.server.URL)
+	binary.Measure(b, c.esctl, "migrate", "plan", c.alias, "--no-nest", "--reindex", "--to", c.target, "--replicas", "0", "--out", c.plan, "--url", c.server.URL)
 	c.measure("copy", "documents", "run")
 	firstState := stateMB(c.b, c.plan)
 

@@ -82,7 +82,7 @@ func (l *lifecycles) answer(r *http.Request, body *jsontree.Node) string {
 		if l.take(body, parts[0]); body.Len() == 0 {
 			return `{"acknowledged": true}`
 		}
-	case parts[1] == "_clone", r.Method == http.MethodPut && parts[1] == "":
+	case parts[1] == "_clone", parts[1] == "_split", r.Method == http.MethodPut && parts[1] == "":
 		if parts[1] != "" {
 			made = parts[2]
 			maps.Copy(l.of(made), l.of(parts[0]))
@@ -204,4 +204,32 @@ func TestAPolicyManagesOnlyTheSideThatServes(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestNoPolicyManagesACloneOrItsSplit(t *testing.T) {
+	server := testserver.Shared(t)
+	alias := server.Prefix(t)
+	source, target := alias+"-old", alias+"_new"
+	server.Must(t, "PUT", "/"+source, `{"aliases": {"`+alias+`": {}}}`)
+	l := &lifecycles{settings: map[string]map[string]string{}, ism: server.Release(t).Engine == testserver.OpenSearch}
+	policy := "index.lifecycle.name"
+	if l.ism {
+		policy = stored.ISMPolicySetting
+	}
+	l.of(source)[policy] = "keep"
+
+	w := l.before(t, server)
+	w.exits(0, "migrate", "plan", alias, "--to", target, "--shards", "2", "--replicas", "0")
+	if said := w.exits(0, "migrate", "run", "plan.yaml", "--max-block", "2m"); !strings.Contains(said, "by a split") || strings.Contains(said, "is taken off") {
+		t.Fatalf("the target was copied, or came with a policy:\n%s", said)
+	}
+	l.mu.Lock()
+	for index, settings := range l.settings {
+		if index != source && settings[policy] != "" {
+			t.Errorf("%s has had the policy %s", index, settings[policy])
+		}
+	}
+	l.mu.Unlock()
+	w.exits(0, "migrate", "cutover", "plan.yaml", "--yes", "--max-block", "2m")
+	l.want(t, policy, source, "", target, "keep")
 }

@@ -80,6 +80,20 @@ func (c *Client) CloneIndex(ctx context.Context, source, name string, settings s
 	return err
 }
 
+// ResizeIndex splits or shrinks a write-blocked index into as many shards as settings say, unless an index has the
+// new name. It does not wait for them to start.
+func (c *Client) ResizeIndex(ctx context.Context, source stored.Index, name string, settings stored.Settings) error {
+	from, to, body := escape(source.Name)[0], escape(name)[0], jsonBody(object{"settings": settings})
+	var request esapi.Request = esapi.IndicesSplitRequest{Index: from, Target: to, Body: body, WaitForActiveShards: "0"}
+	if (stored.Index{Settings: settings}).Shards() < source.Shards() {
+		request = esapi.IndicesShrinkRequest{Index: from, Target: to, Body: body, WaitForActiveShards: "0"}
+	}
+	if err := c.change(ctx, request); !alreadyExists(err) {
+		return err
+	}
+	return nil
+}
+
 // DeleteIndex deletes an index, if it exists.
 func (c *Client) DeleteIndex(ctx context.Context, name string) error {
 	if err := c.change(ctx, esapi.IndicesDeleteRequest{Index: escape(name)}); !IsNotFound(err) {
@@ -113,6 +127,7 @@ func (c *Client) StateID(ctx context.Context) (string, error) {
 type IndexHealth struct {
 	Status       string `json:"status"`
 	Initializing int    `json:"initializing_shards"`
+	Relocating   int    `json:"relocating_shards"`
 	Unassigned   int    `json:"unassigned_shards"`
 	Delayed      int    `json:"delayed_unassigned_shards"`
 	DataNodes    int    `json:"number_of_data_nodes"`

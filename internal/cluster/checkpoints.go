@@ -15,6 +15,7 @@ type shardCopyStats struct {
 	Routing struct {
 		Primary bool   `json:"primary"`
 		State   string `json:"state"`
+		Node    string `json:"node"`
 	} `json:"routing"`
 	SeqNo *struct {
 		Max    int64 `json:"max_seq_no"`
@@ -91,7 +92,7 @@ func (c *Client) addCheckpoints(ctx context.Context, escaped, metrics []string, 
 				if s.Routing.Primary && s.Routing.State != "INITIALIZING" && s.SeqNo != nil {
 					points[stored.Shard{Index: index, Number: number}] = stored.Checkpoint{
 						Written: s.SeqNo.Max + 1, Safe: max(s.SeqNo.Global+1, 0),
-						History: s.Commit.UserData.History, Docs: s.Docs.Count, Bytes: s.Store.Bytes, Reads: reads,
+						History: s.Commit.UserData.History, Docs: s.Docs.Count, Bytes: s.Store.Bytes, Reads: reads, Node: s.Routing.Node,
 					}
 				}
 			}

@@ -23,6 +23,15 @@ type DiskUse struct {
 	Attributes  map[string]string // its own, and _name, _id, _host and the _ip ones
 }
 
+// ID is the node's.
+func (d DiskUse) ID() string { return d.Attributes["_id"] }
+
+// Room is what is free below the default high watermark. Past that the cluster moves shards away, and soon after blocks writes.
+func (d DiskUse) Room() int64 {
+	const usable, maxHeadroom = 0.9, 150 << 30 // large disks need no more than this much free
+	return max(0, d.Free-min(int64(float64(d.Total)*(1-usable)), maxHeadroom))
+}
+
 // DiskUses lists the disks of the data nodes that the cluster's own allocation filters leave in use.
 func (c *Client) DiskUses(ctx context.Context) (disks []DiskUse, err error) {
 	stats, err := call[struct {

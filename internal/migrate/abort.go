@@ -124,6 +124,9 @@ func (m *Migration) Abort(ctx context.Context) (result Removed, err error) {
 }
 
 func (m *Migration) tearDown(ctx context.Context, g *swap.Grant) (Removed, error) {
+	if err := m.dropClone(ctx); err != nil { // first, or a late request could still make the target from it
+		return Removed{}, err
+	}
 	doomed, err := m.PreviewAbort(ctx)
 	if err != nil {
 		return doomed, err
@@ -220,6 +223,9 @@ func (m *Migration) forget(ctx context.Context) error {
 		if err := m.To.Cluster.DeleteIndex(ctx, m.journal.Annex()); err != nil {
 			return fmt.Errorf("everything else is done, but the journal could not be deleted; run this command again later: %w", err)
 		}
+	}
+	if err := m.dropClone(ctx); err != nil { // which a request that arrived late may have made again
+		return fmt.Errorf("all is done but deleting the clone %s; run this command again later: %w", m.journal.Clone(), err)
 	}
 	if err := m.journal.Delete(ctx); err != nil {
 		return err

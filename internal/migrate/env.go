@@ -16,6 +16,7 @@ import (
 	"esctl/internal/migrate/pace"
 	"esctl/internal/migrate/plan"
 	"esctl/internal/migrate/probe"
+	"esctl/internal/migrate/resize"
 	"esctl/internal/migrate/swap"
 	"esctl/internal/migrate/verify"
 	"esctl/internal/stored"
@@ -35,6 +36,7 @@ type Options struct {
 	MaxRate  int           // documents a second; 0 for no limit
 	Patience time.Duration // how long to wait out a cluster that fails
 	Lease    time.Duration // how long this process may be silent before another takes over
+	MaxBlock time.Duration // how long a run may block writes to clone the source
 	// FullSpeed keeps the copy and the verification from slowing down for the cluster's searches.
 	FullSpeed bool
 	Report    pace.Reporter
@@ -48,12 +50,10 @@ type Cluster interface {
 	verify.Cluster
 	swap.Cluster
 	plan.Catalog
+	resize.Cluster
 	LookUp(ctx context.Context, name string) (*stored.Index, error)
 	StateID(ctx context.Context) (string, error)
 	Tombstones(ctx context.Context, index string, deleted []stored.Doc) (map[string]int64, error)
-	SizedCheckpoints(ctx context.Context, shards []stored.Shard) (map[stored.Shard]stored.Checkpoint, error)
-	DiskUses(ctx context.Context) ([]cluster.DiskUse, error)
-	AwaitHealth(ctx context.Context, index, status string, wait time.Duration) (cluster.IndexHealth, error)
 	AwaitWrites(ctx context.Context) error
 	Flush(ctx context.Context, indices ...string) error
 }
@@ -82,6 +82,8 @@ type Env struct {
 	Pace  *pace.Pace
 	Lease time.Duration
 	Guard swap.Guard
+	// MaxBlock, unless 0, is how long a run may block writes to clone the source.
+	MaxBlock time.Duration
 	// AliasBatch, unless 0, is how many tenants' aliases one request takes.
 	AliasBatch int
 	// Surroundings reads the templates, pipelines and policies that bear on a scene.
@@ -101,7 +103,7 @@ func On(ends cluster.Ends, options Options) Env {
 	ends.From, ends.To = ends.From.WithRetry(retry), ends.To.WithRetry(retry)
 	env := Env{
 		From: options.end(ends.From), To: options.end(ends.To), Pace: p, Lease: cmp.Or(options.Lease, DefaultLease), Guard: options.Guard,
-		Finders: Finders(ends), Probe: probe.Finder(ends),
+		MaxBlock: options.MaxBlock, Finders: Finders(ends), Probe: probe.Finder(ends),
 		Luggage: func(ctx context.Context, scene plan.Scene) (*bring.Luggage, error) { return scene.Luggage(ctx, ends) },
 		Surroundings: func(ctx context.Context, scene plan.Scene, intent *behaviour.Intent) (behaviour.Surroundings, error) {
 			return plan.ReadSurroundings(ctx, ends, scene, intent)

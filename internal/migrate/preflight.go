@@ -68,26 +68,31 @@ func (r *run) checkCluster(ctx context.Context) (docs int64, err error) {
 	return e.Source.Count(ctx)
 }
 
+// enterPreflight records what the migration is, before anything is made.
+func (r *run) enterPreflight(ctx context.Context, changes ...func(*journal.Record)) error {
+	p := r.Plan
+	return r.journal.Advance(ctx, journal.Preflight, append(changes, func(record *journal.Record) {
+		if p.Period != nil {
+			record.Version = journal.VersionOfPeriods
+		}
+		record.Source, record.Alias, record.PlanDigest, record.Adopted = p.Source, p.Alias, p.Digest(), p.Adopt
+		if p.Selection != nil {
+			record.Version, record.Where, record.Store = journal.VersionOfPools, p.Where(), p.StoreAliases()
+		}
+		record.Signature, record.Total = r.target.signaturePrefix()+journal.NewToken(), r.total
+		unmade := map[string]string{}
+		for _, name := range p.TargetNames() {
+			unmade[name] = ""
+		}
+		record.SetTargets(unmade)
+	})...)
+}
+
 // preflight makes the target and tries a sample in it. If that fails for good, it leaves nothing behind.
 func (r *run) preflight(ctx context.Context, g *swap.Grant) (*forward, error) {
 	p, fresh := r.Plan, r.record().Phase == journal.Planned
 	if fresh {
-		err := r.journal.Advance(ctx, journal.Preflight, func(record *journal.Record) {
-			if p.Period != nil {
-				record.Version = journal.VersionOfPeriods
-			}
-			record.Source, record.Alias, record.PlanDigest, record.Adopted = p.Source, p.Alias, p.Digest(), p.Adopt
-			if p.Selection != nil {
-				record.Version, record.Where, record.Store = journal.VersionOfPools, p.Where(), p.StoreAliases()
-			}
-			record.Signature, record.Total = r.target.signaturePrefix()+journal.NewToken(), r.total
-			unmade := map[string]string{}
-			for _, name := range p.TargetNames() {
-				unmade[name] = ""
-			}
-			record.SetTargets(unmade)
-		})
-		if err != nil {
+		if err := r.enterPreflight(ctx); err != nil {
 			return nil, err
 		}
 	}
@@ -129,7 +134,7 @@ func (r *run) makeTarget(ctx context.Context, g *swap.Grant) error {
 	}
 	intent, err := e.intended()
 	switch {
-	case err != nil:
+	case err != nil || r.record().Resize == journal.Resized:
 		return err
 	case r.record().Adopted:
 		return r.target.adopt(ctx, g.OnTarget(), intent)

@@ -8,14 +8,8 @@ import (
 	"esctl/internal/words"
 )
 
-const (
-	// roomFactor allows for entries taking more room than fields, and for merges.
-	roomFactor = 2
-	// Past the high watermark the cluster moves shards away, and soon after blocks writes. Large
-	// disks need no more than this much free.
-	usableDisk  = 0.9
-	maxHeadroom = 150 << 30
-)
+// roomFactor allows for entries taking more room than fields, and for merges.
+const roomFactor = 2
 
 // checkRoom counts how many of the target's shards the disks can take, since a shard cannot span two.
 func checkRoom(disks []cluster.DiskUse, sourceBytes int64, shards, replicas int) error {
@@ -24,7 +18,7 @@ func checkRoom(disks []cluster.DiskUse, sourceBytes int64, shards, replicas int)
 	var room int64
 	for _, disk := range disks {
 		if disk.Total > 0 {
-			free := max(0, disk.Free-min(int64(float64(disk.Total)*(1-usableDisk)), maxHeadroom))
+			free := disk.Room()
 			nodes, room, fit = nodes+1, room+free, fit+int(min(free/perShard, int64(shards)))
 		}
 	}

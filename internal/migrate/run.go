@@ -29,6 +29,7 @@ type Copy struct {
 	AlreadyDone bool `json:"already_done,omitzero"`
 	// ReadAlias leads readers to the target, which nothing keeps in step once this run has ended.
 	ReadAlias string `json:"read_alias,omitzero"`
+	Reuse
 	Losses
 }
 
@@ -46,6 +47,9 @@ func (m *Migration) Run(ctx context.Context, follow bool) (Copy, error) {
 	}
 	defer func() { m.folder.Close() }()
 	err := r.takeTurn(ctx, follow)
+	for err == nil && r.resizing {
+		err = r.takeTurn(ctx, follow)
+	}
 	if r.following {
 		err = r.persevere(ctx, err)
 	}
@@ -65,13 +69,17 @@ func (m *Migration) Run(ctx context.Context, follow bool) (Copy, error) {
 // takeTurn does the run's work for as long as it holds the lease.
 func (r *run) takeTurn(ctx context.Context, follow bool) error {
 	lease := r.newLease("run")
-	lease.Following = r.following
+	lease.Following, r.resizing = r.following, false
 	return r.holdAs(ctx, lease, func(ctx context.Context, g *swap.Grant) error {
 		if r.following && r.record().Phase != journal.Copied {
 			return errNoLongerNeeded
 		}
 		if r.result.AlreadyDone = r.record().Phase.HasCutOver(); r.result.AlreadyDone {
 			return r.checkPlan()
+		}
+		if taken, err := r.resizeStep(ctx, g); taken || err != nil {
+			r.resizing = true
+			return err
 		}
 		return r.heedingPause(ctx, true, func(ctx context.Context) error { return r.work(ctx, g, follow) })
 	})
@@ -113,6 +121,7 @@ type run struct {
 	result Copy
 
 	following, discarded bool
+	resizing             bool // the last turn was a step of that, so another follows
 }
 
 // check refuses what can be refused before anything is written.

@@ -13,6 +13,7 @@ import (
 	"esctl/internal/migrate/behaviour"
 	"esctl/internal/migrate/journal"
 	"esctl/internal/migrate/plan"
+	"esctl/internal/migrate/resize"
 	"esctl/internal/migrate/swap"
 	"esctl/internal/parallel"
 	"esctl/internal/stored"
@@ -123,7 +124,8 @@ func (t *target) owns(index *stored.Index) bool {
 	if uuid := record.UUIDOf(index.Name); uuid != "" {
 		return index.UUID() == uuid
 	}
-	return signatureOf(*index) == record.Signature
+	// A resized index may get its mapping only when its shards start.
+	return signatureOf(*index) == record.Signature || record.Resize != "" && resize.IsFrom(*index, t.journal.Clone())
 }
 
 // read reads the targets. Their derived aliases come apart, as whole they would take too much memory.

@@ -220,7 +220,7 @@ func (p planner) fixed(plan *Plan, load sizing.Load) {
 		plan.because("Each search now visits %s in %s. Only a copy can join indices.",
 			words.Count(plan.Current.Primaries, "shard"), words.Count(plan.Current.Indices, "index"))
 	}
-	if at := slices.IndexFunc(plan.indices, func(i *capture.Index) bool { return routedByFields(i) || i.Mapping != nil && !i.Copyable() }); at >= 0 && plan.Route == sizing.Migrate {
+	if at := slices.IndexFunc(plan.indices, uncopyable); at >= 0 && plan.Route == sizing.Migrate {
 		plan.Route = sizing.Recreate
 		plan.because("esctl cannot copy %s: it is a time series, or does not keep its documents as they were written. "+
 			"Create a new index like it with this many shards, and fill that from where the data comes from.", plan.indices[at].Name)
@@ -229,8 +229,7 @@ func (p planner) fixed(plan *Plan, load sizing.Load) {
 }
 
 func routedByFields(index *capture.Index) bool {
-	return index.Settings["index.mode"] == "time_series" || index.Settings["index.routing_path"] != "" ||
-		index.Settings["index.logsdb.route_on_sort_fields"] == "true"
+	return sizing.RoutedByFields(func(name string) string { return index.Settings[name] })
 }
 
 // asFullest is an index's load if all its shards were like the fullest.
@@ -332,8 +331,5 @@ func (p planner) replicas(plan *Plan) {
 	if plan.Rollover != nil {
 		plan.Rollover.Replicas = recommended
 	}
-	if plan.Route == sizing.Migrate {
-		plan.Command = words.Command("esctl", "migrate", "plan", plan.Subject, "--to", plan.NewName(),
-			"--shards", fmt.Sprint(plan.Primaries), "--replicas", fmt.Sprint(plan.Replicas), "--out", "migration.yaml")
-	}
+	plan.Command = plan.Migration(plan.NewName())
 }

@@ -33,6 +33,11 @@ type Existing struct {
 	Unsplittable bool
 }
 
+// RoutedByFields reports whether an index with these settings routes documents by their fields.
+func RoutedByFields(setting func(name string) string) bool {
+	return setting("index.mode") == "time_series" || setting("index.routing_path") != "" || setting("index.logsdb.route_on_sort_fields") == "true"
+}
+
 // Resize is the cheapest route to a layout that suits a load.
 type Resize struct {
 	Route     Route
@@ -51,7 +56,7 @@ func Cheapest(index Existing, load Load, limits Limits) Resize {
 	distance := func(count int) float64 { return math.Abs(math.Log(float64(count) / float64(ideal))) }
 	best := 0
 	for count := MaxPrimaries; count >= 1; count-- {
-		if index.reaches(count) && limits.Suits(load, count) && (best == 0 || distance(count) < distance(best)) {
+		if index.Reaches(count) && limits.Suits(load, count) && (best == 0 || distance(count) < distance(best)) {
 			best = count
 		}
 	}
@@ -64,8 +69,8 @@ func Cheapest(index Existing, load Load, limits Limits) Resize {
 	return Resize{Split, best, fmt.Sprintf("The present %d can be split into %d without indexing again.", now, best)}
 }
 
-// reaches reports whether a shrink or a split can make count primaries.
-func (e Existing) reaches(count int) bool {
+// Reaches reports whether a shrink or a split can make count primaries.
+func (e Existing) Reaches(count int) bool {
 	if count < e.Primaries {
 		return e.Primaries%count == 0 && !e.TooLargeToGather && (e.PartitionSize <= 1 || count > e.PartitionSize)
 	}

@@ -20,5 +20,6 @@ type Checkpoint struct {
 	History string // changes when the shard is restored or reset, and its numbers are reused
 	Docs    int64  // Lucene documents, so nested objects count
 	Bytes   int64
-	Reads   int64 // searches and gets of all copies, since each started
+	Reads   int64  // searches and gets of all copies, since each started
+	Node    string // the id of the one that holds the primary
 }

@@ -46,6 +46,9 @@ func Proposal(page *render.Page, p *plan.Proposal) {
 	} else {
 		page.Bullets(fmt.Sprintf("At the cut-over, %s will point at %s.", words.List(p.Aliases, 5), p.Plan.TargetLabel()))
 	}
+	if !p.Plan.Shape.Reshapes() { // or it goes without saying
+		page.Bullets(p.Method.Why)
+	}
 	page.Bullets(p.Notes...)
 	page.Bullets(p.Rollback.Why)
 	differences(page, p.Differences)

@@ -28,6 +28,7 @@ func Copy(planPath string) func(*render.Page, migrate.Copy) {
 		} else {
 			page.Verdict(render.Good, "%s has caught up, and holds %s.", c.Target, words.Count(c.Docs, "document"))
 		}
+		reuse(page, c.Reuse)
 		page.Text("This run wrote %s in %s.", words.Number(c.Written), spellSeconds(c.Seconds))
 		if !c.Replicated {
 			page.Text("The cluster cannot place all its replicas. Add a node, or lower replicas in the plan, before the cut-over.")
@@ -42,6 +43,18 @@ func Copy(planPath string) func(*render.Page, migrate.Copy) {
 		}
 		page.Text("When readers and writers are ready, cut over. That catches up again and verifies everything first.")
 		page.Code(migrateCommand("cutover", planPath))
+	}
+}
+
+func reuse(page *render.Page, r migrate.Reuse) {
+	if r.Resized != "" {
+		page.Text("It was made by a %s of a clone, so its segments were reused.", r.Resized)
+	}
+	if r.CopiedBecause != "" {
+		page.Text("The documents were copied, and the segments not reused, because %s.", r.CopiedBecause)
+	}
+	if r.BlockedSeconds > 0 {
+		page.Text("Cloning the source blocked writes for %s.", spellSeconds(r.BlockedSeconds))
 	}
 }
 
@@ -118,6 +131,12 @@ func statusVerdict(s migrate.Status) (tone render.Tone, verdict, next string) {
 		return render.Bad, "A cutover was killed just after the alias moved. Writes to the pool may be blocked.", "cutover"
 	case s.Stragglers != nil:
 		return render.Bad, unswept, ""
+	case s.Swapping && s.Phase == journal.Preflight && s.Running:
+		return render.Caution, "The source is being cloned, which blocks writes for a moment.", ""
+	case s.Swapping && s.Phase == journal.Preflight && len(s.Blocked) > 0:
+		return render.Bad, "A run was killed while it cloned the source. Writes may be blocked.", "run"
+	case s.Swapping && s.Phase == journal.Preflight:
+		return render.Caution, "A run was cut short before it had cloned the source. Writes are not blocked.", "run"
 	case s.Swapping && s.Running:
 		return render.Caution, "The aliases are about to move.", ""
 	case len(s.Blocked) > 0:

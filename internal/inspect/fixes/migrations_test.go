@@ -16,7 +16,7 @@ func copied(t *testing.T) *stage {
 	s.index("$P-old", `"number_of_shards": 6`, "")
 	s.fill("$P-old", 20, numbered)
 	s.do("PUT", "/$P-old/_alias/$P", "")
-	s.mustShell("esctl migrate plan $P --no-nest --to $P-new --out plan.yaml\nesctl migrate run plan.yaml")
+	s.mustShell("esctl migrate plan $P --no-nest --reindex --to $P-new --out plan.yaml\nesctl migrate run plan.yaml")
 	return s
 }
 

@@ -115,6 +115,17 @@ func ForMould(target string) []Need {
 	}
 }
 
+// ForResize lists what it takes, beyond a run, to make the target from a clone of the source.
+func ForResize(source, clone, target string) []Need {
+	return []Need{
+		{Name: source, Rights: rights{cluster.CloneIndex}, Derived: []string{clone, anyHandle(target)}},
+		{Name: clone, Derived: []string{target}, Rights: rights{
+			cluster.CloneIndex, cluster.CreateIndex, cluster.DeleteIndex, cluster.Describe, cluster.ReadStats, cluster.ChangeSettings, cluster.ChangeMapping,
+		}},
+		{Name: target, Rights: rights{cluster.CloneIndex}},
+	}
+}
+
 // journal is the need for one. Revoking a lease moves one of the target's helper aliases there.
 func (n Names) journal() Need {
 	return Need{

@@ -33,6 +33,11 @@ func (r *Refusal) Error() string {
 		who, strings.Join(lines, "\n  "))
 }
 
+// Brief is the refusal on one line, for a step that can be done without.
+func (r *Refusal) Brief() string {
+	return "this user lacks the rights: " + strings.Join(slices.Concat(r.restrictionLines(), r.lackLines(), r.excessLines()), "; ")
+}
+
 func (r *Refusal) restrictionLines() []string {
 	byLine := lines{}
 	for _, restriction := range r.Restrictions {

@@ -34,7 +34,7 @@ const (
 )
 
 func (s *shop) form(nested bool) form {
-	if !nested {
+	if !nested || s.sameForm {
 		return flat
 	}
 	return cmp.Or(s.newForm, listInObject)

@@ -209,7 +209,7 @@ func TestANewReadAliasShowsNoMoreThanTheAliasThatItsReadersLeave(t *testing.T) {
 	const narrowed = `{"filter":{"term":{"title":"anchor"}},"search_routing":"a"`
 	s.server.Must(t, "PUT", "/"+s.indices[0]+"/_alias/"+s.alias, narrowed+`}`)
 	o := &operator{shop: s, plan: filepath.Join(t.TempDir(), "plan.yaml"), weather: calm}
-	o.esctl("migrate", "plan", s.indices[0], "--alias", s.alias, "--read-alias", s.readAlias(), "--to", s.target, "--replicas", "0", "--out", o.plan).expect(0, ``)
+	o.esctl("migrate", "plan", s.indices[0], "--alias", s.alias, "--read-alias", s.readAlias(), "--to", s.target, "--reindex", "--replicas", "0", "--out", o.plan).expect(0, ``)
 	o.must("run")
 	for _, step := range [][2]string{{"cutover", s.target}, {"rollback", s.indices[0]}} {
 		o.must(step[0])

@@ -38,6 +38,8 @@ type layout struct {
 	tombstones bool
 	// overlapping moves write a document to its new index before they delete it from the old.
 	overlapping bool
+	// sameForm says that the target holds documents as the sources do.
+	sameForm bool
 	// shaky says that the server itself fails, so an error is no fault of the migration's.
 	shaky bool
 	// far is the server for the target, if that is on another.

@@ -140,8 +140,8 @@ func (j *Journal) fetch(ctx context.Context, record *Record) (stored.Doc, error)
 		return doc, nil
 	}
 	switch err := json.Unmarshal([]byte(doc.Source), record); {
-	case record.Version > versionAcross:
-		return doc, fmt.Errorf("the journal %s has version %d, but this esctl reads up to %d; upgrade esctl", j.index, record.Version, versionAcross)
+	case record.Version > VersionOfResizes:
+		return doc, fmt.Errorf("the journal %s has version %d, but this esctl reads up to %d; upgrade esctl", j.index, record.Version, VersionOfResizes)
 	case err != nil:
 		return doc, fmt.Errorf("the journal %s is damaged: %w", j.index, err)
 	}

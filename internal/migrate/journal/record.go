@@ -27,6 +27,7 @@ type Record struct {
 	TargetUUID string `json:"target_uuid,omitzero"`
 	Adopted    bool   `json:"adopted,omitzero"`    // the target was there before
 	MadeAlias  bool   `json:"made_alias,omitzero"` // the alias was not
+	Resize     Resize `json:"resize,omitzero"`
 
 	// TargetCluster is set if the target is on another cluster, and SourceCluster in the annex there.
 	TargetCluster stored.Identity `json:"target_cluster,omitzero"`
@@ -212,7 +213,7 @@ func (s Step) Unblocks() bool { return s.Setting == stored.WriteBlockSetting && 
 // Swap is one move of the aliases: a cut-over or a rollback.
 type Swap struct {
 	ID     string `json:"id"`
-	Next   Phase  `json:"next"`            // Copied if only the read alias moves, which needs no more than the claims
+	Next   Phase  `json:"next"`            // Copied if only the read alias moves, and Preflight if only the block is needed
 	Backup string `json:"backup,omitzero"` // the clone that it makes
 	// Backups are the clones that it makes of a period's indices, by the name that each of those gives up.
 	Backups map[string]string `json:"backups,omitzero"`

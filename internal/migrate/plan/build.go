@@ -32,6 +32,7 @@ type Request struct {
 	Backup       string // the name of a plain index's clone
 	LeaveAliases []string
 	Adopt        bool     // the target exists already
+	Reindex      bool     // copy the documents, even if the segments could be reused
 	Queries      []string // relative to the plan
 	Nest         []string // attribute objects, or arrays of objects
 	NoNest       bool     // do not look for an attribute object
@@ -63,6 +64,7 @@ type Proposal struct {
 	Notes   []string `json:"notes"`
 	Sample  *Sample  `json:"sample,omitzero"`
 
+	Method   Method   `json:"method"`
 	Rollback Rollback `json:"rollback"`
 	InPlace  *InPlace `json:"in_place,omitzero"`
 
@@ -103,7 +105,7 @@ func Build(ctx context.Context, ends cluster.Ends, request Request) (*Proposal, 
 	b := builder{Proposal: &Proposal{Plan: p, Indices: sortedNames(sources)}, client: client, to: ends.To, request: request, sources: sources}
 	for _, step := range []func(context.Context) error{
 		b.checkSources, b.chooseSelection, b.chooseAlias, b.chooseChanges, b.keepRanking, b.defineTarget, b.layOut, b.checkDefinitions,
-		b.size, b.chooseRouting, b.recordTranslation, b.review, b.offerInPlace, b.foreseeRollback,
+		b.size, b.chooseRouting, b.recordTranslation, b.review, b.chooseMethod, b.offerInPlace, b.foreseeRollback,
 	} {
 		if err := step(ctx); err != nil {
 			return nil, err

@@ -36,6 +36,10 @@ var dynamicSettings = []string{
 	"index.mapping.total_fields.", "index.mapping.depth.limit", "index.mapping.nested_", "index.mapping.field_name_length.limit",
 }
 
+func isDynamic(setting string) bool {
+	return slices.ContainsFunc(dynamicSettings, func(prefix string) bool { return strings.HasPrefix(setting, prefix) })
+}
+
 // offerInPlace looks for a way to do without the migration.
 func (b *builder) offerInPlace(context.Context) error {
 	p := b.Plan
@@ -93,7 +97,7 @@ func (b *builder) settingsUpdate(index stored.Index, edited *jsontree.Node) (bod
 	}
 	body = jsontree.NewObject()
 	for _, name := range changedSettings(index.Settings, wanted) {
-		if !slices.ContainsFunc(dynamicSettings, func(prefix string) bool { return strings.HasPrefix(name, prefix) }) {
+		if !isDynamic(name) {
 			return nil, false
 		}
 		if body.Set(name, &jsontree.Node{}); wanted[name] != nil {

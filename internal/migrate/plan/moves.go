@@ -93,6 +93,7 @@ func (b *movesBuilder) add(ctx context.Context, x *tenants.Index, moves []tenant
 	summary.From = slices.Compact(summary.From)
 	request.Tenants, request.Source, request.Target, request.Alias = nil, strings.Join(summary.From, ","), x.Name, x.Stem
 	request.Shards, request.shardsBy, request.NoNest = x.Primaries, "the tenant plan", len(request.Nest) == 0
+	request.Reindex = true // a series has one version for all its plans
 	if x.Kind == tenants.Own {
 		request.Alias = layout.Alias(moves[0].Tenant)
 	}

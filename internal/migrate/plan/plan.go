@@ -21,7 +21,7 @@ import (
 	"esctl/internal/words"
 )
 
-// Version is the format of the plans that this release writes.
+// Version is the format of the plans that this release writes, unless they reuse segments.
 const Version = 2
 
 // A plan for a million attributes is within both limits. Parsing takes some hundreds of bytes for each value.
@@ -44,6 +44,7 @@ type Plan struct {
 	LeaveAliases  []string         `yaml:"leave_aliases,omitempty" json:"leave_aliases,omitzero"`
 	Accept        []string         `yaml:"accept,omitempty" json:"accept,omitzero"`
 	Adopt         bool             `yaml:"adopt,omitempty" json:"adopt,omitzero"`
+	ReuseSegments bool             `yaml:"reuse_segments,omitempty" json:"reuse_segments,omitzero"`
 	Queries       []string         `yaml:"queries" json:"queries"`
 	Period        *Period          `yaml:"period,omitempty" json:"period,omitzero"`
 	Target        Target           `yaml:"target" json:"target"`
@@ -82,6 +83,7 @@ var comments = map[string]string{
 	"leave_aliases":  "Aliases that stay on the old indices. All others move to the target.",
 	"accept":         "The differences in behaviour that do not stop the swap, by name.",
 	"adopt":          "The target exists already. Whatever it holds is made to match the source.",
+	"reuse_segments": "The run blocks writes for a moment, clones the source, and splits or shrinks the clone. Remove this to index every document again.",
 	"queries":        "Searches that must give the same answers before the cut-over: files or folders, relative to this plan.",
 	"target":         "The new index. To leave a field out, list it under shape.drop; fields missing here are added back.",
 	"targets":        "All the new indices, and their tenants. Each has the replicas, settings and mappings above. The first is the one named there.",
@@ -186,8 +188,8 @@ func parse(data []byte) (*Plan, error) {
 	switch {
 	case header.Version < 1:
 		return nil, errors.New("not a migration plan: it has no version; make one with esctl migrate plan")
-	case header.Version > Version:
-		return nil, fmt.Errorf("the plan has version %d, but this esctl reads up to %d; upgrade esctl", header.Version, Version)
+	case header.Version > versionOfResizes:
+		return nil, fmt.Errorf("the plan has version %d, but this esctl reads up to %d; upgrade esctl", header.Version, versionOfResizes)
 	}
 	p := new(Plan)
 	decoder := yaml.NewDecoder(bytes.NewReader(data))

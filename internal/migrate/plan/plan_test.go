@@ -39,7 +39,7 @@ func TestABadEditIsNamed(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, c := range [][3]string{
-		{"version: 1", "version: 3", "upgrade esctl"},
+		{"version: 1", "version: 4", "upgrade esctl"},
 		{"version: 1", "", "not a migration plan"},
 		{"shards: 1", "shard: 1", "field shard not found"},
 		{"shards: 1", "shards: 0", "at least 1 shard"},

@@ -20,6 +20,7 @@ const (
 	// MaxRejections is how many ids may be refused before there is no point in going on.
 	MaxRejections = 10_000
 	mendAttempts  = 6
+	stubborn      = 2 // the attempt by which a lost race no longer explains a document that stays
 
 	// A writer that moves a document between sources holds it twice for a moment.
 	duplicateGrace   = 2 * time.Second
@@ -69,7 +70,7 @@ func (r *Replicator) resolve(ctx context.Context, frozen bool) error {
 		}
 		var mended []string
 		err := r.LookUp(ctx, ids, func(pairs []verify.Pair) error {
-			touched, err := r.mend(ctx, pairs, frozen)
+			touched, err := r.mend(ctx, pairs, frozen, attempt == stubborn)
 			mended = append(mended, touched...)
 			return err
 		})
@@ -89,7 +90,7 @@ func (r *Replicator) checkRejections() error {
 }
 
 // mend settles the pairs that need nothing, and returns the ids that it had to write for.
-func (r *Replicator) mend(ctx context.Context, pairs []verify.Pair, frozen bool) (touched []string, err error) {
+func (r *Replicator) mend(ctx context.Context, pairs []verify.Pair, frozen, wholesale bool) (touched []string, err error) {
 	var sources []stored.Doc
 	for _, p := range pairs {
 		sources = append(sources, p.Sources...)
@@ -108,6 +109,11 @@ func (r *Replicator) mend(ctx context.Context, pairs []verify.Pair, frozen bool)
 		delete(r.duplicates, p.ID)
 		if slices.ContainsFunc(p.Sources, func(doc stored.Doc) bool { return !known[doc.Revision()] }) {
 			continue
+		}
+		// A shrink can put an id into one shard twice, from two routings. A conditional delete
+		// sees only one of the two, and then deletes both. The next attempt puts the right one back.
+		if wholesale && len(v.Surplus) > 0 && len(r.Target.Indices) == 1 && !r.IsReversed() {
+			v.Surplus, v.Missing = p.Held, nil
 		}
 		if writes, rejections := r.prescribe(p, v); len(writes) > 0 {
 			fixes, touched = append(fixes, writes...), append(touched, p.ID)

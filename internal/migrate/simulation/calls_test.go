@@ -272,8 +272,6 @@ func (p *link) UnblockWrites(ctx context.Context, value *jsontree.Node, indices 
 	return p.setBlock(ctx, "unblock", value, indices)
 }
 
-func (*link) PutMapping(context.Context, string, *jsontree.Node) error { return nil }
-
 func (p *link) Flush(context.Context, ...string) error {
 	p.s.locked(func() { p.flushed = true })
 	return nil

@@ -50,7 +50,9 @@ func (s *schedule) watchPause(target journal.Key) {
 				s.fail("%s waits in the middle of a swap", record.Lease.Command)
 			}
 			if i := s.far.indices[target.Target]; i != nil {
-				writes = i.shards[0].next + i.shards[1].next
+				for _, shard := range i.shards {
+					writes += shard.next
+				}
 			}
 		})
 		return token, writes

@@ -170,7 +170,7 @@ func write[T any](ctx context.Context, p *link, what string, step func(*world) (
 // riskOf has things go wrong most often where that does most harm.
 func riskOf(what string) (kind string, share float64) {
 	kind, _, _ = strings.Cut(what, " ")
-	return kind, map[string]float64{"swap": 0.4, "readers": 0.3, "block": 0.3, "unblock": 0.15, "delete": 0.3, "clone": 0.3, "bulk": 0.06}[kind] + 0.02
+	return kind, map[string]float64{"swap": 0.4, "readers": 0.3, "block": 0.3, "unblock": 0.15, "delete": 0.3, "clone": 0.3, "resize": 0.3, "bulk": 0.06}[kind] + 0.02
 }
 
 func (p *process) draw(what string) mishap {

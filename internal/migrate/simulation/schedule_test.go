@@ -299,7 +299,7 @@ func (s *schedule) finish(operators []operator) {
 		return
 	}
 	// A request to create the target can land after an abort. That leaves an empty index for the user to delete.
-	if stray := s.world.indices["new"]; stray != nil && stray.shards[0].next+stray.shards[1].next == 0 && len(stray.Aliases) == 0 && s.landedLate("create") {
+	if stray := s.world.indices["new"]; stray != nil && !slices.ContainsFunc(stray.shards, func(s *shard) bool { return s.next > 0 }) && len(stray.Aliases) == 0 && s.landedLate("create") {
 		s.must(winner, "abort")
 		delete(s.world.indices, "new")
 	}

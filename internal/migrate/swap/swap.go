@@ -92,7 +92,7 @@ func (s *Swap) claim(ctx context.Context, g *Grant, indices []string) error {
 	if g == s.to {
 		s.claims = slices.Clone(claims)
 	}
-	if g.hasTarget() {
+	if g.hasTarget() && s.Next != journal.Preflight { // when there is none yet
 		indices = append([]string{g.journal.Record().Target}, indices...)
 	}
 	err := g.open(ctx, stored.AliasChange{Add: claims}, indices)
