@@ -8,6 +8,7 @@ import (
 	"esctl/internal/capture"
 	"esctl/internal/jsontree"
 	"esctl/internal/runbook"
+	"esctl/internal/shardplan"
 	"esctl/internal/words"
 )
 
@@ -60,13 +61,17 @@ func liftClusterBlock(name string) string {
 	return consoleFix(lift("transient"), lift("persistent"))
 }
 
-// resizeFix hands over to the planner, which knows whether to shrink, split or roll over.
-func resizeFix(g *indexGroup, indices []*capture.Index) string {
+// resizeFix is the migration that shrinks or splits an index. Anything else it hands over to the planner.
+func (c *Cluster) resizeFix(g *indexGroup, indices []*capture.Index, preset Preset) string {
 	switch {
 	case g.timeBased:
 		return commented("This is time-based data: roll over by size, and let the old indices age out.\nFor a policy, add --retention with how long you keep it.") +
 			words.Command("esctl", "plan", "shards", g.name)
 	case len(indices) == 1:
+		if plan, ok := shardplan.ForIndex(c.Capture, indices[0], g.limits(preset)); ok && plan.Resizes() && plan.Command != "" {
+			return commented("This plans a %s into %s. No document is indexed again, and writes are refused only for a moment.", plan.Route, words.Count(plan.Primaries, "shard")) +
+				plan.Migration(c.successorName(&indexGroup{name: plan.Subject, indices: indices}, "resharded-"))
+		}
 		return words.Command("esctl", "plan", "shards", indices[0].Name)
 	}
 	return words.Command("esctl", "plan", "shards", g.name)

@@ -97,14 +97,14 @@ func (c *Cluster) fewerShardsFix(g *indexGroup, indices []*capture.Index, preset
 	load, known := c.load(slices.MaxFunc(g.indices, func(a, b *capture.Index) int { return cmp.Compare(a.PrimaryBytes, b.PrimaryBytes) }))
 	needed := sizing.Shards(load, g.limits(preset)).Primaries
 	if !g.timeBased || !known || needed >= g.newest.Primaries {
-		return c.mergeFix(indices) + resizeFix(g, indices)
+		return c.mergeFix(indices) + c.resizeFix(g, indices, preset)
 	}
 	steps := c.setInTemplates([]*capture.Index{g.newest}, runbook.Object("index.number_of_shards", needed), func(present string) bool {
 		shards, _ := strconv.Atoi(present)
 		return shards > needed
 	})
 	if len(steps) == 0 || steps[0].Method == "" {
-		return commented("Where these indices are made, lower index.number_of_shards from %d to %d.", g.newest.Primaries, needed) + c.mergeFix(indices) + resizeFix(g, indices)
+		return commented("Where these indices are made, lower index.number_of_shards from %d to %d.", g.newest.Primaries, needed) + c.mergeFix(indices) + c.resizeFix(g, indices, preset)
 	}
 	steps[0].Comment = fmt.Sprintf("Give the next index %s instead of %d. The old ones age out.", words.Count(needed, "shard"), g.newest.Primaries)
 	if command, _ := capture.MergeCommand(indices, c.Taken); command != "" {
@@ -159,7 +159,7 @@ func (c *Cluster) oversizedShards(preset Preset) []Finding {
 			s.severity = Error
 		}
 		return s
-	}, resizeFix)
+	}, func(g *indexGroup, indices []*capture.Index) string { return c.resizeFix(g, indices, preset) })
 }
 
 // luceneDocLimit is the most documents that a shard can hold, deleted ones included.
@@ -187,7 +187,7 @@ func (c *Cluster) shardDocuments(preset Preset) []Finding {
 			return &symptom{Warning, float64(most), fmt.Sprintf("A primary holds %s; the limit is %s.", words.Count(most, "Lucene document"), words.Number(limit))}
 		}
 		return nil
-	}, resizeFix)
+	}, func(g *indexGroup, indices []*capture.Index) string { return c.resizeFix(g, indices, preset) })
 }
 
 func unevenShardsRule() ClusterRule {

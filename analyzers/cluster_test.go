@@ -270,7 +270,7 @@ func TestClusterStories(t *testing.T) {
 		"a dated index and its successor": {func(f *fixture) {
 			f.index("books-20260101", 3, 1, 45*gb, 100)
 			f.index("books-20260501", 3, 1, 120*gb, 100)
-		}, "warning oversized-shards books-20260501", "esctl plan shards books-20260501"},
+		}, "warning oversized-shards books-20260501", "esctl migrate plan books-20260501 --to resharded-books-20260501 --no-nest --shards 6 --replicas 1 --out migration.yaml"},
 		"a planned index that waits for its data": {func(f *fixture) { f.index("new", 24, 1, 5000, 0) }, "info oversharding new", ""},
 		"large heaps on unlike nodes": {func(f *fixture) {
 			f.Nodes[0].RAMBytes, f.Nodes[0].HeapBytes, f.Nodes[1].HeapBytes = 8*gb, 7*gb, 24*gb
@@ -295,7 +295,7 @@ func TestClusterStories(t *testing.T) {
 			for i := range 40 {
 				f.index(fmt.Sprintf("%c%c", 'a'+i/26, 'a'+i%26), 6, 1, gb, 100)
 			}
-		}, "warning oversharding aa, ab and 38 more", "esctl plan shards aa"},
+		}, "warning oversharding aa, ab and 38 more", "esctl migrate plan aa --to resharded-aa --no-nest --shards 1 "},
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture()

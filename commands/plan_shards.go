@@ -35,7 +35,8 @@ func newPlanShards(a *app) *cobra.Command {
 
 With --size or --docs it plans a new index, and with --daily and --retention a data stream;
 neither needs a cluster. Otherwise it measures TARGET, or every index, and picks the cheapest
-route: nothing, shrink, split or migrate. It exits 1 if the plan does not fit.`,
+route: nothing, shrink, split or migrate. For the last three it prints the migration to run.
+It exits 1 if the plan does not fit.`,
 		Example: `  esctl plan shards --size 410gb --nodes 6
   esctl plan shards products --growth 50%
   esctl plan shards products -o shell > resize.sh

@@ -1,4 +1,4 @@
-package shardplan
+package shardplan_test
 
 import (
 	"fmt"
@@ -13,6 +13,7 @@ import (
 
 	"esctl/analyzers"
 	"esctl/internal/capture"
+	"esctl/internal/shardplan"
 	"esctl/internal/sizing"
 	"esctl/internal/tenants"
 )
@@ -44,21 +45,21 @@ func inspectFindsNothing(t *rapid.T, state *capture.Capture, preset analyzers.Pr
 func TestInspectAcceptsAPlannedIndex(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		preset, nodes := drawPreset(t), rapid.IntRange(1, 40).Draw(t, "nodes")
-		bytes, docs := drawLoad(t, 5000*gb)
+		bytes, docs := drawLoad(t, 5000*sizing.GB)
 		index := capture.Index{Name: "products", Primaries: rapid.IntRange(1, 100).Draw(t, "primaries"), PrimaryBytes: bytes, LuceneDocs: docs}
-		result, err := Make(Goal{Limits: preset.Shards}, Facts{State: stateOf(nodes, hugeDisk, new(index))})
+		result, err := shardplan.Make(shardplan.Goal{Limits: preset.Shards}, shardplan.Facts{State: shardplan.StateOf(nodes, hugeDisk, new(index))})
 		if err != nil {
 			t.Fatal(err)
 		}
 		index.Primaries, index.Replicas = result.Plans[0].Primaries, result.Plans[0].Replicas
-		inspectFindsNothing(t, stateOf(nodes, hugeDisk, &index), preset)
+		inspectFindsNothing(t, shardplan.StateOf(nodes, hugeDisk, &index), preset)
 	})
 }
 
 func TestInspectAcceptsAPlannedStream(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		preset, nodes := drawPreset(t), rapid.IntRange(1, 20).Draw(t, "nodes")
-		bytes, docs := drawLoad(t, 500*gb)
+		bytes, docs := drawLoad(t, 500*sizing.GB)
 		r := sizing.TimeBased(sizing.Load{Bytes: bytes, Docs: docs, Nodes: nodes}, rapid.IntRange(1, 100).Draw(t, "days"), preset.Shards)
 		stream := capture.DataStream{Name: "logs"}
 		var indices []*capture.Index
@@ -69,7 +70,7 @@ func TestInspectAcceptsAPlannedStream(t *testing.T) {
 				PrimaryBytes: int64(float64(bytes) * r.EveryDays), LuceneDocs: int64(float64(docs) * r.EveryDays),
 			})
 		}
-		state := stateOf(nodes, hugeDisk, indices...)
+		state := shardplan.StateOf(nodes, hugeDisk, indices...)
 		state.DataStreams = []capture.DataStream{stream}
 		inspectFindsNothing(t, state, preset)
 	})
@@ -78,7 +79,7 @@ func TestInspectAcceptsAPlannedStream(t *testing.T) {
 func TestInspectAcceptsPlannedTenants(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		preset, nodes := drawPreset(t), rapid.IntRange(2, 20).Draw(t, "nodes")
-		bytes, docs := drawLoad(t, 500*gb)
+		bytes, docs := drawLoad(t, 500*sizing.GB)
 		random := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
 		list := make([]tenants.Tenant, rapid.IntRange(1, 500).Draw(t, "tenants"))
 		for i := range list {
@@ -95,7 +96,7 @@ func TestInspectAcceptsPlannedTenants(t *testing.T) {
 		for _, x := range plan.Indices {
 			indices = append(indices, &capture.Index{Name: x.Name, Primaries: x.Primaries, Replicas: 1, PrimaryBytes: x.Bytes, LuceneDocs: x.Docs})
 		}
-		state := stateOf(nodes, hugeDisk, indices...)
+		state := shardplan.StateOf(nodes, hugeDisk, indices...)
 		for i, x := range plan.Indices {
 			for _, id := range x.Routed { // from an even share of every shard to all on one
 				number, _ := strconv.Atoi(id)

@@ -89,7 +89,11 @@ func (p Plan) resize(state *capture.Capture, definitions map[string]stored.Index
 	if p.Route == sizing.Shrink && resize.Node == "" {
 		return nil, fmt.Errorf("shrinking %s needs a node's name, and the nodes could not be read", index.Name)
 	}
-	steps := resize.Steps()
+	var steps []runbook.Step
+	if p.Command != "" {
+		steps = append(steps, runbook.Note("These requests refuse writes until they are done. To refuse them only for a moment, run this instead:\n%s", p.Command))
+	}
+	steps = append(steps, resize.Steps()...)
 	definition, known := definitions[index.Name]
 	holds := func(alias capture.Alias) bool { return slices.Contains(state.IndicesOf(alias), index.Name) }
 	if !known && (state.Missing(stored.PartAliases) != "" || slices.ContainsFunc(slices.Concat(state.Aliases, state.OtherAliases), holds)) {

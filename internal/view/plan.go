@@ -40,7 +40,7 @@ func ShardPlan(page *render.Page, result shardplan.Result) {
 		page.Note("%s", note)
 	}
 	if slices.ContainsFunc(result.Plans, func(p shardplan.Plan) bool {
-		return p.Changes() && p.Route != sizing.Migrate && p.Route != sizing.Recreate
+		return p.Changes() && p.Command == "" && p.Route != sizing.Recreate
 	}) {
 		page.Heading("Next")
 		page.Text("Add -o console or -o shell for the requests.")
@@ -106,6 +106,9 @@ func explainPlan(page *render.Page, p shardplan.Plan) {
 	if r := p.Rollover; r != nil && p.Route != sizing.Nothing {
 		page.Bullets(fmt.Sprintf("At the peak: %s, %s and %s, before replicas.",
 			words.Count(r.Indices, "index"), words.Count(p.AllPrimaries(), "primary"), words.Bytes(r.PeakBytes)))
+	}
+	if p.Resizes() && p.Command != "" {
+		page.Bullets(fmt.Sprintf("This migration %ss a clone, so writes are refused only for a moment, and you can roll back:", p.Route))
 	}
 	if command := cmp.Or(p.Command, p.MergeCommand); command != "" {
 		page.Code(command)
