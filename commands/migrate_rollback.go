@@ -35,6 +35,7 @@ If only the read alias has moved, it takes that back.`,
 	addMaxBlockFlag(cmd, &options.rollback.MaxBlock)
 	cmd.Flags().StringVar(&options.rollback.Into, "into", "", "the old `index` for documents created since (default the write index)")
 	cmd.Flags().StringVar(&options.rollback.RestoreLosses, "restore-losses", "", "bring back the documents given up with --accept-losses; esctl prints the `token` for them")
+	cmd.Flags().StringSliceVar(&options.rollback.RestoreDeleted, "restore-deleted", nil, "serve the documents of these deleted `targets` of a split as they were at the cut-over")
 	cmd.Flags().BoolVar(&options.reads, "reads", false, "undo only cutover --reads, and refuse after the full cut-over")
 	options.hooks.addFlags(cmd)
 	addYesFlag(cmd, &options.yes)

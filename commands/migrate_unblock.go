@@ -19,7 +19,8 @@ func newMigrateUnblock(a *app) *cobra.Command {
 plan: NAME is the blocked index, its alias, or the migration's target.
 
 It lifts only a block that esctl set, and refuses while the process that set it is alive.
-It never unblocks the old indices after a completed cut-over.`,
+It never unblocks the old indices after a completed cut-over. After a split by tenant, it moves
+the tenants' aliases that had not yet followed the swap.`,
 		Example: "  esctl migrate unblock products",
 		Args:    arguments(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {

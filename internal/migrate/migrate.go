@@ -28,6 +28,8 @@ type Migration struct {
 	folder  *folder.Folder
 	old     *version1 // state that is not in a journal yet
 
+	// whole is set if Plan lacks the targets that were deleted, and is the migration with them.
+	whole *Migration
 	// needsFollower makes a verification wait for a follower that is paused, and fail without one.
 	needsFollower bool
 	// targetLost says that the user has given up the target's cluster, which is then asked nothing.
@@ -107,7 +109,7 @@ func HasBegun(ctx context.Context, env Env, p *plan.Plan, planPath string) (bool
 
 // checkPlan refuses a plan that no longer describes what has been copied.
 func (m *Migration) checkPlan() error {
-	if r := m.record(); r.Phase != journal.Planned && r.PlanDigest != m.Plan.Digest() {
+	if r := m.record(); r.Phase != journal.Planned && r.PlanDigest != cmp.Or(m.whole, m).Plan.Digest() {
 		return errors.New("the plan was changed after the migration began; undo the edit, or abort the migration and run it again")
 	}
 	return nil

@@ -28,7 +28,9 @@ type RollbackOptions struct {
 	Into string
 	// RestoreLosses is the token of the accepted losses that may be served again.
 	RestoreLosses string
-	Hooks         Hooks
+	// RestoreDeleted are the deleted targets of a split, whose documents may be served as they were at the cut-over.
+	RestoreDeleted []string
+	Hooks          Hooks
 
 	attempt int // how many have been cut short
 }
@@ -68,12 +70,19 @@ func (m *Migration) Rollback(ctx context.Context, options RollbackOptions) (Swap
 	if result.AlreadyDone && !m.record().Unsettled() {
 		return result, m.afterSwap(ctx, journal.RolledBack, options.Hooks)
 	}
-	if err := m.permit(ctx, access.Rollback); err != nil {
+	if result.AlreadyDone {
+		options.RestoreDeleted = nil
+	} else if options.RestoreDeleted != nil {
+		if err := cmp.Or(m.checkNotStranded(ctx), m.checkNoneLost(ctx, options.RestoreDeleted...)); err != nil {
+			return result, err
+		}
+	}
+	r := &rollback{swapping: swapping{Migration: m.without(options.RestoreDeleted), leaves: m.To, hooks: options.Hooks}, options: options}
+	if err := r.permit(ctx, access.Rollback); err != nil {
 		return result, err
 	}
-	r := &rollback{swapping: swapping{Migration: m, leaves: m.To, hooks: options.Hooks}, options: options}
-	err = m.hold(ctx, "rollback", func(ctx context.Context, g *swap.Grant) (err error) {
-		if result, err = m.PreviewRollback(); err != nil || result.AlreadyDone {
+	err = r.hold(ctx, "rollback", func(ctx context.Context, g *swap.Grant) (err error) {
+		if result, err = r.PreviewRollback(); err != nil || result.AlreadyDone {
 			return err
 		}
 		if err := r.open(ctx, g); err != nil {
@@ -84,13 +93,14 @@ func (m *Migration) Rollback(ctx context.Context, options RollbackOptions) (Swap
 			err = cmp.Or(r.checkRejections(), err)
 		}
 		result.Carried, result.Lost = r.carrier.carried, r.restored
+		result.Deleted, result.Restored = options.RestoreDeleted, r.orphans.count.Load()
 		return err
 	})
 	if r.tryAgain(err, options.attempt) {
 		options.attempt++
 		return m.Rollback(ctx, options)
 	}
-	result.Docs, result.BlockedSeconds = r.docs, r.blocked.Seconds()
+	result.Docs, result.BlockedSeconds = r.docs+result.Restored, r.blocked.Seconds()
 	return result, r.finish(ctx, journal.RolledBack, err)
 }
 
@@ -102,13 +112,14 @@ type rollback struct {
 	into     string
 	back     *replicate.Replicator
 	carrier  *carrier
+	orphans  *orphanage
 	restored int // accepted losses that only the old indices hold
 }
 
 // open makes the replicator from the target to the old indices.
 func (r *rollback) open(ctx context.Context, g *swap.Grant) (err error) {
 	r.cutover, r.ends = r.record().LastSwap, r.newEnds()
-	if err := cmp.Or(r.checkNotStranded(ctx), r.checkNoneLost(ctx)); err != nil {
+	if err := cmp.Or(r.checkNotStranded(ctx), cmp.Or(r.whole, r.Migration).checkNoneLost(ctx, r.options.RestoreDeleted...)); err != nil {
 		return err
 	}
 	if err := r.ends.reload(ctx); cluster.IsNotFound(err) {
@@ -120,6 +131,9 @@ func (r *rollback) open(ctx context.Context, g *swap.Grant) (err error) {
 		return err
 	}
 	r.recallTenants()
+	if err := r.shelterOrphans(ctx); err != nil {
+		return err
+	}
 	old := r.ends.Source
 	inverse := reshape.Unmerge{Merge: r.ends.merge, Into: r.into, Piped: func(index string) bool { return old.Indices[index].HasFinalPipeline() }}
 	r.carrier = newCarrier(g, r.journal, old)
@@ -142,6 +156,9 @@ func (r *rollback) open(ctx context.Context, g *swap.Grant) (err error) {
 
 // objection also spares an old index that was write-blocked before the migration, which is not esctl's to lift.
 func (r *rollback) objection(p verify.Pair) string {
+	if r.threatensOrphan(p) {
+		return "a document that went to a deleted target has its id; delete it, or store it under another id"
+	}
 	home := r.into
 	if len(p.Held) > 0 {
 		home = p.Held[0].Index
@@ -175,7 +192,11 @@ func (r *rollback) run(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	survey, err := r.back.Rebuild(ctx, nil, verify.Extent{Ranges: whole})
+	old := verify.Extent{Ranges: whole}
+	if r.whole != nil {
+		old.OnPage = r.orphans.tally
+	}
+	survey, err := r.back.Rebuild(ctx, nil, old)
 	if err != nil {
 		return err
 	}
@@ -292,7 +313,7 @@ func (r *rollback) remainder(ctx context.Context) (change stored.AliasChange, er
 	if doubts := r.back.Doubts(); len(doubts) > 0 {
 		return change, fmt.Errorf("%q is still changing despite the block; run the rollback again", doubts[0])
 	}
-	if _, err := r.checkCounts(ctx, r.ends.Link, r.restored); err != nil {
+	if _, err := r.checkCounts(ctx, r.ends.Link, r.restored+int(r.orphans.count.Load())); err != nil {
 		return change, fmt.Errorf("%w; something may be writing to the old indices, so run the rollback again", err)
 	}
 	r.swap.Old = r.record().Sources

@@ -36,7 +36,7 @@ func (r *rollback) aliasChange() (change stored.AliasChange, err error) {
 			return change, err
 		}
 	}
-	return r.withListedTenants(change), nil
+	return r.withOrphansAliases(r.withListedTenants(change)), nil
 }
 
 // leave adds one target's aliases to a change.

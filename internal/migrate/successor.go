@@ -8,7 +8,6 @@ import (
 
 	"esctl/internal/cluster"
 	"esctl/internal/migrate/journal"
-	"esctl/internal/words"
 )
 
 // successor is what has become of the target since the cut-over.
@@ -70,22 +69,6 @@ func (m *Migration) checkNotStranded(ctx context.Context) error {
 		message += fmt.Sprintf(". First free the name %s, which a writer may have given to a new index", m.Plan.Alias)
 	}
 	return errors.New(message)
-}
-
-// checkNoneLost refuses to leave targets of which only some are gone. A rollback would take their documents
-// for deleted, and an abort would drop the writes to the others.
-func (m *Migration) checkNoneLost(ctx context.Context) error {
-	if len(m.Plan.Targets) < 2 {
-		return nil
-	}
-	s, err := m.readSuccessor(ctx)
-	if err != nil || !s.exists || s.deleted == nil {
-		return err
-	}
-	return fmt.Errorf("%s has been deleted since the cut-over while other targets serve, so esctl cannot go back; "+
-		"the old indices still hold its documents as they were then, for you to copy\n"+
-		"Once you need nothing more from %s, delete that yourself, and end the migration with esctl migrate cleanup",
-		words.FirstOf(s.deleted[0], len(s.deleted)), words.List(m.oldIndices(), 3))
 }
 
 // checkSucceeded refuses to give up the old indices unless their documents are served from elsewhere.

@@ -28,6 +28,9 @@ type Swap struct {
 	Lost           int      `json:"accepted_losses,omitzero"`
 	Backup         string   `json:"backup,omitzero"`        // the clone of a plain index that is deleted
 	RemovedAlias   string   `json:"removed_alias,omitzero"` // the read alias, by a rollback
+	// Deleted are the targets that a rollback has done without. Restored of their documents serve as they were at the cut-over.
+	Deleted  []string `json:"deleted_targets,omitzero"`
+	Restored int64    `json:"restored_documents,omitzero"`
 	// Cluster is the one that serves, if the two sides are on different ones.
 	Cluster     stored.Identity `json:"cluster,omitzero"`
 	AlreadyDone bool            `json:"already_done,omitzero"`
@@ -67,6 +70,9 @@ type swapping struct {
 
 // approach comes as close to the block as it can, before the user's hook and again after it.
 func (s *swapping) approach(ctx context.Context, leaving *verify.Side, round func(context.Context) (operations int64, err error)) error {
+	if err := s.saveLayout(ctx, leaving.Indices); err != nil {
+		return err
+	}
 	if s.hooks.AfterSwap != nil {
 		s.swap.Hook = journal.HookDue
 	}

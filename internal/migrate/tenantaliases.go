@@ -165,7 +165,7 @@ func (r *rollback) takeDerivedAliases(listed stored.AliasChange) {
 		delete(moving, link.Name)
 	}
 	first := slices.Sorted(maps.Keys(moving))
-	r.swap.Trailing = len(first) > r.aliasBatch()
+	r.swap.Trailing = len(first) > r.aliasBatch() || r.whole != nil
 	r.swap.Derived = r.derivedChange(moving, first[:min(len(first), r.aliasBatch())], journal.RolledBack, r.oldIndices(), listed.Add)
 }
 
@@ -231,62 +231,16 @@ func (m *Migration) derivedChange(derived plan.Derived, names []string, phase jo
 	return change
 }
 
-// moveTrailing moves the aliases that the last swap left behind, whichever process made it.
-func (m *Migration) moveTrailing(ctx context.Context, g *swap.Grant) error {
-	record := m.record()
-	if !record.Trailing() {
-		return nil
-	}
-	if err := m.checkPlan(); err != nil {
-		return err
-	}
-	left, holders, err := m.readTrailing(ctx)
-	if err == nil {
-		err = g.Open(ctx, holders[:min(len(holders), 1)]...) // for the fence
-	}
-	moved := 0
-	for _, names := range m.inBatches(left) {
-		if err != nil {
-			break
-		}
-		err, moved = g.ChangeAliases(ctx, m.derivedChange(left, names, record.Phase, m.oldIndices(), record.LastSwap.Added)), moved+len(names)
-		m.Pace.Advance("moving aliases", int64(moved), int64(len(left)))
-	}
-	if err != nil {
-		return fmt.Errorf("cannot move the rest of the tenants' aliases: %w", err)
-	}
-	return m.journal.Update(ctx, func(r *journal.Record) {
-		last := *r.LastSwap
-		last.Trailing, r.LastSwap = false, &last
-	})
-}
-
-// readTrailing finds them, and the indices that they are to leave. One whose target is gone has nowhere to go.
-func (m *Migration) readTrailing(ctx context.Context) (left plan.Derived, holders []string, err error) {
-	targets, err := m.To.Cluster.Aliases(ctx, m.Plan.TargetNames()...)
-	if err != nil {
-		return nil, nil, err
-	}
-	d := m.Plan.Directory()
-	if m.record().Phase == journal.CutOver {
-		old, err := m.From.Cluster.Aliases(ctx, m.oldIndices()...)
-		left = m.Plan.LeftOn(old)
-		maps.DeleteFunc(left, func(name, id string) bool { _, exists := targets[d.Link(name, id).Index]; return !exists })
-		return left, slices.Sorted(maps.Keys(old)), err
-	}
-	left = plan.Derived{}
-	for name, aliases := range targets {
-		maps.Copy(left, d.TakeDerived(&stored.Index{Name: name, Aliases: aliases}))
-	}
-	return m.returning(left), slices.Sorted(maps.Keys(targets)), nil
-}
-
-// reviveAliases gives the old indices the aliases that the plan made, which were deleted with the targets.
+// reviveAliases gives the old indices the aliases that were deleted with the targets.
 func (m *Migration) reviveAliases(ctx context.Context, g *swap.Grant, links []stored.AliasLink) error {
 	if m.Plan.Tenants == nil {
 		return nil
 	}
-	made := m.returning(maps.Collect(m.Plan.Directory().Made()))
+	known, err := m.knownAliases(ctx)
+	if err != nil {
+		return err
+	}
+	made := m.returning(known)
 	for _, link := range links {
 		delete(made, link.Name)
 	}

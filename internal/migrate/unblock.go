@@ -17,7 +17,9 @@ type Unblocked struct {
 	Phase   journal.Phase `json:"phase"`
 	Indices []string      `json:"unblocked"`
 	Pool    bool          `json:"pool,omitzero"` // the old indices stay open for other tenants
-	// Trailing says that some tenants' aliases still lead to blocked indices. It takes the plan to move them.
+	// Followed says that the tenants' aliases which trailed a swap have been moved.
+	Followed bool `json:"moved_aliases,omitzero"`
+	// Trailing says that some still lead to blocked indices, as an earlier release made the swap. It takes the plan to move them.
 	Trailing bool `json:"trailing,omitzero"`
 }
 
@@ -57,7 +59,7 @@ func Recover(ctx context.Context, env Env, key journal.Key, token string) (Unblo
 	j, err := journal.Open(ctx, env.From.Cluster, key)
 	record := j.Record()
 	result := Unblocked{Target: key.Target, Phase: record.Phase, Pool: record.Where != nil, Trailing: record.Trailing()}
-	unfinished := record.Swap != nil || len(record.Undo) > 0
+	unfinished := record.Swap != nil || len(record.Undo) > 0 || record.Trailing()
 	if err == nil && !unfinished && record.Remains != nil { // a pool's claim outlasts both, and holds up its other tenants
 		unfinished, err = swap.HasClaims(ctx, env.From.Cluster, j)
 	}
@@ -67,7 +69,14 @@ func Recover(ctx context.Context, env Env, key journal.Key, token string) (Unblo
 	lease := env.newLease("unblock")
 	lease.Brief = true
 	displaces := func(holder journal.Lease) bool { return holder.Token == token || folder.Abandoned(holder.Folder) }
-	err = swap.Hold(ctx, env.clusters(key), j, lease, displaces, nil)
+	var follow func(context.Context, *swap.Grant) error
+	if record.Trailing() || record.Swap != nil && record.Swap.Trailing {
+		follow = func(ctx context.Context, g *swap.Grant) (err error) {
+			result.Followed, err = moveTrailingUnplanned(ctx, env, j, g)
+			return err
+		}
+	}
+	err = swap.Hold(ctx, env.clusters(key), j, lease, displaces, follow)
 	if away, is := errors.AsType[swap.TargetError](err); is && len(j.Record().Blocked()) == 0 && !j.Record().InDoubt() {
 		env.Pace.Note("The next command on this plan will finish cleaning up %v", away)
 		err = nil

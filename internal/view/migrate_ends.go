@@ -73,6 +73,9 @@ func CleanedUp(page *render.Page, r migrate.Removed) {
 // Unblocked shows which blocks were lifted.
 func Unblocked(page *render.Page, u migrate.Unblocked) {
 	switch {
+	case u.Followed:
+		page.Verdict(render.Good, "The rest of the tenants' aliases have followed the swap, and take writes again.")
+		page.Text("If the swap had an --after-swap command, repeat the cut-over or rollback to run it.")
 	case u.Pool && u.Phase.HasCutOver():
 		page.Verdict(render.Good, "%s is serving. Writes to it and to the pool are not blocked.", u.Target)
 	case len(u.Indices) > 0:

@@ -37,7 +37,7 @@ func targetRows(page *render.Page, targets []migrate.TargetStatus) {
 func tenantsVerdict(s migrate.Status) (tone render.Tone, verdict, next string) {
 	switch {
 	case s.LacksTarget():
-		return render.Bad, "Cut over, but a target has been deleted since. The old indices still have its documents as they were then.", ""
+		return render.Bad, "Cut over, but a target has been deleted since. The old indices still have its documents as they were then.", "rollback"
 	case s.Running:
 		return render.Caution, s.Alias + " has moved, and the rest of the tenants' aliases are following.", ""
 	}

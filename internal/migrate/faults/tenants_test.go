@@ -60,22 +60,27 @@ func TestSchedulesOfTenants(t *testing.T) {
 	}
 }
 
-// Nothing moves the aliases that trail a swap but the command that has the plan, on any machine.
-func TestAliasesThatTrailAKilledRollbackAreMovedByTheNextCommand(t *testing.T) {
+// Neither unblock nor the guard has the plan.
+func TestAliasesThatTrailAKilledSwapAreMovedWithoutThePlan(t *testing.T) {
 	t.Parallel()
 	k := openMarket(t, testserver.Shared(t), 1)
-	o := k.plan()
+	o, last := k.plan(), k.alias+"-tenant-t999"
 	o.must("run")
 	o.must("cutover")
 	o.holdAt(trigger{request: `to swap$`, acted: true}, "rollback", shortLease...).killWithItsGuard()
 
 	o = o.elsewhere()
-	o.esctl("migrate", "unblock", k.alias).expect(1, `still lead to blocked indices.* migrate rollback`)
-	o.esctl("migrate", "status", o.plan, "--sample", "0").expect(1, `still lead to blocked indices.* migrate rollback`)
-	o.must("rollback")
+	o.esctl("migrate", "unblock", k.alias).expect(0, `have followed the swap`)
 	k.audit(false)
-	if left := k.members(k.alias + "-tenant-t999"); !slices.Equal(left, k.indices) {
-		t.Errorf("the last alias leads to %v", left)
+	if left := k.members(last); !slices.Equal(left, k.indices) {
+		t.Errorf("after unblock, the last alias leads to %v", left)
+	}
+
+	k.open()
+	o.holdAt(trigger{request: `to swap$`, acted: true}, "cutover").kill()
+	k.audit(true)
+	if left := k.members(last); !slices.Equal(left, []string{k.home("t999")}) {
+		t.Errorf("after the guard, the last alias leads to %v", left)
 	}
 }
 

@@ -48,6 +48,15 @@ func (d *Directory) Made(newcomers ...string) iter.Seq2[string, string] {
 	}
 }
 
+// Named gives these tenants the names that the plan has for their aliases.
+func (d *Directory) Named(ids []string) Derived {
+	named := Derived{}
+	for _, id := range ids {
+		named[d.aliasOf(id)] = id
+	}
+	return named
+}
+
 func (t *Tenancy) filter(id string) *jsontree.Node {
 	return jsontree.NewObject().Set("term", jsontree.NewObject().Set(t.Field, jsontree.NewString(id)))
 }

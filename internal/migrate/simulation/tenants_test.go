@@ -204,6 +204,11 @@ func (s *schedule) splitByTenant() {
 	}
 	must("unblock")
 	k.checkBlocks()
+	for _, tenant := range allTenants {
+		if i := k.writable("my-tenant-" + tenant); i != nil && i.WriteBlocked() {
+			s.fail("after unblock, the alias of %s still leads to the blocked %s", tenant, i.Name)
+		}
+	}
 	if j, _ := journal.Open(context.Background(), s.observer(), migrate.KeyOf(p)); !j.Record().Phase.HasCutOver() && (s.landedLate("create") || j.Record().Phase == journal.Aborting) {
 		must("abort") // a target that was made after an abort is empty, and left for the user to delete
 		maps.DeleteFunc(s.world.indices, func(name string, i *index) bool {

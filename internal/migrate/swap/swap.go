@@ -92,7 +92,8 @@ func (s *Swap) claim(ctx context.Context, g *Grant, indices []string) error {
 	if g == s.to {
 		s.claims = slices.Clone(claims)
 	}
-	if g.hasTarget() && s.Next != journal.Preflight { // when there is none yet
+	// A preflight has no target yet. A rollback's come first as it is, and may lack the lead.
+	if g.hasTarget() && s.Next != journal.Preflight && s.Next != journal.RolledBack {
 		indices = append([]string{g.journal.Record().Target}, indices...)
 	}
 	err := g.open(ctx, stored.AliasChange{Add: claims}, indices)
