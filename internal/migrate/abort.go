@@ -225,7 +225,7 @@ func (m *Migration) forget(ctx context.Context) error {
 		}
 	}
 	if err := m.dropClone(ctx); err != nil { // which a request that arrived late may have made again
-		return fmt.Errorf("all is done but deleting the clone %s; run this command again later: %w", m.journal.Clone(), err)
+		return fmt.Errorf("everything else is done, but the clone %s could not be deleted; run this command again later: %w", m.journal.Clone(), err)
 	}
 	if err := m.journal.Delete(ctx); err != nil {
 		return err

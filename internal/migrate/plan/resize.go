@@ -51,7 +51,7 @@ func (p *Plan) onlyResharded(intent *behaviour.Intent, e engine.Engine) (source 
 	case p.Adopt:
 		return source, resize.Because("the target exists already")
 	case p.Selection != nil || p.Tenants != nil || p.Period != nil:
-		return source, resize.Because("the documents are divided among indices anew")
+		return source, resize.Because("the documents are regrouped into other indices")
 	case len(sources) > 1:
 		return source, resize.Because("%s become one", words.Count(len(sources), "index"))
 	case source.Shards() == p.Target.Shards:
