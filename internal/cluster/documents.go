@@ -89,6 +89,17 @@ func (c *Client) docsByID(ctx context.Context, escaped, ids []string, window int
 // SeqNoHistogram counts a shard's live documents within spans, by the first sequence number of each
 // interval that has any.
 func (c *Client) SeqNoHistogram(ctx context.Context, shard stored.Shard, spans []stored.Span, interval int64) (map[int64]int64, error) {
+	return c.seqNoHistogram(ctx, shard, spans, interval, object{})
+}
+
+// SeqNoSums is SeqNoHistogram in which each document counts as its sequence number plus one. The engines add in
+// floating point, so a sum above 2^53 is rounded.
+func (c *Client) SeqNoSums(ctx context.Context, shard stored.Shard, spans []stored.Span, interval int64) (map[int64]int64, error) {
+	return c.seqNoHistogram(ctx, shard, spans, interval, object{"aggs": object{"sum": object{"sum": object{"field": "_seq_no"}}}})
+}
+
+func (c *Client) seqNoHistogram(ctx context.Context, shard stored.Shard, spans []stored.Span, interval int64, live object) (map[int64]int64, error) {
+	live["histogram"] = object{"field": "_seq_no", "interval": interval, "min_doc_count": 1}
 	var ranges []object
 	for _, span := range spans {
 		ranges = append(ranges, spanQuery(span))
@@ -100,17 +111,20 @@ func (c *Client) SeqNoHistogram(ctx context.Context, shard stored.Shard, spans [
 				Buckets []struct {
 					Key   float64 `json:"key"`
 					Count int64   `json:"doc_count"`
+					Sum   struct {
+						Value float64 `json:"value"`
+					} `json:"sum"`
 				} `json:"buckets"`
 			} `json:"live"`
 		} `json:"aggregations"`
 	}
 	reply, err := call[histogram](ctx, c, c.shardSearch(shard, object{
 		"size": 0, "track_total_hits": false, "query": object{"bool": object{"should": ranges}},
-		"aggs": object{"live": object{"histogram": object{"field": "_seq_no", "interval": interval, "min_doc_count": 1}}},
+		"aggs": object{"live": live},
 	}))
 	counts := make(map[int64]int64, len(reply.Aggregations.Live.Buckets))
 	for _, bucket := range reply.Aggregations.Live.Buckets {
-		counts[int64(bucket.Key)] = bucket.Count
+		counts[int64(bucket.Key)] = bucket.Count + int64(bucket.Sum.Value)
 	}
 	return counts, err
 }

@@ -122,6 +122,9 @@ func (m *Migration) Cutover(ctx context.Context, options CutoverOptions) (Swap, 
 		options.attempt++
 		return m.Cutover(ctx, options)
 	}
+	if c.swap != nil && c.swap.Landed() {
+		_ = m.folder.Delete(digestsFolder) // or else the clean-up does
+	}
 	var swept *Stragglers
 	if c.hasLeftPool() { // whatever seemed to fail on the way
 		swept, err = c.sweepQueued(ctx), nil
@@ -144,10 +147,13 @@ type cutover struct {
 	swapping
 	options  CutoverOptions
 	forward  *forward
+	terms    [2]map[stored.Shard]int64 // of the source and the target, before the last full comparison
 	watch    *verify.Watch
 	suspects verify.Suspects
 	found    *differences
 	remains  func(docs int64) *journal.Remains // if the sources are pools
+
+	verifications int
 }
 
 func (c *cutover) run(ctx context.Context) (err error) {
@@ -155,14 +161,16 @@ func (c *cutover) run(ctx context.Context) (err error) {
 	if err := c.prepare(ctx); err != nil {
 		return err
 	}
-	if err := f.gently(ctx, c.verifyAll); err != nil {
-		return err
-	}
-	if err := c.permit(ctx, access.Verify); err != nil { // a role may have changed while both sides were read
+	if err := c.verifySteadily(ctx); err != nil {
 		return err
 	}
 	for _, check := range c.options.Checks {
 		if err := f.checkInStep(ctx, check); err != nil {
+			return err
+		}
+	}
+	if len(c.options.Checks) > 0 {
+		if err := c.verifySteadily(ctx); err != nil {
 			return err
 		}
 	}
@@ -191,7 +199,7 @@ func (c *cutover) run(ctx context.Context) (err error) {
 	if c.swap, err = f.grant.Begin(ctx, journal.Swap{Next: journal.CutOver, Backup: backup, Backups: backups}, f.Source.Names(), f.Target.Names(), c.Guard); err != nil {
 		return err
 	}
-	if err := c.approach(ctx, f.Source, func(ctx context.Context) (int64, error) { return c.round(ctx, false) }); err != nil {
+	if err := c.approachVerified(ctx); err != nil {
 		return err
 	}
 	if err := c.checkObstacles(ctx); err != nil {
@@ -255,11 +263,11 @@ func (c *cutover) verifyAll(ctx context.Context) error {
 	}
 	c.watch, c.found, f.ReadBack = watch, c.newDifferences(), watch.Confirm
 	c.suspects = verify.Suspects{Link: f.Link, Differs: c.found.add, Restless: func(id string) { f.Doubt(id) }}
-	reconciled := f.Stale()
+	reconciled, recalled := f.Stale(), int64(0)
 	if reconciled {
 		err = f.reconcile(ctx, before)
 	} else {
-		err = c.survey(ctx, before)
+		recalled, err = c.survey(ctx, before)
 	}
 	// An id that is held twice must stop the cut-over before the block does.
 	if err == nil && (reconciled || len(f.Doubts()) > 0) {
@@ -278,16 +286,24 @@ func (c *cutover) verifyAll(ctx context.Context) error {
 	if err := c.checkObstacles(ctx); err != nil {
 		return err
 	}
-	c.Pace.Note("Verified %s.", words.Count(c.docs, "document"))
+	if recalled = min(recalled, c.docs); recalled > 0 {
+		c.Pace.Note("Verified %s. Of those, %s had been read back earlier and not changed since.", words.Count(c.docs, "document"), words.Number(recalled))
+	} else {
+		c.Pace.Note("Verified %s.", words.Count(c.docs, "document"))
+	}
 	return nil
 }
 
-func (c *cutover) survey(ctx context.Context, target verify.Extent) error {
+// survey returns how many of the target's documents it did not have to read.
+func (c *cutover) survey(ctx context.Context, target verify.Extent) (recalled int64, err error) {
 	survey, err := c.forward.surveyInStep(ctx, target)
 	if err != nil {
-		return err
+		return 0, err
 	}
 	defer survey.Close()
+	if err := c.suspectListed(survey); err != nil {
+		return 0, err
+	}
 	for ids, err := range survey.Differing(verify.Batch) {
 		for c.suspects.Add(ids...); err == nil && c.suspects.Len() > 0; {
 			if _, err = c.forward.Round(ctx, false); err == nil {
@@ -295,10 +311,10 @@ func (c *cutover) survey(ctx context.Context, target verify.Extent) error {
 			}
 		}
 		if err != nil {
-			return err
+			return 0, err
 		}
 	}
-	return nil
+	return survey.Recalled, nil
 }
 
 // round catches up, and verifies all that either side has written since the last one.

@@ -143,7 +143,7 @@ func (f *forward) reconcile(ctx context.Context, target verify.Extent) error {
 	if record.Adopted && record.Phase != journal.Copied {
 		record.Sources = nil // nothing says what the target has
 	}
-	if len(target.Ranges) > 0 {
+	if justResized := record.Resize == journal.Resized && record.Phase == journal.Copying; len(target.Ranges) > 0 && !justResized {
 		f.Pace.Note("This machine has no cache of what %s holds, so both sides are read in full.", f.m.Plan.TargetLabel())
 	}
 	if name := readAliasOn(record, f.ends.target()); name != "" {
@@ -152,12 +152,16 @@ func (f *forward) reconcile(ctx context.Context, target verify.Extent) error {
 			return err
 		}
 	}
+	defer f.ends.keepDigests(ctx)()
 	survey, err := f.Rebuild(ctx, record.Sources, target)
 	if err != nil {
 		return err
 	}
 	defer survey.Close()
 	mended, err := f.Mend(ctx, survey.Differing(verify.Batch))
+	if err == nil && f.Loading > 0 { // those rounds may have made most of the copy
+		err = f.Digests.Confirm(ctx)
+	}
 	if err != nil {
 		return err
 	}

@@ -41,12 +41,14 @@ func (f *forward) keepUp(ctx context.Context) error {
 // change meanwhile shows as differences, like the source's own changes, and is looked at again.
 func (f *forward) surveyInStep(ctx context.Context, target verify.Extent) (survey verify.Survey, err error) {
 	if !f.hasReaders() {
+		defer f.ends.keepDigests(ctx)()
 		return f.Survey(ctx, target)
 	}
 	own := f.m.newEnds() // as rounds reload the replicator's
 	if err := own.reload(ctx); err != nil {
 		return survey, err
 	}
+	defer own.keepDigests(ctx)()
 	source, err := f.BeginSurvey(ctx)
 	if err != nil {
 		return survey, err

@@ -134,7 +134,7 @@ func (r *reads) check(ctx context.Context) error {
 	if err := r.checkObstacles(ctx); err != nil {
 		return err
 	}
-	found, err := verifier{r.Migration, r.newEnds()}.compareDocs(ctx)
+	found, err := r.compareChanged(ctx)
 	if err != nil {
 		return err
 	}
@@ -156,6 +156,13 @@ func (r *reads) check(ctx context.Context) error {
 		return err
 	}
 	return cmp.Or(r.checkObstacles(ctx), r.checkNotPaused(ctx))
+}
+
+// compareChanged reads only the documents of which this machine has no digest.
+func (r *reads) compareChanged(ctx context.Context) (*Verification, error) {
+	v := verifier{r.Migration, r.newEnds()}
+	defer v.ends.keepDigests(ctx)()
+	return v.compareDocs(ctx)
 }
 
 // checkObstacles refuses what would stop the full cut-over too: a loss, or a difference in behaviour, that has not been accepted.

@@ -182,7 +182,7 @@ func (r *run) fill(ctx context.Context, f *forward) error {
 		}
 	}
 	if record.Phase == journal.Copying {
-		if _, err := f.Round(ctx, false); err != nil {
+		if err := f.copyAll(ctx); err != nil {
 			return err
 		}
 		if err := r.journal.Advance(ctx, journal.Copied); err != nil {

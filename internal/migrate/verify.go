@@ -131,6 +131,9 @@ func (v verifier) compareDocs(ctx context.Context) (*Verification, error) {
 	}
 	defer m.folder.Close()
 	defer survey.Close()
+	if err := m.suspectListed(survey); err != nil {
+		return nil, err
+	}
 	if busy := slices.Concat(e.Source.Unsure, e.Target.Unsure); len(busy) > 0 {
 		m.Pace.Note("%s is taking writes, so its count could not be confirmed exactly against the shards' statistics. The cut-over confirms it while writes are blocked.", words.List(busy, 3))
 	}

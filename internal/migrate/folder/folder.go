@@ -28,6 +28,9 @@ const (
 	StragglersFile  = "stragglers.ndjson"
 )
 
+// LockFile is what a process holds while it uses a folder.
+const LockFile = "lock"
+
 // Folder is one such folder.
 type Folder struct {
 	Dir       string
@@ -36,7 +39,7 @@ type Folder struct {
 }
 
 // At is the folder at dir, which need not exist yet.
-func At(dir string) *Folder { return &Folder{Dir: dir, lock: flock.New(filepath.Join(dir, "lock"))} }
+func At(dir string) *Folder { return &Folder{Dir: dir, lock: flock.New(filepath.Join(dir, LockFile))} }
 
 // Beside is the folder of a plan file.
 func Beside(planPath string) *Folder { return At(planPath + ".state") }

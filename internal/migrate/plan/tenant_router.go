@@ -33,13 +33,30 @@ func (r *TenantRouter) Place(source stored.Doc) (reshape.Place, error) {
 		return reshape.Place{}, err
 	}
 	home, err := r.Home(id)
-	if _, listed := r.listed[id]; err == nil && !listed && r.PooledAliases {
-		r.welcome(id)
+	if err == nil && r.isNewcomer(id) {
+		r.Welcome(id)
 	}
 	return home, err
 }
 
-func (r *TenantRouter) welcome(id string) {
+func (r *TenantRouter) isNewcomer(id string) bool {
+	_, listed := r.listed[id]
+	return !listed && r.PooledAliases
+}
+
+// NewcomerOf is the tenant of a document that has a place, if that is a newcomer, or else "".
+func (r *TenantRouter) NewcomerOf(source stored.Doc) string {
+	if !r.PooledAliases {
+		return ""
+	}
+	if id, err := r.TenantOf(source); err == nil && r.isNewcomer(id) {
+		return id
+	}
+	return ""
+}
+
+// Welcome adds a tenant to the newcomers.
+func (r *TenantRouter) Welcome(id string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.newcomers == nil {

@@ -21,7 +21,9 @@ const (
 	mostBatchGrowth = 8
 
 	saveInterval = time.Second
-	idleInterval = 200 * time.Millisecond // of a writer that the pace holds back
+	// readBackInterval is long enough that the server has written out its indexing buffer anyway, so the refresh adds few segments.
+	readBackInterval = 30 * time.Second
+	idleInterval     = 200 * time.Millisecond // of a writer that the pace holds back
 )
 
 var errEnoughDoubts = errors.New("enough doubts for one pass")
@@ -32,6 +34,11 @@ func (r *Replicator) copy(ctx context.Context, ranges []scan.Range) (complete bo
 		return true, nil
 	}
 	r.inherited = max(0, r.tracker.live()-r.written.Load())
+	if r.Loading > 0 {
+		if err := r.ResumeDigests(ctx, r.dealtWith()); err != nil {
+			return false, err
+		}
+	}
 	batches, finished := make(chan []scan.Page), make(chan struct{})
 	group, ctx := errgroup.WithContext(ctx)
 	for worker := range r.Pace.Workers {
@@ -39,7 +46,7 @@ func (r *Replicator) copy(ctx context.Context, ranges []scan.Range) (complete bo
 	}
 	group.Go(func() error { return r.saveUntil(finished) })
 	if r.Loading > 0 {
-		group.Go(func() error { return r.refreshNearTheEnd(ctx, finished) })
+		group.Go(func() error { return r.readBackUntil(ctx, finished) })
 	}
 	group.Go(func() (err error) {
 		defer close(finished)
@@ -137,10 +144,16 @@ func (r *Replicator) writePages(ctx context.Context, pages []scan.Page, bodies *
 	var docs int64
 	for _, page := range pages {
 		docs += int64(len(page.Docs))
+		digests := r.NewPageDigests(page.Range)
 		for _, doc := range page.Docs {
 			// Originals are never written over without a look at them.
-			if r.IsReversed() || r.appendCopies(byTarget, bodies, doc) != nil || r.ReadBack != nil || r.rejections[doc.ID] != nil {
+			if r.IsReversed() || r.appendCopies(byTarget, bodies, digests, doc) != nil || r.ReadBack != nil || r.rejections[doc.ID] != nil {
 				r.doubts.add(doc.ID)
+			}
+		}
+		if r.Loading > 0 {
+			if err := r.Digests.Keep(ctx, digests); err != nil {
+				return err
 			}
 		}
 	}
@@ -165,28 +178,41 @@ func (r *Replicator) writePages(ctx context.Context, pages []scan.Page, bodies *
 }
 
 // appendCopies adds the writes that a new document needs. Their bodies lie in one buffer.
-func (r *Replicator) appendCopies(byTarget map[string][]stored.Write, bodies *[]byte, doc stored.Doc) error {
-	places, err := r.Change.Route(doc, nil)
-	for i := 0; i < len(places) && err == nil; i++ {
-		start, target := len(*bodies), places[i].Index
-		if *bodies, err = r.Change.Append(*bodies, doc, target); err == nil {
-			byTarget[target] = append(byTarget[target], stored.Write{Action: stored.Put, Doc: places[i].Holding(doc), Body: (*bodies)[start:]})
-		}
-	}
-	return err
+func (r *Replicator) appendCopies(byTarget map[string][]stored.Write, bodies *[]byte, digests *verify.PageDigests, doc stored.Doc) error {
+	return digests.Convert(doc, bodies, func(copied verify.Copy, body []byte) {
+		byTarget[copied.Target] = append(byTarget[copied.Target], stored.Write{Action: stored.Put, Doc: copied.Doc, Body: body})
+	})
 }
 
-// refreshNearTheEnd has the server write out most of its indexing buffer beside the last of the
-// copy. Left to the final refresh, one thread would do that while the others stood idle.
-func (r *Replicator) refreshNearTheEnd(ctx context.Context, finished <-chan struct{}) error {
-	for r.inherited+r.written.Load() < r.Loading*3/4 {
+// readBackUntil reads the target back every so often, and once near the end. That has the server write out most of its
+// indexing buffer beside the last of the copy. Left to the final refresh, one thread would do it while the others stood idle.
+func (r *Replicator) readBackUntil(ctx context.Context, finished <-chan struct{}) error {
+	nearTheEnd := r.Loading * 3 / 4
+	for last, lastCopied := time.Now(), r.inherited+r.written.Load(); ; {
 		select {
 		case <-finished:
 			return nil
 		case <-time.After(20 * time.Millisecond):
 		}
+		copied := r.inherited + r.written.Load()
+		if copied > lastCopied && time.Since(last) > readBackInterval || lastCopied < nearTheEnd && nearTheEnd <= copied {
+			if err := r.DigestTarget(ctx); err != nil {
+				return err
+			}
+			last, lastCopied = time.Now(), copied
+		}
 	}
-	return r.Target.Refresh(ctx, r.Target.Names()...)
+}
+
+// FinishDigests ends a first copy. It reads what the digests still lack of either side.
+func (r *Replicator) FinishDigests(ctx context.Context) error {
+	if err := r.ResumeDigests(ctx, r.dealtWith()); err != nil {
+		return err
+	}
+	if err := r.DigestTarget(ctx); err != nil {
+		return err
+	}
+	return r.Digests.Confirm(ctx)
 }
 
 func (r *Replicator) saveUntil(finished <-chan struct{}) error {

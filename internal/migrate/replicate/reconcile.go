@@ -22,10 +22,14 @@ func (r *Replicator) Survey(ctx context.Context, target verify.Extent) (verify.S
 
 // BeginSurvey returns all of the source that the replicator has dealt with, for a survey that is about to read it.
 func (r *Replicator) BeginSurvey(ctx context.Context) (source verify.Extent, err error) {
+	return verify.Extent{Ranges: r.dealtWith()}, r.readTerms(ctx, &r.surveyedTerms)
+}
+
+func (r *Replicator) dealtWith() (ranges []scan.Range) {
 	r.tracker.each(func(shard stored.Shard, t *track) {
-		source.Ranges = append(source.Ranges, scan.Range{Shard: shard, Span: stored.Span{To: t.done}})
+		ranges = append(ranges, scan.Range{Shard: shard, Span: stored.Span{To: t.done}})
 	})
-	return source, r.readTerms(ctx, &r.surveyedTerms)
+	return ranges
 }
 
 func (r *Replicator) readTerms(ctx context.Context, terms *map[stored.Shard]int64) (err error) {

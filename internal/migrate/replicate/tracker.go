@@ -154,7 +154,7 @@ func (t *tracker) audit(ctx context.Context, limit int, report func(ids ...strin
 		if err != nil {
 			return err
 		}
-		thinned, err := goneAmong(ctx, t.source, shard, found.Thinned)
+		thinned, err := t.source.GoneAmong(ctx, shard, found.Thinned)
 		if err != nil {
 			return err
 		}

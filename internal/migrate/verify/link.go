@@ -23,9 +23,20 @@ type Link struct {
 	Pace           *pace.Pace
 	// IgnoresVersions is for a target that others write to. That takes only conditional writes, which cannot choose a version.
 	IgnoresVersions bool
+	// Digests, unless nil, spare a survey the documents that have been read before.
+	Digests *Digests
+	// Newcomers is nil unless the change routes by tenant.
+	Newcomers Newcomers
 
 	forward    *Link // that this one is the reverse of
 	idsPerPage int   // as many as the documents last looked up allow
+}
+
+// Newcomers are tenants that a router learns of from their documents. One that is spared a document must still hear of its tenant.
+type Newcomers interface {
+	// NewcomerOf is "" if the router need not know of the document's tenant.
+	NewcomerOf(source stored.Doc) string
+	Welcome(tenant string)
 }
 
 // Reversed is the link in the other direction.

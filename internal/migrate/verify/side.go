@@ -22,6 +22,7 @@ type Cluster interface {
 	Refresh(ctx context.Context, indices ...string) error
 	DocsByID(ctx context.Context, indices, ids []string, window int) ([]stored.Doc, error)
 	SeqNoHistogram(ctx context.Context, shard stored.Shard, spans []stored.Span, interval int64) (map[int64]int64, error)
+	SeqNoSums(ctx context.Context, shard stored.Shard, spans []stored.Span, interval int64) (map[int64]int64, error)
 	CountDocs(ctx context.Context, indices ...string) (int64, error)
 	// Recount fails if searches see fewer documents than the shards hold. It names the indices that were too busy to tell.
 	Recount(ctx context.Context, indices ...string) (unsure []string, err error)

@@ -9,23 +9,23 @@ import (
 
 	"esctl/internal/migrate/verify/diff"
 	"esctl/internal/scan"
-	"esctl/internal/stored"
 )
 
-// Extent is what a survey reads of one side.
+// Extent is what a survey covers of one side. Its ranges begin at 0.
 type Extent struct {
 	Ranges []scan.Range
-	OnPage func(scan.Page) error // optional
+	OnPage func(scan.Page) error // if set, both sides are read in full
 }
 
 // Survey is the result of reading both sides. The ids that differ include those that changed while
 // they were read. It must be closed.
 type Survey struct {
 	*diff.Diff
-	Docs int64 // read from the source
+	Docs     int64 // of the source
+	Recalled int64 // of the target's documents, those that were not read again
 }
 
-// Survey reads the documents of both sides, and keeps their digests below workDir.
+// Survey digests the documents of both sides, and sorts the digests below workDir. It reads only those that it does not remember.
 func (l *Link) Survey(ctx context.Context, source, target Extent, workDir string) (Survey, error) {
 	if l.IsReversed() { // a change has an inverse only for some documents
 		return l.forward.Survey(ctx, target, source, workDir)
@@ -44,60 +44,47 @@ func (l *Link) Survey(ctx context.Context, source, target Extent, workDir string
 		return Survey{}, err
 	}
 
-	var read [2]atomic.Int64
-	group, ctx := errgroup.WithContext(ctx)
-	survey := func(side *Side, extent Extent, count *atomic.Int64, add func([]stored.Doc) error) error {
-		return side.Read(ctx, extent.Ranges, true, func(page scan.Page) error {
-			if extent.OnPage != nil {
-				if err := extent.OnPage(page); err != nil {
-					return err
-				}
-			}
-			count.Add(int64(len(page.Docs)))
-			l.Pace.Advance("verifying", (read[0].Load()+read[1].Load())/2, (sourceDocs+targetDocs)/2)
-			return errors.Join(add(page.Docs), l.Pace.Admit(ctx, (len(page.Docs)+1)/2)) // each document is read twice
-		})
-	}
-	group.Go(func() error {
-		return survey(l.Source, source, &read[diff.Source], func(docs []stored.Doc) error { return l.addWanted(digests, docs) })
-	})
-	group.Go(func() error {
-		return survey(l.Target, target, &read[diff.Target], func(docs []stored.Doc) error { return addHeld(digests, docs) })
-	})
-	if err := group.Wait(); err != nil {
+	survey := Survey{Diff: digests}
+	if err := l.fill(ctx, &survey, [2]Extent{source, target}, (sourceDocs+targetDocs)/2); err != nil {
 		return Survey{}, errors.Join(err, digests.Close())
 	}
-	return Survey{digests, read[diff.Source].Load()}, nil
+	return survey, nil
 }
 
-// addWanted gives a document that cannot be changed a copy that no index holds, so that it differs.
-func (l *Link) addWanted(digests *diff.Diff, docs []stored.Doc) error {
-	var body []byte
-	for _, doc := range docs {
-		places, unfit := l.Change.Route(doc, nil)
-		for i := 0; i < len(places) && unfit == nil; i++ {
-			if body, unfit = l.Change.Append(body[:0], doc, places[i].Index); unfit == nil {
-				if err := digests.Add(diff.Source, places[i].Index, places[i].Holding(doc), body); err != nil {
-					return err
+func (l *Link) fill(ctx context.Context, survey *Survey, extents [2]Extent, total int64) error {
+	recalled, err := l.recall(ctx, extents, survey.Diff)
+	if err != nil {
+		return err
+	}
+	var docs [2]atomic.Int64
+	group, reading := errgroup.WithContext(ctx)
+	for _, side := range bothSides {
+		docs[side].Store(recalled[side])
+		group.Go(func() error {
+			return l.readUnknown(reading, side, extents[side].Ranges, func(page scan.Page, digests *PageDigests) error {
+				if extents[side].OnPage != nil {
+					if err := extents[side].OnPage(page); err != nil {
+						return err
+					}
 				}
-			}
-		}
-		if unfit != nil {
-			if err := digests.Add(diff.Source, "", doc, nil); err != nil {
-				return err
-			}
-		}
+				docs[side].Add(int64(len(page.Docs)))
+				l.Pace.Advance("verifying", (docs[0].Load()+docs[1].Load())/2, total)
+				return digests.addTo(survey.Diff)
+			})
+		})
 	}
-	return nil
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	survey.Docs, survey.Recalled = docs[diff.Source].Load(), recalled[diff.Target]
+	return l.Digests.Confirm(ctx)
 }
 
-func addHeld(digests *diff.Diff, docs []stored.Doc) error {
-	var body []byte
-	for _, doc := range docs {
-		body = append(body[:0], doc.Source...)
-		if err := digests.Add(diff.Target, doc.Index, doc, body); err != nil {
-			return err
-		}
+var bothSides = []diff.Side{diff.Source, diff.Target}
+
+func (l *Link) side(side diff.Side) *Side {
+	if side == diff.Source {
+		return l.Source
 	}
-	return nil
+	return l.Target
 }

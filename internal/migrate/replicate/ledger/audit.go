@@ -35,7 +35,18 @@ type Group struct {
 // about limit discrepancies. It counts coarsely first and looks closer only where the counts differ,
 // so all but the first count depend on the number of changes and not on the size of the shard.
 func (l *Ledger) Audit(census Census, through int64, limit int) (Discrepancies, error) {
-	a := audit{ledger: l, census: census, limit: limit}
+	return (&audit{ledger: l, census: census, limit: limit}).run(through)
+}
+
+// AuditSums is Audit with a census that adds up each document's sequence number plus one. In a count, a document
+// that has gone can hide one beside it that was never recorded. In a sum it cannot, but a sum costs the server more.
+func (l *Ledger) AuditSums(census Census, through int64, limit int) (Discrepancies, error) {
+	return (&audit{ledger: l, census: census, limit: limit, bySum: true}).run(through)
+}
+
+func weight(seqNo int64) int64 { return seqNo + 1 }
+
+func (a *audit) run(through int64) (Discrepancies, error) {
 	if through == 0 {
 		return a.found, nil
 	}
@@ -47,7 +58,16 @@ type audit struct {
 	ledger *Ledger
 	census Census
 	limit  int
+	bySum  bool
 	found  Discrepancies
+}
+
+// share is what one document adds to a census.
+func (a *audit) share(seqNo int64) int64 {
+	if a.bySum {
+		return weight(seqNo)
+	}
+	return 1
 }
 
 func (a *audit) narrow(spans []stored.Span) error {
@@ -67,7 +87,7 @@ func (a *audit) narrow(spans []stored.Span) error {
 	if err != nil {
 		return err
 	}
-	if err := a.ledger.subtract(surplus, spans, interval); err != nil {
+	if err := a.subtract(surplus, spans, interval); err != nil {
 		return err
 	}
 	var differing []stored.Span
@@ -101,7 +121,7 @@ func (a *audit) list(spans []stored.Span) error {
 		}
 	}
 	for _, seqNo := range slices.Sorted(maps.Keys(recorded)) {
-		entries, count := recorded[seqNo], int(alive[seqNo])
+		entries, count := recorded[seqNo], int(alive[seqNo]/a.share(seqNo))
 		if count == 0 {
 			a.found.Gone = append(a.found.Gone, entries...)
 		} else if count < len(entries) {
@@ -116,15 +136,20 @@ func (a *audit) list(spans []stored.Span) error {
 }
 
 // subtract takes the ledger's entries within spans off counts, from memory where the buckets allow.
-func (l *Ledger) subtract(counts map[int64]int64, spans []stored.Span, interval int64) error {
+func (a *audit) subtract(counts map[int64]int64, spans []stored.Span, interval int64) error {
+	l := a.ledger
 	for _, span := range spans {
 		if interval >= l.width && span.From%l.width == 0 {
 			for ; span.From < l.next && (span.From+l.width <= span.To || l.next <= span.To); span.From += l.width {
-				counts[span.From/interval*interval] -= l.buckets[span.From/l.width].live
+				if b := l.buckets[span.From/l.width]; a.bySum {
+					counts[span.From/interval*interval] -= b.sum
+				} else {
+					counts[span.From/interval*interval] -= b.live
+				}
 			}
 		}
 		if span.From < min(span.To, l.next) {
-			if err := l.each(span, func(seqNo, _ int64, _ []byte) { counts[seqNo/interval*interval]-- }); err != nil {
+			if err := l.each(span, func(seqNo, _ int64, _ []byte) { counts[seqNo/interval*interval] -= a.share(seqNo) }); err != nil {
 				return err
 			}
 		}

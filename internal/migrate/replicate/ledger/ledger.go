@@ -21,9 +21,11 @@ import (
 )
 
 const (
+	// MaxIDBytes leaves room beside the engines' limit of 512 for what a caller packs in with the id.
+	MaxIDBytes = 2048
+
 	markLive       = 'L'
 	markDropped    = 'D'
-	maxIDBytes     = 512  // the engines' limit
 	leastCompacted = 1000 // dropped records
 )
 
@@ -37,6 +39,7 @@ type Entry struct {
 type bucket struct {
 	start int64 // offset of its first record, or of the next bucket's if it has none
 	live  int64
+	sum   int64 // of the live records' weights
 }
 
 // Ledger is the record of one shard. It is not safe for concurrent use.
@@ -94,14 +97,22 @@ func (l *Ledger) Add(docs []stored.Doc) error {
 			return err
 		}
 	}
-	var records []byte
+	entries := make([]Entry, 0, len(docs))
 	for _, doc := range docs {
-		if known[Entry{SeqNo: doc.SeqNo, ID: doc.ID}] {
-			continue
+		if e := (Entry{SeqNo: doc.SeqNo, ID: doc.ID}); !known[e] {
+			entries = append(entries, e)
 		}
+	}
+	return l.Append(entries)
+}
+
+// Append records entries that are new, given in order.
+func (l *Ledger) Append(entries []Entry) error {
+	var records []byte
+	for _, e := range entries {
 		offset := l.size + int64(len(records))
-		records = appendRecord(records, markLive, doc.SeqNo, doc.ID)
-		l.index(Entry{SeqNo: doc.SeqNo, offset: offset}, records[len(records)-len(doc.ID):], true)
+		records = appendRecord(records, markLive, e.SeqNo, e.ID)
+		l.index(Entry{SeqNo: e.SeqNo, offset: offset}, records[len(records)-len(e.ID):], true)
 	}
 	_, err := l.file.WriteAt(records, l.size)
 	l.size += int64(len(records))
@@ -123,15 +134,20 @@ func (l *Ledger) index(e Entry, id []byte, live bool) {
 		l.late = append(l.late, e)
 	}
 	if live {
-		l.buckets[e.SeqNo/l.width].live++
+		l.count(e.SeqNo, 1)
 	}
+}
+
+func (l *Ledger) count(seqNo, records int64) {
+	b := &l.buckets[seqNo/l.width]
+	b.live, b.sum = b.live+records, b.sum+records*weight(seqNo)
 }
 
 func (l *Ledger) widen() {
 	var wider []bucket
 	for pair := range slices.Chunk(l.buckets, 2) {
 		if len(pair) == 2 {
-			pair[0].live += pair[1].live
+			pair[0].live, pair[0].sum = pair[0].live+pair[1].live, pair[0].sum+pair[1].sum
 		}
 		wider = append(wider, pair[0])
 	}
@@ -144,16 +160,25 @@ func (l *Ledger) Drop(entries []Entry) error {
 		if _, err := l.file.WriteAt([]byte{markDropped}, e.offset); err != nil {
 			return err
 		}
-		l.buckets[e.SeqNo/l.width].live--
+		l.count(e.SeqNo, -1)
 		l.late = slices.DeleteFunc(l.late, func(late Entry) bool { return late.offset == e.offset })
 	}
 	if len(entries) == 0 || l.records < 2*l.Live()+leastCompacted {
 		return nil
 	}
-	return l.compact()
+	return l.rewrite(l.next)
 }
 
-func (l *Ledger) compact() error {
+// Cut forgets the entries from a number on.
+func (l *Ledger) Cut(from int64) error {
+	if from >= l.next {
+		return nil
+	}
+	return l.rewrite(from)
+}
+
+// rewrite keeps the live records below end.
+func (l *Ledger) rewrite(end int64) error {
 	path := l.file.Name()
 	compacted, err := os.OpenFile(path+".partial", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 	if err != nil {
@@ -165,7 +190,7 @@ func (l *Ledger) compact() error {
 		if r.live {
 			mark = markLive
 		}
-		if r.live || r.seqNo == l.next-1 { // End must not go back
+		if r.seqNo < end && (r.live || r.seqNo == end-1) { // dropping must not take End back
 			_, _ = writer.Write(appendRecord(writer.AvailableBuffer(), mark, r.seqNo, r.id)) // Flush reports a failure
 		}
 	})
@@ -211,6 +236,19 @@ func (l *Ledger) Find(docs []stored.Doc, found func(stored.Doc)) error {
 	return nil
 }
 
+// Below visits the live entries below a number, until a visit fails. The id is valid only during the visit.
+func (l *Ledger) Below(end int64, visit func(seqNo int64, id []byte) error) (failed error) {
+	if end <= 0 {
+		return nil
+	}
+	err := l.each(stored.Span{To: end}, func(seqNo, _ int64, id []byte) {
+		if failed == nil {
+			failed = visit(seqNo, id)
+		}
+	})
+	return errors.Join(failed, err)
+}
+
 // each visits the live entries in span. The id is valid only during the visit.
 func (l *Ledger) each(span stored.Span, visit func(seqNo, offset int64, id []byte)) error {
 	isLate := map[int64]bool{}
@@ -245,7 +283,7 @@ type record struct {
 var errTorn = errors.New("the ledger is damaged")
 
 func readRecords(from io.Reader, offset int64, visit func(record)) error {
-	const longest = 1 + 2*binary.MaxVarintLen64 + maxIDBytes
+	const longest = 1 + 2*binary.MaxVarintLen64 + MaxIDBytes
 	reader := bufio.NewReaderSize(from, 16<<10)
 	for {
 		data, err := reader.Peek(longest)

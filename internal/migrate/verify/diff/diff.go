@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 
 	"github.com/cespare/xxhash/v2"
@@ -31,8 +32,9 @@ const (
 const (
 	docsPerFile = 50_000
 	maxFiles    = 2000
-	headerBytes = 1 + 8 + 2 // side, digest, length of the key
-	targetBytes = 8         // a key is a hash of the target's name, then the id
+	sumBytes    = 8
+	headerBytes = 1 + sumBytes + 2 // side, sum, length of the key
+	targetBytes = 4                // a key is a hash of the target's name, then the id
 )
 
 // Diff collects digests. Add is safe for concurrent use.
@@ -71,20 +73,33 @@ func (d *Diff) Close() error {
 	return os.RemoveAll(d.dir)
 }
 
-// Add takes in a document that target should hold, or does, by id, routing, version and content.
-func (d *Diff) Add(side Side, target string, doc stored.Doc, content []byte) error {
-	var buffer [128]byte
-	record := binary.BigEndian.AppendUint64(buffer[:0], xxhash.Sum64(content))
-	digest := xxhash.Sum64(append(binary.AppendVarint(record, doc.Version), doc.Routing...))
-	record = binary.BigEndian.AppendUint64(append(record[:0], byte(side)), digest)
-	record = binary.BigEndian.AppendUint16(record, uint16(targetBytes+len(doc.ID)))
-	record = append(binary.BigEndian.AppendUint64(record, xxhash.Sum64String(target)), doc.ID...)
+// Digest stands for a copy of a document: a sum of its target, routing, version and content, then a hash of the
+// target alone. No target holds the zero digest.
+type Digest [sumBytes + targetBytes]byte
 
+// Of digests a document that target should hold, or does.
+func Of(target string, doc stored.Doc, content []byte) (digest Digest) {
+	var buffer [128]byte
+	place := xxhash.Sum64String(target)
+	parts := binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(buffer[:0], place), xxhash.Sum64(content))
+	binary.BigEndian.PutUint64(digest[:], xxhash.Sum64(append(binary.AppendVarint(parts, doc.Version), doc.Routing...)))
+	binary.BigEndian.PutUint32(digest[sumBytes:], uint32(place))
+	return digest
+}
+
+// Add takes in one side's digest for an id.
+func (d *Diff) Add(side Side, id []byte, digest Digest) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	_, err := d.writers[xxhash.Sum64String(doc.ID)%uint64(len(d.writers))].Write(record)
+	writer := d.writers[xxhash.Sum64(id)%uint64(len(d.writers))]
+	record := append(append(writer.AvailableBuffer(), byte(side)), digest[:sumBytes]...)
+	record = binary.BigEndian.AppendUint16(record, uint16(targetBytes+len(id)))
+	_, err := writer.Write(append(append(record, digest[sumBytes:]...), id...))
 	return err
 }
+
+// Suspect makes an id differ, whatever its digests say.
+func (d *Diff) Suspect(id string) error { return d.Add(Source, []byte(id), Digest{}) }
 
 // Differing yields, at most batch at a time, every id that some target does not hold exactly once and
 // as it should. It can be read more than once.
@@ -118,18 +133,18 @@ func (d *Diff) differingIn(file int) (ids []string, err error) {
 		return nil, err
 	}
 	data, err := os.ReadFile(d.files[file].Name())
-	byKey := map[string]seen{}
+	text, byKey := string(data), make(map[string]seen, min(len(data)/64, docsPerFile))
 	for err == nil && len(data) > 0 {
 		end := headerBytes + int(binary.BigEndian.Uint16(data[headerBytes-2:]))
-		key, side := string(data[headerBytes:end]), data[0]
+		key, side := text[headerBytes:end], data[0]
 		s := byKey[key]
 		s.count[side]++
 		s.digests[side] = binary.BigEndian.Uint64(data[1:])
-		byKey[key], data = s, data[end:]
+		byKey[key], data, text = s, data[end:], text[end:]
 	}
 	for key, s := range byKey {
 		if s.count != [2]int32{1, 1} || s.digests[Source] != s.digests[Target] {
-			ids = append(ids, key[targetBytes:])
+			ids = append(ids, strings.Clone(key[targetBytes:]))
 		}
 	}
 	slices.Sort(ids)

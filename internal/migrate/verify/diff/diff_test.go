@@ -23,7 +23,7 @@ func TestEveryKindOfDifferenceIsFound(t *testing.T) {
 	}
 	for side, docs := range sides {
 		for _, doc := range docs {
-			if err := d.Add(side, doc.Index, doc, []byte(doc.Source)); err != nil {
+			if err := d.Add(side, []byte(doc.ID), Of(doc.Index, doc, []byte(doc.Source))); err != nil {
 				t.Fatal(err)
 			}
 		}

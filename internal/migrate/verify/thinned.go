@@ -1,17 +1,16 @@
-package replicate
+package verify
 
 import (
 	"context"
 	"slices"
 
 	"esctl/internal/migrate/replicate/ledger"
-	"esctl/internal/migrate/verify"
 	"esctl/internal/scan"
 	"esctl/internal/stored"
 )
 
-// goneAmong finds which of the documents that share a sequence number have been updated or deleted.
-func goneAmong(ctx context.Context, source *verify.Side, shard stored.Shard, groups []ledger.Group) (gone []ledger.Entry, err error) {
+// GoneAmong finds which of the documents that share a sequence number have been updated or deleted.
+func (s *Side) GoneAmong(ctx context.Context, shard stored.Shard, groups []ledger.Group) (gone []ledger.Entry, err error) {
 	var ids []string
 	for _, group := range groups {
 		for _, entry := range group.Entries {
@@ -19,8 +18,8 @@ func goneAmong(ctx context.Context, source *verify.Side, shard stored.Shard, gro
 		}
 	}
 	alive := map[stored.Revision]bool{}
-	for some := range slices.Chunk(ids, source.Pages.PageDocs()) {
-		docs, err := source.DocsByID(ctx, []string{shard.Index}, some, source.Indices[shard.Index].ResultWindow())
+	for some := range slices.Chunk(ids, s.Pages.PageDocs()) {
+		docs, err := s.DocsByID(ctx, []string{shard.Index}, some, s.Indices[shard.Index].ResultWindow())
 		if err != nil {
 			return nil, err
 		}
@@ -32,7 +31,7 @@ func goneAmong(ctx context.Context, source *verify.Side, shard stored.Shard, gro
 		missing := missingFrom(alive, shard, group)
 		// A hit does not name its shard, and under another routing a document can get the same number in another.
 		if len(missing) < len(group.Entries)-group.Alive {
-			if missing, err = readGroup(ctx, source, shard, group); err != nil {
+			if missing, err = s.readGroup(ctx, shard, group); err != nil {
 				return nil, err
 			}
 		}
@@ -42,9 +41,9 @@ func goneAmong(ctx context.Context, source *verify.Side, shard stored.Shard, gro
 }
 
 // readGroup asks the shard itself which of a group's entries it lacks.
-func readGroup(ctx context.Context, source *verify.Side, shard stored.Shard, group ledger.Group) ([]ledger.Entry, error) {
+func (s *Side) readGroup(ctx context.Context, shard stored.Shard, group ledger.Group) ([]ledger.Entry, error) {
 	seqNo, alive := group.Entries[0].SeqNo, map[stored.Revision]bool{}
-	err := source.Read(ctx, []scan.Range{{Shard: shard, Span: stored.Span{From: seqNo, To: seqNo + 1}}}, false, func(page scan.Page) error {
+	err := s.Read(ctx, []scan.Range{{Shard: shard, Span: stored.Span{From: seqNo, To: seqNo + 1}}}, false, func(page scan.Page) error {
 		for _, doc := range page.Docs {
 			alive[doc.Revision()] = true
 		}
