@@ -3,23 +3,18 @@ package replicate
 import (
 	"context"
 	"errors"
-	"sync"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"esctl/internal/migrate/verify"
+	"esctl/internal/parallel"
 	"esctl/internal/scan"
 	"esctl/internal/stored"
 )
 
 const (
-	// Small pages are gathered until they reach either size.
-	batchDocs  = 1000
-	batchBytes = 1 << 20
-	// Each target gets a request of its own, so a batch for many is larger, by up to this factor.
-	mostBatchGrowth = 8
-
 	saveInterval = time.Second
 	// readBackInterval is long enough that the server has written out its indexing buffer anyway, so the refresh adds few segments.
 	readBackInterval = 30 * time.Second
@@ -71,11 +66,7 @@ func (r *Replicator) readBatches(ctx context.Context, ranges []scan.Range, batch
 			return context.Cause(ctx)
 		}
 	}
-	growth := 1
-	if !r.IsReversed() {
-		growth = min(len(r.Target.Indices), mostBatchGrowth)
-	}
-	gathered := gatherer{mostDocs: growth * min(batchDocs, r.Source.Pages.MaxDocs), mostBytes: growth * batchBytes}
+	gathered := r.newGatherer()
 	doubtLimit := r.doubts.len() + verify.Batch
 	err = r.Source.Read(ctx, ranges, !r.IsReversed(), func(page scan.Page) error {
 		if r.doubts.len() > doubtLimit {
@@ -87,7 +78,7 @@ func (r *Replicator) readBatches(ctx context.Context, ranges []scan.Range, batch
 		if err := r.tracker.record(page); err != nil {
 			return err
 		}
-		return send(gathered.add(page))
+		return gathered.add(page, send)
 	})
 	if err != nil && !errors.Is(err, errEnoughDoubts) {
 		return false, err
@@ -95,33 +86,11 @@ func (r *Replicator) readBatches(ctx context.Context, ranges []scan.Range, batch
 	return err == nil, send(gathered.pages)
 }
 
-// gatherer joins small pages, so that catching up on many shards takes one bulk request.
-type gatherer struct {
-	mu                  sync.Mutex
-	mostDocs, mostBytes int
-	pages               []scan.Page
-	docs, bytes         int
-}
-
-// add returns the pages gathered so far if they are enough.
-func (g *gatherer) add(page scan.Page) (full []scan.Page) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	g.pages, g.docs = append(g.pages, page), g.docs+len(page.Docs)
-	for _, doc := range page.Docs {
-		g.bytes += len(doc.Source)
-	}
-	if g.docs >= g.mostDocs || g.bytes >= g.mostBytes {
-		full, g.pages, g.docs, g.bytes = g.pages, nil, 0, 0
-	}
-	return full
-}
-
 func (r *Replicator) writeBatches(ctx context.Context, worker int, batches <-chan []scan.Page, finished <-chan struct{}) error {
 	var bodies []byte
 	for {
 		work, recheck := batches, (<-chan time.Time)(nil)
-		if worker >= r.Pace.Writers() {
+		if worker >= r.batchesAtOnce() {
 			work, recheck = nil, time.After(idleInterval)
 		}
 		select {
@@ -139,7 +108,7 @@ func (r *Replicator) writeBatches(ctx context.Context, worker int, batches <-cha
 // writePages trusts only a write that made a new document. Any other outcome may mean an update, a
 // duplicate id, a version that went back or a refusal, and leaves the id in doubt.
 func (r *Replicator) writePages(ctx context.Context, pages []scan.Page, bodies *[]byte) error {
-	*bodies = (*bodies)[:0]
+	*bodies = slices.Grow((*bodies)[:0], sourceBytes(pages...)) // the writes would keep each outgrown buffer alive
 	byTarget := map[string][]stored.Write{}
 	var docs int64
 	for _, page := range pages {
@@ -157,16 +126,8 @@ func (r *Replicator) writePages(ctx context.Context, pages []scan.Page, bodies *
 			}
 		}
 	}
-	for target, writes := range byTarget {
-		outcomes, err := r.Writer.Bulk(ctx, target, writes)
-		if err != nil {
-			return err
-		}
-		for i, outcome := range outcomes {
-			if !outcome.Created {
-				r.doubts.add(writes[i].Doc.ID)
-			}
-		}
+	if err := r.writeCopies(ctx, byTarget); err != nil {
+		return err
 	}
 	for _, page := range pages {
 		r.tracker.finish(page.Range)
@@ -175,6 +136,22 @@ func (r *Replicator) writePages(ctx context.Context, pages []scan.Page, bodies *
 		r.Pace.Advance("copying", r.inherited+written, r.Loading)
 	}
 	return nil
+}
+
+func (r *Replicator) writeCopies(ctx context.Context, byTarget map[string][]stored.Write) error {
+	lanes := lanesOf(r.Pace.Writers(), r.fanOut())
+	return parallel.Each(ctx, requestsOf(byTarget, lanes), lanes, func(ctx context.Context, q request) error {
+		outcomes, err := r.Writer.Bulk(ctx, q.target, q.writes)
+		if err != nil {
+			return err
+		}
+		for i, outcome := range outcomes {
+			if !outcome.Created {
+				r.doubts.add(q.writes[i].Doc.ID)
+			}
+		}
+		return nil
+	})
 }
 
 // appendCopies adds the writes that a new document needs. Their bodies lie in one buffer.
