@@ -53,7 +53,8 @@ func newMigrateCutover(a *app) *cobra.Command {
 		Short: "Verify everything, block writes for a moment, and swap the aliases",
 		Long: `Catch up, verify every document and compare the plan's queries. Then block writes to the source, apply
 and verify the last few, and point the aliases at the target in one step.
-The old indices stay, write-blocked.
+The old indices stay, write-blocked. A document that this machine has read before, and that has not
+changed, is verified by its remembered hash.
 
 Past --max-block, on any error or on Ctrl-C, the block is lifted and the aliases stay as they are.
 

@@ -15,9 +15,9 @@ func newMigrateVerify(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "verify PLAN",
 		Short: "Compare the documents and the behaviour of the source and the target",
-		Long: `Compare every document's id, routing, version and content. Until the cut-over, also compare what
-decides behaviour: settings, mappings, aliases, templates, policies and roles. Exit 1 on a difference
-that the plan has not asked for or accepted. It writes nothing to the cluster.
+		Long: `Read both sides in full, and compare every document's id, routing, version and content. Until the
+cut-over, also compare what decides behaviour: settings, mappings, aliases, templates, policies and roles.
+Exit 1 on a difference that the plan has not asked for or accepted. It writes nothing to the cluster.
 
 On a source that takes writes, run it beside "esctl migrate run --follow": it then waits for recent
 writes to arrive instead of reporting them.`,

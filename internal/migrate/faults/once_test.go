@@ -65,6 +65,14 @@ func TestACutoverReadsOnlyWhatHasChanged(t *testing.T) {
 	o.audit(newSide)
 }
 
+func TestASourceIsReadAgainIfItsMappingChangesTheConversion(t *testing.T) {
+	o := quiet(t, layout{sources: 1})
+	o.server.Must(t, "PUT", "/"+o.indices[0]+"/_mapping", `{"properties": {"unrelated": {"type": "keyword"}}}`)
+	o.expectPagesOf(0, 0, 2, `Verified`, "cutover", stopBeforeBlock...)
+	o.server.Must(t, "PUT", "/"+o.indices[0]+"/_mapping", `{"properties": {"attrs": {"properties": {"never_seen": {"type": "keyword"}}}}}`)
+	o.expectPagesOf(o.documents(), 0, 2, `Verified`, "cutover", stopBeforeBlock...)
+}
+
 func TestAReconcileCountsAsVerification(t *testing.T) {
 	o := quiet(t, layout{sources: 2}).elsewhere()
 	o.expectPagesOf(o.documents(), o.documents(), 0, `both sides are read`, "run")

@@ -55,7 +55,7 @@ type shardDigests struct {
 // OpenDigests takes a folder for itself, or returns nil if that is in use or read-only. basis spells out all that decides
 // what becomes of a source index's documents. checkRights refuses a user who does not see documents whole.
 func OpenDigests(ctx context.Context, f *folder.Folder, basis func(source string) string, checkRights func(context.Context) error) *Digests {
-	if !f.Lock(ctx, 100*time.Millisecond) {
+	if !f.Lock(ctx, time.Second) {
 		return nil
 	}
 	d := &Digests{folder: f, basis: basis, checkRights: checkRights, confirmed: map[string]int64{}, confirmedAt: time.Now()}
