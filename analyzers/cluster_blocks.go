@@ -63,7 +63,7 @@ func (c *Cluster) abandonedBlocks() (findings []Finding) {
 	for _, target := range slices.Compact(targets) {
 		findings = append(findings, Finding{
 			Subject: words.List(blocked[target], 2), Severity: Error,
-			Message: fmt.Sprintf("A cut-over or rollback of the migration to %s ended without lifting its block on %s.", target, words.Count(len(blocked[target]), "index")),
+			Message: fmt.Sprintf("A command of the migration to %s ended without lifting its block on %s.", target, words.Count(len(blocked[target]), "index")),
 			Fix:     commented("Do not lift it by hand. This command first makes sure that the aliases can no longer move:") + words.Command("esctl", "migrate", "unblock", target),
 		})
 	}

@@ -30,3 +30,25 @@ func (c *Client) RoutingShards(ctx context.Context, index string) (int, error) {
 	})
 	return state.Metadata.Indices[index].RoutingShards, err
 }
+
+// Merges is how much of an index's primaries is dead, as of the last refresh, and how many merges are reclaiming that.
+type Merges struct{ Live, Deleted, Running int64 }
+
+// Merges reads those of one index.
+func (c *Client) Merges(ctx context.Context, index string) (Merges, error) {
+	stats, err := call[struct {
+		All struct {
+			Primaries struct {
+				Docs struct {
+					Count   int64 `json:"count"`
+					Deleted int64 `json:"deleted"`
+				} `json:"docs"`
+				Merges struct {
+					Current int64 `json:"current"`
+				} `json:"merges"`
+			} `json:"primaries"`
+		} `json:"_all"`
+	}](ctx, c, esapi.IndicesStatsRequest{Index: escape(index), Metric: []string{"docs", "merge"}})
+	primaries := stats.All.Primaries
+	return Merges{primaries.Docs.Count, primaries.Docs.Deleted, primaries.Merges.Current}, err
+}

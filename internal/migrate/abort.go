@@ -16,6 +16,7 @@ import (
 type Removed struct {
 	Source  string   `json:"source"`
 	Deleted []string `json:"deleted"`
+	Clone   string   `json:"clone,omitzero"` // of the source, which is deleted too
 	Alias   string   `json:"removed_alias,omitzero"`
 	Kept    string   `json:"kept,omitzero"`            // an adopted target
 	Revived []string `json:"revived,omitzero"`         // old indices that serve again, as the target was lost
@@ -44,6 +45,13 @@ func (m *Migration) PreviewAbort(ctx context.Context) (Removed, error) {
 		result.Alias = record.Alias
 	}
 	result.Cluster = m.Plan.Destination()
+	if record.Resize != "" {
+		if clone, err := m.From.Cluster.LookUp(ctx, m.journal.Clone()); err != nil {
+			return result, err
+		} else if clone != nil {
+			result.Clone = clone.Name
+		}
+	}
 	for _, name := range record.TargetNames() {
 		if err := m.previewDeletion(ctx, name, &result); err != nil {
 			return result, err
@@ -114,7 +122,9 @@ func (m *Migration) Abort(ctx context.Context) (result Removed, err error) {
 		if err := m.spareSearches(ctx, g); err != nil {
 			return err
 		}
+		clone := result.Clone
 		result, err = m.tearDown(ctx, g)
+		result.Clone = clone
 		return err
 	})
 	if err != nil {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"sync"
 	"time"
 
 	"esctl/internal/cluster"
@@ -201,8 +202,26 @@ func (r *run) resizeClone(ctx context.Context) error {
 	} else if err != nil {
 		return err
 	}
-	r.result.Resized = resize.Route(len(r.ends.Source.Shards()), target.Shards())
+	route := resize.Route(len(r.ends.Source.Shards()), target.Shards())
+	if route == sizing.Split {
+		if err := r.awaitMerges(ctx); err != nil {
+			return err
+		}
+	}
+	r.result.Resized = route
 	return r.journal.Update(ctx, func(record *journal.Record) { record.Resize, record.TargetUUID = journal.Resized, target.UUID() })
+}
+
+// awaitMerges comes before the target's shards may be replicated or moved, so one node has no need of it.
+func (r *run) awaitMerges(ctx context.Context) error {
+	c, name := r.From.Cluster, r.Plan.Target.Index
+	health, err := c.AwaitHealth(ctx, name, "", 0)
+	if err != nil || health.DataNodes == 1 {
+		return err
+	}
+	return resize.AwaitMerges(ctx, c, name, sync.OnceFunc(func() {
+		r.Pace.Note("Waiting for each shard of %s to merge away the documents of the others.", name)
+	}))
 }
 
 func (r *run) askForResize(ctx context.Context, intent *behaviour.Intent) error {
@@ -253,7 +272,7 @@ func (r *run) gather(ctx context.Context, clone stored.Index) error {
 			return err
 		}
 	}
-	r.Pace.Note("Gathering the clone on the node %s. The source stays where it is, and takes writes.", node)
+	r.Pace.Note("Gathering the clone on one node. The source stays where it is, and takes writes.")
 	return resize.Gather(ctx, r.From.Cluster, clone, node)
 }
 

@@ -35,6 +35,8 @@ func Aborted(page *render.Page, r migrate.Removed) {
 		page.Verdict(render.Caution, "Aborted. The aliases point at %s again, without the writes made since the cut-over.", words.List(r.Revived, 3))
 	case r.Kept != "":
 		page.Verdict(render.Good, "Aborted. %s was adopted, so it stays.", r.Kept)
+	case len(r.Deleted) == 0 && r.Clone != "":
+		page.Verdict(render.Good, "Aborted: the clone %s is deleted, and this migration has left no block on %s.", r.Clone, r.Source)
 	case len(r.Deleted) == 0:
 		page.Verdict(render.Good, "Aborted. This migration had no index to delete.")
 	default:

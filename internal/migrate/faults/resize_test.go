@@ -27,13 +27,13 @@ var (
 var patiently = []string{"--max-block", forever.String()}
 
 // resharding is a live shop with a plan that changes only its number of shards.
-func resharding(t *testing.T, server testserver.Server, l layout, shards int) *operator {
+func resharding(t *testing.T, server testserver.Server, l layout, shards int, flags ...string) *operator {
 	t.Helper()
 	l.sameForm = true
 	s := openShop(t, server, l)
 	o := &operator{shop: s, plan: filepath.Join(t.TempDir(), "plan.yaml"), weather: calm}
-	o.esctl("migrate", "plan", s.alias, "--no-nest", "--to", s.target, "--backup", s.backup(), "--out", o.plan,
-		"--shards", fmt.Sprint(shards), "--replicas", fmt.Sprint(l.replicas)).expect(0, `Only the number of shards changes`)
+	args := []string{"migrate", "plan", s.alias, "--no-nest", "--to", s.target, "--backup", s.backup(), "--out", o.plan}
+	o.esctl(slices.Concat(args, []string{"--shards", fmt.Sprint(shards), "--replicas", fmt.Sprint(l.replicas)}, flags)...).expect(0, `Only the number of shards changes`)
 	return o
 }
 
@@ -77,7 +77,9 @@ func TestAnAbortLeavesNothingOfAResize(t *testing.T) {
 			o.expectBlocked(o.indices...)
 			o.start("status").expect(0, `killed while it cloned the source. Writes may be blocked`)
 		}
-		o.must("abort")
+		if removed := o.must("abort"); !strings.Contains(removed.Get("clone").Str, ".clone.") {
+			t.Errorf("the abort does not name the clone: %s", removed.Raw)
+		}
 		o.expectServing(oldSide)
 		o.expectIndices(o.indices...)
 		o.expectNoHelperAliases()
@@ -118,8 +120,7 @@ func TestACloneThatTakesTooLongGivesWayToACopy(t *testing.T) {
 	o.finish()
 }
 
-func TestATargetThatCannotStartGivesWayToACopy(t *testing.T) {
-	server := testserver.Own(t, testserver.Options{}).Server() // as a cluster that moves other shards is waited for
+func splitInVain(t *testing.T, server testserver.Server) {
 	o := resharding(t, server, layout{sources: 1}, 4)
 	p := o.holdAt(beforeResize, "run", patiently...)
 	clone, _, _ := strings.Cut(p.held.path[1:], "/")
@@ -130,11 +131,30 @@ func TestATargetThatCannotStartGivesWayToACopy(t *testing.T) {
 	o.finish()
 }
 
-func TestAShrinkGathersOnlyTheClone(t *testing.T) {
-	server := testserver.Own(t, testserver.Options{Nodes: 3}).Server()
-	o := resharding(t, server, layout{sources: 1, shards: 6, replicas: 1}, 3)
+func TestResizesOnTwoNodes(t *testing.T) {
+	server := testserver.Own(t, testserver.Options{Nodes: 2}).Server()
+	t.Run("a shrink gathers only the clone", func(t *testing.T) { shrinkAcrossNodes(t, server) })
+	t.Run("a split is merged before it is replicated", func(t *testing.T) {
+		o := resharding(t, server, layout{sources: 1, shards: 1, replicas: 1}, 4)
+		p := o.holdAt(trigger{request: `_new/_flush$`, acted: true}, "run", patiently...)
+		if replicas, moves := o.setting(o.target, "number_of_replicas"), o.setting(o.target, "routing.rebalance.enable"); replicas != "0" || moves != "none" {
+			t.Errorf("before it is merged, the target has %s replicas and rebalances %q", replicas, moves)
+		}
+		p.release(pass)
+		p.expect(0, `made by a split`)
+		if replicas, moves := o.setting(o.target, "number_of_replicas"), o.setting(o.target, "routing.rebalance.enable"); replicas != "1" || moves != "" {
+			t.Errorf("in the end, the target has %s replicas and rebalances %q", replicas, moves)
+		}
+		o.finish()
+	})
+	// Not on the shared server, as a cluster that moves other shards is waited for.
+	t.Run("a target that cannot start gives way to a copy", func(t *testing.T) { splitInVain(t, server) })
+}
+
+func shrinkAcrossNodes(t *testing.T, server testserver.Server) {
+	o := resharding(t, server, layout{sources: 1, shards: 4}, 2, "--replicas", "1")
 	source := o.indices[0]
-	server.Must(t, "PUT", "/"+source+"/_settings", `{"index.routing.allocation.total_shards_per_node": 5, "index.routing.rebalance.enable": "none"}`)
+	server.Must(t, "PUT", "/"+source+"/_settings", `{"index.routing.allocation.total_shards_per_node": 2, "index.routing.rebalance.enable": "none"}`)
 	nodesOf := func(index string) []string {
 		var nodes []string
 		for _, node := range server.Must(t, "GET", "/_cat/shards/"+index+"?format=json&s=shard,prirep,node", "").Get("#.node").Array() {
@@ -143,12 +163,15 @@ func TestAShrinkGathersOnlyTheClone(t *testing.T) {
 		return nodes
 	}
 	distinct := func(index string) int { return len(slices.Compact(slices.Sorted(slices.Values(nodesOf(index))))) }
-	server.Must(t, "GET", "/_cluster/health?wait_for_status=green&wait_for_no_relocating_shards&wait_for_events=languid&timeout=2m", "")
+	await(t, "each node holds half of the source", func() bool {
+		nodes := slices.Sorted(slices.Values(nodesOf(source)))
+		return slices.Equal(nodes, []string{"node-1", "node-1", "node-2", "node-2"})
+	})
 	before := nodesOf(source)
 
 	o.holdAt(afterPinning, "run", patiently...).kill()
 	p := o.holdAt(beforeResize, "run")
-	if clone, _, _ := strings.Cut(p.held.path[1:], "/"); distinct(clone) != 1 || len(nodesOf(clone)) != 6 {
+	if clone, _, _ := strings.Cut(p.held.path[1:], "/"); distinct(clone) != 1 || len(nodesOf(clone)) != 4 {
 		t.Errorf("the clone is on %v", nodesOf(clone))
 	}
 	o.awaitWrites()
@@ -157,10 +180,10 @@ func TestAShrinkGathersOnlyTheClone(t *testing.T) {
 	if after := nodesOf(source); !slices.Equal(after, before) {
 		t.Errorf("the source has moved from %v to %v", before, after)
 	}
-	if health := server.Must(t, "GET", "/_cluster/health/"+o.target, ""); health.Get("active_shards").Int() != 6 || distinct(o.target) < 2 {
+	if health := server.Must(t, "GET", "/_cluster/health/"+o.target, ""); health.Get("active_shards").Int() != 4 || distinct(o.target) < 2 {
 		t.Errorf("the target is on %v", nodesOf(o.target))
 	}
-	if limit := o.setting(o.target, "routing.allocation.total_shards_per_node"); limit != "5" {
+	if limit := o.setting(o.target, "routing.allocation.total_shards_per_node"); limit != "2" {
 		t.Errorf("the target's limit of shards on a node is %q", limit)
 	}
 	o.expectResized()

@@ -13,6 +13,7 @@ import (
 // Cluster is where a clone is gathered and resized. Each call outlasts passing failures by itself.
 type Cluster interface {
 	Catalog
+	Merger
 	AwaitHealth(ctx context.Context, index, status string, wait time.Duration) (cluster.IndexHealth, error)
 	PutSettings(ctx context.Context, settings stored.Settings, indices ...string) error
 	ResizeIndex(ctx context.Context, source stored.Index, name string, settings stored.Settings) error

@@ -99,7 +99,7 @@ func TestTheCloneHasNoPolicyAndTheTargetNoTie(t *testing.T) {
 		t.Errorf("the clone has %v", clone.Settings)
 	}
 	for name, value := range made(clone, TargetSettings(clone, 1, nil)).Settings {
-		if value != nil && !strings.HasSuffix(name, "_replicas") && name != shardsSetting {
+		if value != nil && !strings.HasSuffix(name, "_replicas") && name != shardsSetting && name != rebalancing {
 			t.Errorf("the target has %s", name)
 		}
 	}

@@ -55,7 +55,7 @@ func CloneSettings(source stored.Index, unmanaged stored.Settings) stored.Settin
 }
 
 // TargetSettings take from the target what is only the clone's: its blocks, its hiding and its tie to a node.
-// The limit of shards on a node stays lifted, as they all start where the clone is.
+// Its shards all start where the clone is, and stay there until the comparison of behaviour restores the rest.
 func TargetSettings(clone stored.Index, shards int, wanted stored.Settings) stored.Settings {
 	settings := restated(clone)
 	for name := range clone.Settings {
@@ -64,6 +64,6 @@ func TargetSettings(clone stored.Index, shards int, wanted stored.Settings) stor
 		}
 	}
 	settings[pinSetting], settings[shardsSetting] = nil, jsontree.NewInt(int64(shards))
-	settings[stored.HiddenSetting], settings[rebalancing] = wanted[stored.HiddenSetting], wanted[rebalancing]
+	settings[stored.HiddenSetting] = wanted[stored.HiddenSetting]
 	return settings
 }

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"esctl/internal/cluster"
 	"esctl/internal/jsontree"
 	"esctl/internal/migrate/plan"
 	"esctl/internal/stored"
@@ -36,6 +37,8 @@ func (s *schedule) runResize() {
 }
 
 func (*link) RoutingShards(context.Context, string) (int, error) { return 0, nil }
+
+func (*link) Merges(context.Context, string) (none cluster.Merges, _ error) { return none, nil }
 
 // ResizeIndex keeps each document's sequence number, so that after a shrink they are shared.
 func (p *link) ResizeIndex(ctx context.Context, source stored.Index, name string, settings stored.Settings) error {
