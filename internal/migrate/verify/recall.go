@@ -71,14 +71,18 @@ func (d *Digests) each(side diff.Side, ranges []scan.Range, visit func(stored.Sh
 // there, so the rest of its shard is read.
 func (l *Link) audit(ctx context.Context, side diff.Side, ranges []scan.Range) error {
 	d := l.Digests
-	err := parallel.Each(ctx, ranges, auditWorkers, func(ctx context.Context, r scan.Range) (err error) {
+	err := parallel.Each(ctx, ranges, auditWorkers, func(ctx context.Context, r scan.Range) error {
 		s := d.shards[sideShard{side, r.Shard}]
 		census := func(spans []stored.Span, interval int64) (map[int64]int64, error) {
 			return l.side(side).SeqNoSums(ctx, r.Shard, spans, interval)
 		}
-		for found := (ledger.Discrepancies{More: true}); found.More; {
-			if found, err = s.AuditSums(census, min(s.covered, r.To), Batch); err != nil {
+		for parts := ledger.Parts(min(s.covered, r.To)); len(parts) > 0; {
+			found, err := s.AuditSums(census, parts[0], Batch)
+			if err != nil {
 				return err
+			}
+			if !found.More {
+				parts = parts[1:]
 			}
 			for _, group := range found.Thinned {
 				for i, e := range group.Entries {

@@ -35,22 +35,33 @@ type Group struct {
 // about limit discrepancies. It counts coarsely first and looks closer only where the counts differ,
 // so all but the first count depend on the number of changes and not on the size of the shard.
 func (l *Ledger) Audit(census Census, through int64, limit int) (Discrepancies, error) {
-	return (&audit{ledger: l, census: census, limit: limit}).run(through)
+	return (&audit{ledger: l, census: census, limit: limit}).run(stored.Span{To: through})
 }
 
-// AuditSums is Audit with a census that adds up each document's sequence number plus one. In a count, a document
-// that has gone can hide one beside it that was never recorded. In a sum it cannot, but a sum costs the server more.
-func (l *Ledger) AuditSums(census Census, through int64, limit int) (Discrepancies, error) {
-	return (&audit{ledger: l, census: census, limit: limit, bySum: true}).run(through)
+// Parts divides the numbers below through into spans for AuditSums, in order. An audit that has stopped at its limit starts
+// again with a count of its whole span. Over a whole shard, the work would grow with its size times its changes.
+func Parts(through int64) (parts []stored.Span) {
+	const leastNumbers, mostParts = bucketsPerCensus * listedWhole, 64
+	size := max(leastNumbers, int64(1)<<bits.Len64(uint64(through/mostParts))) // a power of two, so each starts with a bucket
+	for from := int64(0); from < through; from += size {
+		parts = append(parts, stored.Span{From: from, To: min(from+size, through)})
+	}
+	return parts
+}
+
+// AuditSums is Audit of a span, with a census that adds up each document's sequence number plus one. In a count,
+// a document that has gone can hide one beside it that was never recorded. In a sum it cannot, but a sum costs the server more.
+func (l *Ledger) AuditSums(census Census, span stored.Span, limit int) (Discrepancies, error) {
+	return (&audit{ledger: l, census: census, limit: limit, bySum: true}).run(span)
 }
 
 func weight(seqNo int64) int64 { return seqNo + 1 }
 
-func (a *audit) run(through int64) (Discrepancies, error) {
-	if through == 0 {
+func (a *audit) run(span stored.Span) (Discrepancies, error) {
+	if span.From == span.To {
 		return a.found, nil
 	}
-	err := a.narrow([]stored.Span{{From: 0, To: through}})
+	err := a.narrow([]stored.Span{span})
 	return a.found, err
 }
 
