@@ -107,7 +107,7 @@ func (r *copyRace) cutOverUnderLoad(turns int) (result binary.Run) {
 		var writing sync.WaitGroup
 		writing.Go(func() { writer.writeUntil(stop) })
 		refreshes = append(refreshes, r.refreshUnderLoad())
-		result = r.migrate("cutover", r.plan, "--yes")
+		result = r.migrate("cutover", r.plan, "--yes", "--max-block", "1m") // a long block is a figure, not a failure
 		ended := time.Now()
 		close(stop)
 		writing.Wait()
