@@ -41,6 +41,9 @@ func Open(ctx context.Context, env Env, p *plan.Plan, planPath string) (*Migrati
 	if err := p.CheckClusters(env.From.Info, env.To.Info); err != nil {
 		return nil, err
 	}
+	if p.HidesTargets() {
+		env.From.Cluster, env.To.Cluster = unhidden{env.From.Cluster}, unhidden{env.To.Cluster}
+	}
 	if p.Period != nil {
 		env.From.Cluster, env.To.Cluster = periodCluster{env.From.Cluster, p}, periodCluster{env.To.Cluster, p}
 	}

@@ -16,7 +16,7 @@ import (
 )
 
 // periodCluster is the cluster as the migration of a period sees it. The plan's source stands for those of its
-// indices that are left, and no index shows as hidden: that is the swap's business, and no difference in behaviour.
+// indices that are left.
 type periodCluster struct {
 	Cluster
 	plan *plan.Plan
@@ -29,19 +29,7 @@ func (c periodCluster) RawIndices(ctx context.Context, target ...string) (map[st
 			return map[string]stored.Index{}, err
 		}
 	}
-	indices, err := c.Cluster.RawIndices(ctx, target...)
-	for _, index := range indices {
-		delete(index.Settings, stored.HiddenSetting)
-	}
-	return indices, err
-}
-
-func (c periodCluster) LookUp(ctx context.Context, name string) (*stored.Index, error) {
-	index, err := c.Cluster.LookUp(ctx, name)
-	if index != nil {
-		delete(index.Settings, stored.HiddenSetting)
-	}
-	return index, err
+	return c.Cluster.RawIndices(ctx, target...)
 }
 
 // holders lists the indices that serve under a period's names, other than its target.

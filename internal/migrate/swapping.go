@@ -73,6 +73,9 @@ func (s *swapping) approach(ctx context.Context, leaving *verify.Side, round fun
 	if err := s.saveLayout(ctx, leaving.Indices); err != nil {
 		return err
 	}
+	if err := s.veil(ctx, leaving); err != nil {
+		return err
+	}
 	if s.hooks.AfterSwap != nil {
 		s.swap.Hook = journal.HookDue
 	}
@@ -126,6 +129,7 @@ func (s *swapping) blockAndSwap(ctx context.Context, leaving *verify.Side, limit
 		if err != nil {
 			return err
 		}
+		s.shiftVeil(leaving)
 		return s.swap.Commit(ctx, change)
 	})
 	if err == nil {

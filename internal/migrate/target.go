@@ -93,7 +93,7 @@ func (t *target) createPart(ctx context.Context, planned plan.Part, intent *beha
 	d := behaviour.Definition{Settings: maps.Clone(intent.Loading.Settings), Mappings: t.signedMapping(intent)}
 	d.Settings["index.number_of_shards"] = jsontree.NewInt(int64(planned.Shards))
 	maps.Copy(d.Settings, loadingSettings())
-	if t.plan.Period != nil { // the readers' pattern matches its name
+	if t.plan.HidesTargets() {
 		d.Settings[stored.HiddenSetting] = jsontree.NewBool(true)
 	}
 	maps.Copy(d.Settings, around.Unmanaged())

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -82,6 +83,38 @@ func TestAliasesThatTrailAKilledSwapAreMovedWithoutThePlan(t *testing.T) {
 	if left := k.members(last); !slices.Equal(left, []string{k.home("t999")}) {
 		t.Errorf("after the guard, the last alias leads to %v", left)
 	}
+}
+
+func TestAPatternFindsOneSideOfASplitAtEveryStep(t *testing.T) {
+	t.Parallel()
+	k := openMarket(t, testserver.Shared(t), 0)
+	k.close()
+	o := k.plan()
+	search := func() {
+		t.Helper()
+		k.auditSearch(k.alias + "*")
+		k.auditSearch(k.alias + "*_old," + k.alias + "*-v1") // which no alias of the store matches
+	}
+	o.must("run")
+	search()
+	for _, verb := range []string{"cutover", "rollback", "cutover"} {
+		for _, at := range []trigger{afterBlock, afterSwap} {
+			p := o.holdAt(at, verb)
+			search()
+			if at == afterBlock {
+				p.signal(syscall.SIGKILL)
+				p.release(dropBefore)
+				p.expect(killed, ``)
+			} else {
+				p.release(pass)
+				p.expect(0, ``)
+			}
+			search()
+		}
+	}
+	o.must("cleanup")
+	search()
+	k.expectNoHelperAliases()
 }
 
 // A second cut-over first takes the pools' aliases away, and its swap gives them back.
@@ -230,6 +263,28 @@ func (k *market) write(clerk int, id, tenant string, remove bool) {
 	}
 }
 
+// auditSearch names each document that a search does not find exactly once.
+func (k *market) auditSearch(name string) {
+	k.t.Helper()
+	refresh := k.server.Must(k.t, "POST", "/"+k.alias+"/_refresh", "").Get("_shards")
+	answer := k.server.Must(k.t, "GET", "/"+name+"/_search?size=1000&_source=false&allow_partial_search_results=false", "")
+	found := map[string][]string{}
+	for _, hit := range answer.Get("hits.hits").Array() {
+		found[hit.Get("_id").Str] = append(found[hit.Get("_id").Str], hit.Get("_index").Str)
+	}
+	for _, ledger := range k.ledgers {
+		for id := range ledger {
+			if len(found[id]) != 1 {
+				k.t.Errorf("a search of %s finds %s in %v; the refresh reached %s, and the search %s", name, id, found[id], refresh.Raw, answer.Get("_shards").Raw)
+			}
+			delete(found, id)
+		}
+	}
+	if len(found) > 0 {
+		k.t.Errorf("a search of %s finds documents that were deleted: %v", name, found)
+	}
+}
+
 // audit stops the writers, and reads each document that they were told is stored by its id, through its tenant's alias.
 func (k *market) audit(split bool) {
 	k.t.Helper()
@@ -253,9 +308,9 @@ func (k *market) audit(split bool) {
 			k.t.Errorf("%s should be %+v in %s, but is %s", asked[i], want, index, got.Raw)
 		}
 	}
-	k.server.Must(k.t, "POST", "/"+k.alias+"/_refresh", "")
-	if served := k.server.Must(k.t, "GET", "/"+k.alias+"/_count", "").Get("count").Int(); served != k.documents() {
-		k.t.Errorf("%d documents are served, and %d were written", served, k.documents())
+	k.auditSearch(k.alias)
+	if k.planned < 1000 || split { // or a cut-over that was cut short may have left new aliases on the targets
+		k.auditSearch(k.alias + "*")
 	}
 	if idle := fmt.Sprint(k.alias, "-tenant-t", k.planned-1); len(k.members(idle)) != 1 || !slices.Contains(serving, k.members(idle)[0]) {
 		k.t.Errorf("%s leads to %v", idle, k.members(idle))

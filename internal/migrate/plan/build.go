@@ -105,7 +105,7 @@ func Build(ctx context.Context, ends cluster.Ends, request Request) (*Proposal, 
 	b := builder{Proposal: &Proposal{Plan: p, Indices: sortedNames(sources)}, client: client, to: ends.To, request: request, sources: sources}
 	for _, step := range []func(context.Context) error{
 		b.checkSources, b.chooseSelection, b.chooseAlias, b.chooseChanges, b.keepRanking, b.defineTarget, b.layOut, b.checkDefinitions,
-		b.size, b.chooseRouting, b.recordTranslation, b.review, b.chooseMethod, b.offerInPlace, b.foreseeRollback,
+		b.size, b.chooseRouting, b.chooseHiding, b.recordTranslation, b.review, b.chooseMethod, b.offerInPlace, b.foreseeRollback,
 	} {
 		if err := step(ctx); err != nil {
 			return nil, err
@@ -305,7 +305,9 @@ func (b *builder) review(ctx context.Context) error {
 	if err := b.reviewReadAlias(ctx, change); err != nil {
 		return err
 	}
-	if family := strings.TrimRight(b.Indices[0], "0123456789."); strings.HasPrefix(p.Target.Index, family) && !p.Across() {
+	if family := strings.TrimRight(b.Indices[0], "0123456789."); strings.HasPrefix(p.Target.Index, family) && p.Hide && p.Selection != nil {
+		b.note("From the cut-over until the clean-up, a reader that searches %s* sees each document that moves twice. Choose another name if any does.", family)
+	} else if strings.HasPrefix(p.Target.Index, family) && !p.Across() && !p.Hide {
 		b.note("A reader that searches %s* would see the target too, and so each document twice. Choose another name if any does.", family)
 	}
 	if err := p.CheckVacant(ctx, b.to); err != nil {

@@ -45,6 +45,7 @@ type Plan struct {
 	Accept        []string         `yaml:"accept,omitempty" json:"accept,omitzero"`
 	Adopt         bool             `yaml:"adopt,omitempty" json:"adopt,omitzero"`
 	ReuseSegments bool             `yaml:"reuse_segments,omitempty" json:"reuse_segments,omitzero"`
+	Hide          bool             `yaml:"hide,omitempty" json:"hide,omitzero"`
 	Queries       []string         `yaml:"queries" json:"queries"`
 	Period        *Period          `yaml:"period,omitempty" json:"period,omitzero"`
 	Target        Target           `yaml:"target" json:"target"`
@@ -84,6 +85,7 @@ var comments = map[string]string{
 	"accept":         "The differences in behaviour that do not stop the swap, by name.",
 	"adopt":          "The target exists already. Whatever it holds is made to match the source.",
 	"reuse_segments": "The run blocks writes for a moment, clones the source, and splits or shrinks the clone. Remove this to index every document again.",
+	"hide":           "The new indices are hidden from patterns until they serve, and the old indices of a split from then on.",
 	"queries":        "Searches that must give the same answers before the cut-over: files or folders, relative to this plan.",
 	"target":         "The new index. To leave a field out, list it under shape.drop; fields missing here are added back.",
 	"targets":        "All the new indices, and their tenants. Each has the replicas, settings and mappings above. The first is the one named there.",
@@ -104,6 +106,9 @@ func (p *Plan) Digest() string {
 	}
 	if p.Tenants != nil {
 		fixed = append(fixed, p.spelledParts())
+	}
+	if p.Hide {
+		fixed = append(fixed, "hide")
 	}
 	if p.Period != nil {
 		fixed = append(fixed, p.Period.Names()...)
@@ -232,7 +237,7 @@ func (p *Plan) check() error {
 			return err
 		}
 	}
-	return cmp.Or(p.checkSelection(), p.checkAcross(), p.checkParts(), p.checkOverlap(), p.checkPeriod(), p.checkReadAlias(), p.Shape.Check(), p.Fields.check(p.Shape))
+	return cmp.Or(p.checkSelection(), p.checkAcross(), p.checkParts(), p.checkOverlap(), p.checkPeriod(), p.checkHiding(), p.checkReadAlias(), p.Shape.Check(), p.Fields.check(p.Shape))
 }
 
 // checkName accepts only the name of exactly one index, since esctl may later delete it.

@@ -134,6 +134,9 @@ func (d *Directory) isDerived(index, name, id string, alias stored.Alias) bool {
 		return false
 	}
 	link := d.Link(name, id)
+	if id == "" { // as a rollback leaves it
+		link.IsHidden = alias.IsHidden
+	}
 	if alias.Filter != nil && link.Filter != nil && id != "" { // however it is spelled
 		link.Filter = alias.Filter
 	}

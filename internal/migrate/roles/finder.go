@@ -37,7 +37,7 @@ func Finder(client *cluster.Client) plan.Finder {
 func moveTo(target string, scene plan.Scene) (m Move, err error) {
 	p := scene.Plan
 	m = Move{
-		Old: map[string]stored.Index{}, Target: target, Aliases: map[string]stored.Alias{}, Back: scene.Back,
+		Old: map[string]stored.Index{}, Target: target, Aliases: map[string]stored.Alias{}, Back: scene.Back, Hides: p.Hide, HidesOld: p.Hide && p.HidesSources(),
 		Shape: p.Shape, Redefines: len(p.Fields.Redefined)+len(p.Shape.Types) > 0, Mapping: p.Target.Mappings, Rewriter: p.LiveRewriter(scene.Sources),
 	}
 	if scene.Target != nil { // the aliases that have moved already were the old indices', and may be again

@@ -20,6 +20,8 @@ type Move struct {
 	Target    string
 	Aliases   map[string]stored.Alias // that the target has while it serves
 	Backup    string                  // the hidden clone that a plain index is about to get
+	Hides     bool                    // the targets are hidden while they do not serve
+	HidesOld  bool                    // and the old indices too
 	Back      bool                    // in a rollback
 	Shape     reshape.Spec
 	Redefines bool           // some field gets another type or analyzer
@@ -67,9 +69,10 @@ type checker struct {
 func newChecker(m Move, plugin bool) *checker {
 	c := &checker{Move: m, plugin: plugin, matchers: map[string]namepattern.Matcher{}, backup: place{index: m.Backup, hidden: true}}
 	c.target = c.place(m.Target, m.Aliases)
+	c.target.hidden = m.Hides
 	for _, name := range slices.Sorted(maps.Keys(m.Old)) {
 		p := c.place(name, m.Old[name].Aliases)
-		p.hidden = m.Old[name].Settings.Text("index.hidden") == "true"
+		p.hidden = m.Old[name].Settings.Text("index.hidden") == "true" || m.HidesOld
 		c.old, c.target.hidden = append(c.old, p), c.target.hidden || p.hidden
 	}
 	return c

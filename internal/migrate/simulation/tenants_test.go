@@ -54,6 +54,7 @@ func tenantPlan(routed bool) *plan.Plan {
 type market struct {
 	*shop
 	routed bool // the old index has the tenant as each document's routing
+	hides  bool
 	tenant string
 }
 
@@ -166,6 +167,22 @@ func (k *market) check() {
 	}
 	if len(serving) != 1 && len(serving) != len(tenantTargets) || !maps.Equal(served, k.acknowledged) {
 		k.s.fail("%d indices serve\n%v, but the writers were told\n%v", len(serving), served, k.acknowledged)
+	} else if k.hides {
+		k.checkPatterns(serving)
+	}
+}
+
+// checkPatterns holds after every step: a pattern that matches every index's name reaches just the side that serves.
+func (k *market) checkPatterns(serving []*index) {
+	for _, name := range slices.Concat(tenantTargets, k.old, []string{"shop.backup"}) {
+		i := k.s.world.indices[name]
+		if i == nil {
+			continue
+		}
+		_, standsIn := i.Aliases[name+stored.HelperPrefix+name]
+		if reached := standsIn || i.Settings.Text(stored.HiddenSetting) != "true"; reached != slices.Contains(serving, i) {
+			k.s.fail("a pattern reaches %s: %t, while %s serves", name, reached, serving[0].Name)
+		}
 	}
 }
 
@@ -190,6 +207,8 @@ func (s *schedule) splitByTenant() {
 	s.shop.market = k
 	k.open(plain, s.roll(2) == 0)
 	p := tenantPlan(k.routed)
+	p.Hide = s.roll(4) > 0
+	k.hides = p.Hide
 	if plain {
 		p.Backup = "shop.backup"
 	}

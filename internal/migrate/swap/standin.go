@@ -2,10 +2,13 @@ package swap
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
 
+	"esctl/internal/cluster"
 	"esctl/internal/migrate/journal"
 	"esctl/internal/stored"
 )
@@ -35,12 +38,42 @@ func Unveiling(indices ...string) []journal.Step {
 // Veil hides the leaving indices, so that readers reach them only through aliases. The end of the lease undoes that,
 // unless the swap lands.
 func (s *Swap) Veil(ctx context.Context, leaving ...string) error {
+	return s.veil(ctx, leaving, slices.Sorted(maps.Keys(s.Backups)))
+}
+
+// VeilBehindStandIns is Veil for indices whose names do not become aliases, so that each needs a stand-in.
+func (s *Swap) VeilBehindStandIns(ctx context.Context, leaving ...string) error {
+	s.standingIn = leaving
+	if err := s.veil(ctx, leaving, leaving); !errors.Is(err, errUndrained) {
+		return err
+	}
+	return nil
+}
+
+// PassStandIns has the swap take the stand-ins from those, and give the arriving indices theirs until they are shown.
+func (s *Swap) PassStandIns(arriving []string) {
+	for _, name := range s.standingIn {
+		s.Derived.Discard = append(s.Derived.Discard, stored.AliasLink{Index: name, Name: standIn(name)})
+	}
+	if s.standingIn != nil {
+		s.Derived.Discard = append(s.Derived.Discard, s.standInFence(s.grant.anchor))
+		s.Derived.Add = append(s.Derived.Add, s.standInFence(s.grant.journal.Index()))
+	}
+	for _, name := range arriving {
+		s.Derived.Add = append(s.Derived.Add, stored.AliasLink{Index: name, Name: standIn(name)})
+	}
+	s.After = slices.Concat(Unveiling(arriving...), s.After)
+}
+
+var errUndrained = errors.New("cannot wait for the searches under way")
+
+func (s *Swap) veil(ctx context.Context, leaving, standingIn []string) error {
 	g := s.grant
 	if err := g.Change(ctx, Unveiling(leaving...)); err != nil {
 		return err
 	}
-	change := stored.AliasChange{Add: []stored.AliasLink{s.standInFence(g.journal.Record().Target)}}
-	for _, name := range slices.Sorted(maps.Keys(s.Backups)) {
+	change := stored.AliasChange{Add: []stored.AliasLink{s.standInFence(g.anchor)}}
+	for _, name := range standingIn {
 		change.Add = append(change.Add, stored.AliasLink{Index: name, Name: standIn(name)})
 	}
 	if err := g.ChangeAliases(ctx, change); err != nil {
@@ -51,7 +84,11 @@ func (s *Swap) Veil(ctx context.Context, leaving ...string) error {
 	}
 	// A secured cluster expands a pattern first and follows the aliases later. A search that is between
 	// the two has the index's own name as well, and would see both sides.
-	return g.Drain(ctx, leaving...)
+	err := g.Drain(ctx, leaving...)
+	if cluster.IsForbidden(err) {
+		return fmt.Errorf("%w: %w", errUndrained, err)
+	}
+	return err
 }
 
 // standInFence is added to the target with the stand-ins, and moves to the journal when they move on. A late

@@ -29,6 +29,7 @@ type Swap struct {
 	from, to     *Grant // on those that the aliases leave, and arrive on
 	leaving      map[string]stored.Index
 	arriving     []string
+	standingIn   []string           // the leaving indices that have a stand-in until the swap
 	claims       []stored.AliasLink // that the swap gives up
 	dismissGuard func()
 	sent, landed bool
