@@ -49,7 +49,9 @@ func (m *Migration) suspectListed(survey verify.Survey) error {
 
 // copyAll makes the first copy, and leaves digests of all that it has read and written.
 func (f *forward) copyAll(ctx context.Context) error {
-	defer f.ends.keepDigests(ctx)()
+	if !f.m.folder.IsTemporary() { // or no cut-over would find them
+		defer f.ends.keepDigests(ctx)()
+	}
 	if _, err := f.Round(ctx, false); err != nil {
 		return err
 	}

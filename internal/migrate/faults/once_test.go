@@ -4,6 +4,7 @@ package faults
 
 import (
 	"fmt"
+	"os"
 	"regexp"
 	"strings"
 	"sync/atomic"
@@ -49,6 +50,14 @@ func (o *operator) expectPagesOf(source, target int64, exit int, output, verb st
 func (s *shop) failOver(index string) {
 	s.server.Must(s.t, "POST", "/"+index+"/_close?wait_for_active_shards=1", "")
 	s.server.Must(s.t, "POST", "/"+index+"/_open?wait_for_active_shards=1", "")
+}
+
+// loseDigests makes the next cut-over read both sides in full.
+func (o *operator) loseDigests() {
+	o.t.Helper()
+	if err := os.RemoveAll(o.plan + ".state/digests"); err != nil {
+		o.t.Fatal(err)
+	}
 }
 
 var stopBeforeBlock = []string{"--before-block", "exit 1"}

@@ -55,6 +55,7 @@ func TestAPauseHoldsAFollowerAndOutlastsIt(t *testing.T) {
 
 func TestACutoverWaitsForAPauseOnlyBeforeItsLastSteps(t *testing.T) {
 	o := quiet(t, layout{sources: 1})
+	o.loseDigests()
 	p := o.holdAt(trigger{request: `/_search$`, body: `"sort":"_seq_no"`}, "cutover")
 	pausing := o.start("pause")
 	await(t, "the journal has the pause", func() bool { return o.status().Get("paused").Exists() })

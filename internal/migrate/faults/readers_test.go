@@ -64,6 +64,7 @@ func TestReadersOnTheTargetAreKeptInStepAndProtected(t *testing.T) {
 	o.start("cleanup").expect(2, `nothing to clean up`)
 
 	// A cut-over takes over from the follower, and keeps the target in step while it verifies.
+	o.loseDigests()
 	p := o.holdAt(trigger{request: o.target + `/_search$`, body: `"sort":"_seq_no"`}, "cutover")
 	o.expectReadersToSee("during-the-verification")
 	await(t, "the follower stands by", func() bool { return strings.Contains(follower.output(), "Standing by while cutover,") })

@@ -52,6 +52,9 @@ func Temporary() (*Folder, error) {
 	return f, err
 }
 
+// IsTemporary reports whether the cache ends with this process.
+func (f *Folder) IsTemporary() bool { return f.temporary }
+
 // Path names a file in the folder.
 func (f *Folder) Path(name string) string { return filepath.Join(f.Dir, name) }
 
