@@ -115,26 +115,9 @@ func (l *Link) checkSample(ctx context.Context, ranges []scan.Range, into *diff.
 	sample, faulty := map[stored.Revision][]byte{}, false
 	check := func() error {
 		defer clear(sample)
-		ids := map[string]bool{}
-		for revision := range sample {
-			ids[revision.ID] = true
-		}
-		return l.LookUp(ctx, slices.Sorted(maps.Keys(ids)), func(pairs []Pair) error {
-			for _, p := range pairs {
-				for _, doc := range p.Sources {
-					if remembered, sampled := sample[doc.Revision()]; sampled {
-						again := l.digest(diff.Source, scan.Page{Docs: []stored.Doc{doc}})
-						faulty = faulty || !bytes.Equal(unpack(again.packed).digests, remembered)
-					}
-				}
-				if l.Judge(p).Fault != "" {
-					if err := into.Suspect(p.ID); err != nil {
-						return err
-					}
-				}
-			}
-			return l.Pace.Admit(ctx, len(pairs))
-		})
+		misread, err := l.readAgain(ctx, sample, into)
+		faulty = faulty || misread
+		return err
 	}
 	var last stored.Shard
 	var lastPage byte
@@ -156,6 +139,31 @@ func (l *Link) checkSample(ctx context.Context, ranges []scan.Range, into *diff.
 	}
 	l.Pace.Note("A document of the source does not read as it did before, so the whole source is read again.")
 	return l.Digests.forget(diff.Source)
+}
+
+// readAgain reports whether a source's document no longer gives the digests that a sample has for it.
+func (l *Link) readAgain(ctx context.Context, sample map[stored.Revision][]byte, into *diff.Diff) (misread bool, err error) {
+	ids := map[string]bool{}
+	for revision := range sample {
+		ids[revision.ID] = true
+	}
+	err = l.LookUp(ctx, slices.Sorted(maps.Keys(ids)), func(pairs []Pair) error {
+		for _, p := range pairs {
+			for _, doc := range p.Sources {
+				if remembered, sampled := sample[doc.Revision()]; sampled {
+					again := l.digest(diff.Source, scan.Page{Docs: []stored.Doc{doc}})
+					misread = misread || !bytes.Equal(unpack(again.packed).digests, remembered)
+				}
+			}
+			if l.Judge(p).Fault != "" {
+				if err := into.Suspect(p.ID); err != nil {
+					return err
+				}
+			}
+		}
+		return l.Pace.Admit(ctx, len(pairs))
+	})
+	return misread, err
 }
 
 // readUnknown reads the parts of ranges that are not remembered, and remembers them.
