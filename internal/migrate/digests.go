@@ -33,7 +33,7 @@ func (e *ends) keepDigests(ctx context.Context) (release func()) {
 
 // suspectListed has the ids that the last verification listed looked up again, as no remembered digest may overrule that.
 func (m *Migration) suspectListed(survey verify.Survey) error {
-	if survey.Recalled == 0 {
+	if survey.Fresh {
 		return nil
 	}
 	for difference, damaged := range folder.Read[verify.Difference](m.folder, folder.DifferencesFile) {

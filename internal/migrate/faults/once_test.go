@@ -143,6 +143,18 @@ func TestWhatVerifyHasListedIsLookedAtAgain(t *testing.T) {
 	o.edited(rot, "cutover").expect(1, `rotten +the content differs`)
 }
 
+// The target is read anew, and still agrees with the remembered digest of the misread document.
+func TestWhatVerifyHasListedIsLookedAtAgainAfterAFailover(t *testing.T) {
+	t.Parallel()
+	o := newOperator(stockShop(t, testserver.Shared(t), layout{sources: 1}))
+	o.put("misread", product{index: o.indices[0], title: "sound"})
+	o.edited(func(_ request, answer string) string { return strings.ReplaceAll(answer, `"sound"`, `"wrong"`) }, "run").expect(0, `has caught up`)
+	o.start("verify").expect(1, `misread +the content differs`)
+	o.failOver(o.target)
+	o.start("cutover").expect(1, `misread +the content differs`)
+	o.expectServing(oldSide)
+}
+
 func TestAFailoverBeforeTheBlockIsVerifiedAgain(t *testing.T) {
 	o := quiet(t, layout{sources: 2})
 	for _, index := range []string{o.indices[1], o.target} {

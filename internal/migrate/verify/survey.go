@@ -23,6 +23,8 @@ type Survey struct {
 	*diff.Diff
 	Docs     int64 // of the source
 	Recalled int64 // of the target's documents, those that were not read again
+	// Fresh says that every document of both sides was read.
+	Fresh bool
 }
 
 // Survey digests the documents of both sides, and sorts the digests below workDir. It reads only those that it does not remember.
@@ -77,6 +79,7 @@ func (l *Link) fill(ctx context.Context, survey *Survey, extents [2]Extent, tota
 		return err
 	}
 	survey.Docs, survey.Recalled = docs[diff.Source].Load(), recalled[diff.Target]
+	survey.Fresh = recalled == [2]int64{}
 	return l.Digests.Confirm(ctx)
 }
 
