@@ -50,6 +50,7 @@ type shardDigests struct {
 	name    string
 	covered int64                  // the shard has been read below this
 	early   map[int64]*PageDigests // pages that came before their turn, by their start
+	mark    byte                   // of the last page, which tells its entries from those of the next
 }
 
 // OpenDigests takes a folder for itself, or returns nil if that is in use or read-only. basis spells out all that decides
@@ -145,7 +146,15 @@ func (d *Digests) name(ctx context.Context, l *Link, side diff.Side, names map[s
 func (s *shardDigests) cut(from int64) error {
 	err := s.Cut(from)
 	s.covered = s.End()
-	return err
+	return errors.Join(err, s.recallMark())
+}
+
+// recallMark reads the mark of the last live entry, so that the next page gets another.
+func (s *shardDigests) recallMark() error {
+	return s.Below(s.covered, func(_ int64, packed []byte) error {
+		s.mark = packed[0]
+		return nil
+	})
 }
 
 // save confirms no ledger beyond its end, or what is read to fill it again would count as confirmed too.
@@ -202,7 +211,8 @@ func (d *Digests) append(page *PageDigests) (confirmationDue bool, err error) {
 	}
 	for ; page != nil; page = s.early[s.covered] {
 		delete(s.early, page.From)
-		if err := s.Append(page.entriesFrom(s.covered)); err != nil {
+		s.mark++
+		if err := s.Append(page.entriesFrom(s.covered, s.mark)); err != nil {
 			return false, err
 		}
 		s.covered = max(s.covered, page.To)

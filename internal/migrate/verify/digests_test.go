@@ -87,6 +87,28 @@ func TestAFaultInReadingOrConvertingOnePageIsFound(t *testing.T) {
 	w.expectDiffering(spoilt...)
 }
 
+func TestEveryPageIsSampledWhateverItsSize(t *testing.T) {
+	for _, size := range []int64{100, 251, 256} {
+		w := newWorld(t)
+		l, firsts := w.process(), []string{}
+		err := l.ResumeDigests(t.Context(), nil)
+		for from := int64(0); from < worldDocs && err == nil; from += size {
+			page := scan.Range{Shard: stored.Shard{Index: "old"}, Span: stored.Span{From: from, To: min(from+size, worldDocs)}}
+			err = l.Digests.Keep(t.Context(), l.digest(diff.Source, scan.Page{Range: page, Docs: w.source.within(page.Span)}))
+			firsts = append(firsts, fmt.Sprint(from))
+		}
+		if err := errors.Join(err, l.DigestTarget(t.Context()), l.Digests.Confirm(t.Context())); err != nil {
+			t.Fatal(err)
+		}
+		l.Digests.Close()
+		for _, id := range firsts { // which only a look-up shows
+			w.target.replace(id, "other")
+		}
+		slices.Sort(firsts)
+		w.expectDiffering(firsts...)
+	}
+}
+
 func TestADeleteDoesNotHideADocumentThatWasNeverSeen(t *testing.T) {
 	w := newWorld(t)
 	w.source.hidden = "2001"
@@ -115,7 +137,8 @@ func TestWhatWasReadBeforeARefusalOfRightsIsNotKept(t *testing.T) {
 }
 
 func TestDamagedDigestsHideNoDifference(t *testing.T) {
-	random := rand.New(rand.NewPCG(1, 2))
+	seed := rand.NewPCG(1, 2)
+	random := rand.New(seed)
 	for name, damage := range map[string]func(data []byte) []byte{
 		"emptied":   func([]byte) []byte { return nil },
 		"cut short": func(data []byte) []byte { return data[:random.IntN(len(data))] },
@@ -127,6 +150,7 @@ func TestDamagedDigestsHideNoDifference(t *testing.T) {
 			return data
 		},
 	} {
+		seed.Seed(1, 2) // as the kinds come in any order
 		for range 5 {
 			w := newWorld(t)
 			w.target.replace("1500", "other")

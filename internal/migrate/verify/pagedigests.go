@@ -65,12 +65,11 @@ func (l *Link) digest(side diff.Side, page scan.Page) *PageDigests {
 	return p
 }
 
-// add packs a document as an entry: a byte that tells its page from the next, the lengths of the
+// add packs a document as an entry: room for the mark of its page, the lengths of the
 // two parts that follow, its digests, its tenant if that is a newcomer, and its id.
 func (p *PageDigests) add(doc stored.Doc, newcomer string, digests ...diff.Digest) {
-	const prime = 251 // so that pages of a round size do not all get the same byte
 	start := len(p.packed)
-	p.packed = binary.AppendUvarint(append(p.packed, byte(p.From%prime), byte(len(digests))), uint64(len(newcomer)))
+	p.packed = binary.AppendUvarint(append(p.packed, 0, byte(len(digests))), uint64(len(newcomer)))
 	for _, digest := range digests {
 		p.packed = append(p.packed, digest[:]...)
 	}
@@ -79,7 +78,10 @@ func (p *PageDigests) add(doc stored.Doc, newcomer string, digests ...diff.Diges
 }
 
 // entriesFrom leaves out a document whose tenant's name is too long to keep. It then differs, and is looked up.
-func (p *PageDigests) entriesFrom(seqNo int64) []ledger.Entry {
+func (p *PageDigests) entriesFrom(seqNo int64, mark byte) []ledger.Entry {
+	for _, doc := range p.docs {
+		p.packed[doc.start] = mark
+	}
 	text, entries := string(p.packed), make([]ledger.Entry, 0, len(p.docs))
 	for _, doc := range p.docs {
 		if doc.seqNo >= seqNo && doc.end-doc.start <= ledger.MaxIDBytes {
