@@ -40,7 +40,7 @@ func Aborted(page *render.Page, r migrate.Removed) {
 	case len(r.Deleted) == 0:
 		page.Verdict(render.Good, "Aborted. This migration had no index to delete.")
 	default:
-		page.Verdict(render.Good, "Aborted: %s is deleted, and this migration has left no block on %s.", words.List(deletedFrom(r, "target"), 3), r.Source)
+		page.Verdict(render.Good, "Aborted, and deleted %s. This migration has left no block on %s.", words.List(deletedFrom(r, "target"), 3), r.Source)
 	}
 	if r.Alias != "" {
 		page.Text("The alias %s, which the cut-over made, is gone.", r.Alias)

@@ -306,8 +306,8 @@ func Rollback(planPath string) func(*render.Page, migrate.Swap) {
 			page.Text("The read alias %s is gone. Its readers must search %s.", s.RemovedAlias, s.Alias)
 		}
 		if s.Deleted != nil {
-			page.Text("The %s that had gone to %s serve as they were at the cut-over. Later writes to them were lost with it.", words.Count(s.Restored, "document"), words.List(s.Deleted, 3))
-			page.Text("The other targets stay, write-blocked. Delete them before you run the plan again:")
+			page.Text("Restored %s of %s, as of the cut-over. The writes that went there since are lost.", words.Count(s.Restored, "document"), words.List(s.Deleted, 3))
+			page.Text("The other targets stay, write-blocked. Delete them before you split again:")
 		} else {
 			page.Text("%s stays, write-blocked. To try again, which copies only what has changed:", words.FirstOf(s.From[0], len(s.From)))
 			page.Code(migrateCommand("cutover", planPath))

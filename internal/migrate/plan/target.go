@@ -23,7 +23,7 @@ type Catalogs struct{ From, To Catalog }
 // CheckVacant refuses a target or backup whose name is taken on the target's cluster.
 func (p *Plan) CheckVacant(ctx context.Context, client Catalog) error {
 	if p.Backup != "" {
-		if err := CheckUnused(ctx, client, "backup", p.Backup); err != nil {
+		if err := p.checkBackupVacant(ctx, client); err != nil {
 			return err
 		}
 	}
@@ -37,6 +37,19 @@ func (p *Plan) CheckVacant(ctx context.Context, client Catalog) error {
 		}
 	}
 	return nil
+}
+
+// checkBackupVacant tells a taken name from this plan's own backup, which serves since a rollback. Another name is no fix for that.
+func (p *Plan) checkBackupVacant(ctx context.Context, client Catalog) error {
+	taken := CheckUnused(ctx, client, "backup", p.Backup)
+	if taken == nil {
+		return nil
+	}
+	indices, _ := client.RawIndices(ctx, p.Backup) // only to explain
+	if _, serves := indices[p.Backup].Aliases[p.Source]; serves {
+		return fmt.Errorf("this plan is for a plain index, but %s is now an alias of its backup %s; write a new plan with esctl migrate plan", p.Source, p.Backup)
+	}
+	return taken
 }
 
 // CheckUnused refuses a name that an index, alias or data stream has.
