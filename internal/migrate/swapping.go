@@ -73,20 +73,23 @@ func (s *swapping) approach(ctx context.Context, leaving *verify.Side, round fun
 	if err := s.saveLayout(ctx, leaving.Indices); err != nil {
 		return err
 	}
-	if err := s.veil(ctx, leaving); err != nil {
-		return err
-	}
 	if s.hooks.AfterSwap != nil {
 		s.swap.Hook = journal.HookDue
 	}
-	if err := s.closeIn(ctx, leaving, round); err != nil || s.hooks.BeforeBlock == nil {
-		return err
+	if s.hooks.BeforeBlock != nil {
+		if err := s.closeIn(ctx, leaving, round); err != nil {
+			return err
+		}
+		err := s.beforeBlock(ctx, func(ctx context.Context) error {
+			_, err := round(ctx)
+			return err
+		})
+		if err != nil {
+			return err
+		}
 	}
-	err := s.beforeBlock(ctx, func(ctx context.Context) error {
-		_, err := round(ctx)
-		return err
-	})
-	if err != nil {
+	// Only now, since a hook may take minutes, and a search of the whole cluster can miss what is veiled.
+	if err := s.veil(ctx, leaving); err != nil {
 		return err
 	}
 	return s.closeIn(ctx, leaving, round)

@@ -117,6 +117,22 @@ func TestAPatternFindsOneSideOfASplitAtEveryStep(t *testing.T) {
 	k.expectNoHelperAliases()
 }
 
+// A search of the whole cluster misses a hidden index, and a hook may take minutes.
+func TestTheSideThatServesIsHiddenOnlyAfterTheFirstHook(t *testing.T) {
+	t.Parallel()
+	k := openMarket(t, testserver.Shared(t), 0)
+	k.close()
+	o := k.plan()
+	o.must("run")
+	for _, verb := range []string{"cutover", "rollback"} {
+		log := newLogbook(t)
+		p := o.holdAt(atHiding, verb, "--before-block", log.add("ran"))
+		log.expect("ran")
+		p.release(pass)
+		p.expect(0, ``)
+	}
+}
+
 // A second cut-over first takes the pools' aliases away, and its swap gives them back.
 func TestALateRemovalOfThePoolsAliasesFailsAfterTheSwap(t *testing.T) {
 	t.Parallel()
