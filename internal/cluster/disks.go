@@ -21,6 +21,7 @@ type DiskUse struct {
 	Total, Free int64
 	Roles       []string
 	Attributes  map[string]string // its own, and _name, _id, _host and the _ip ones
+	Thresholds  map[string]string // the cluster's settings for disks, if it tells them
 }
 
 // ID is the node's.
@@ -53,13 +54,21 @@ func (c *Client) DiskUses(ctx context.Context) (disks []DiskUse, err error) {
 		return nil, err
 	}
 	// Some hosted clusters keep their settings to themselves, and then every node counts.
-	layers, _ := call[map[string]stored.Settings](ctx, c, esapi.ClusterGetSettingsRequest{FlatSettings: new(true)})
+	layers, _ := call[map[string]stored.Settings](ctx, c, esapi.ClusterGetSettingsRequest{FlatSettings: new(true), IncludeDefaults: new(true)})
 	filters := stored.Settings{}
 	maps.Copy(filters, layers["persistent"])
 	maps.Copy(filters, layers["transient"])
+	thresholds := map[string]string{}
+	for _, layer := range []stored.Settings{layers["defaults"], filters} {
+		for name := range layer {
+			if strings.HasPrefix(name, "cluster.routing.allocation.disk.") {
+				thresholds[name] = layer.Text(name)
+			}
+		}
+	}
 	for id, node := range stats.Nodes {
 		ip, _, _ := net.SplitHostPort(node.Address) // Amazon gives none
-		disk := DiskUse{Total: node.FS.Total.Bytes, Free: node.FS.Total.Free, Roles: node.Roles, Attributes: map[string]string{
+		disk := DiskUse{Total: node.FS.Total.Bytes, Free: node.FS.Total.Free, Roles: node.Roles, Thresholds: thresholds, Attributes: map[string]string{
 			"_id": id, "_name": node.Name, "_host": node.Host, "_ip": ip, "_host_ip": ip, "_publish_ip": ip,
 		}}
 		maps.Copy(disk.Attributes, node.Attributes)

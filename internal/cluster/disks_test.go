@@ -1,6 +1,9 @@
 package cluster
 
 import (
+	"maps"
+	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
 
@@ -40,5 +43,25 @@ func TestOnlyTheDisksThatAnIndexMayUseCount(t *testing.T) {
 		if got := strings.Join(names, " "); got != want {
 			t.Errorf("%s: got %q, want %q", filters, got, want)
 		}
+	}
+}
+
+func TestADiskHasTheThresholdsThatAreInForce(t *testing.T) {
+	const prefix = "cluster.routing.allocation.disk."
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		reply := `{"version":{"number":"2.19.1","distribution":"opensearch"}}`
+		switch {
+		case strings.HasPrefix(r.URL.Path, "/_nodes"):
+			reply = `{"nodes":{"a":{"roles":["data"]}}}`
+		case r.URL.Query().Has("include_defaults"):
+			reply = `{"persistent":{"~watermark.low":"70%"},"transient":{"~watermark.low":"60%"},"defaults":{"~threshold_enabled":"false","cluster.name":"shop"}}`
+		}
+		_, _ = w.Write([]byte(strings.ReplaceAll(reply, "~", prefix)))
+	}))
+	defer server.Close()
+	disks, err := mustConnect(t, Config{}, server.URL).DiskUses(t.Context())
+	want := map[string]string{prefix + "watermark.low": "60%", prefix + "threshold_enabled": "false"}
+	if err != nil || len(disks) != 1 || !maps.Equal(disks[0].Thresholds, want) {
+		t.Errorf("got %v, %v", disks, err)
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 
+	"esctl/internal/capture"
 	"esctl/internal/cluster"
 	"esctl/internal/engine"
 	"esctl/internal/sizing"
@@ -68,7 +69,7 @@ func (s Source) Check(shards int, e engine.Engine) error {
 	if created := createdBy(s.Index); created.Major > 0 && (created.Name != e.Name || created.Major < e.Major) {
 		return Because("%s was created by an older major version, and its segments would keep the target from the next upgrade", s.Name)
 	}
-	if err := cmp.Or(s.checkFactor(shards), s.checkShrunkShards(shards)); err != nil {
+	if err := cmp.Or(s.checkFactor(shards), s.checkShrunkShards(shards), s.checkLowWatermark(e)); err != nil {
 		return err
 	}
 	_, err := s.Place(shards)
@@ -128,6 +129,27 @@ func (s Source) checkShrunkShards(shards int) error {
 		}
 	}
 	return nil
+}
+
+// checkLowWatermark finds a clone that would never start, and so would keep writes blocked up to the limit.
+// Only an empty new shard is exempt from that watermark, and a lone data node except on Elasticsearch 8 or later.
+func (s Source) checkLowWatermark(e engine.Engine) error {
+	if len(s.Disks) == 1 && !e.Since(engine.Elasticsearch, 8, 0) {
+		return nil
+	}
+	for _, shard := range s.AllShards() {
+		for _, disk := range s.Disks {
+			if disk.ID() == s.Primaries[shard].Node && pastLowWatermark(disk) {
+				return Because("a clone starts where its source is, and the disk of the node %s is past the low watermark", disk.Attributes["_name"])
+			}
+		}
+	}
+	return nil
+}
+
+func pastLowWatermark(disk cluster.DiskUse) bool {
+	thresholds := capture.Settings(disk.Thresholds)
+	return thresholds["cluster.routing.allocation.disk.threshold_enabled"] != "false" && disk.Free < thresholds.FreeBytesAt(capture.LowWatermark, disk.Total)
 }
 
 // Place checks the disks, and returns the id of the node on which a shrink gathers the clone.

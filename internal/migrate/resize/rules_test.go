@@ -32,8 +32,13 @@ func TestWhatKeepsAnIndexFromBeingResized(t *testing.T) {
 	room := func(gigabytes ...int64) func(*Source) {
 		return func(s *Source) {
 			for i, room := range gigabytes {
-				s.Disks[i].Free = (100 + room) * gb
+				s.Disks[i].Free, s.Disks[i].Thresholds = (100+room)*gb, map[string]string{"cluster.routing.allocation.disk.watermark.low": "90%"}
 			}
+		}
+	}
+	nearlyFull := func(setting, value string) func(*Source) { // the node c, at 87%
+		return func(s *Source) {
+			s.Disks[2].Free, s.Disks[2].Thresholds = 130*gb, map[string]string{"cluster.routing.allocation.disk." + setting: value}
 		}
 	}
 	billionEach := func(s *Source) {
@@ -64,6 +69,9 @@ func TestWhatKeepsAnIndexFromBeingResized(t *testing.T) {
 		"no room for a split's merges": {room(59), 12, "the node a may need", ""},
 		"room to gather on a lesser":   {room(119), 1, "", "b"},
 		"no room to gather":            {room(119, 119, 119), 1, "on one node", ""},
+		"past the low watermark":       {nearlyFull("threshold_enabled", "true"), 12, "the node c is past the low watermark", ""},
+		"below a raised low watermark": {nearlyFull("watermark.low", "88%"), 12, "", ""},
+		"watermarks turned off":        {nearlyFull("threshold_enabled", "false"), 12, "", ""},
 		"a primary that is told to go": {set("index.routing.allocation.exclude._name", "c"), 12, "allocation filters", ""},
 		"disks that may not be read":   {func(s *Source) { s.Disks = nil }, 1, "", ""},
 	} {
@@ -78,6 +86,21 @@ func TestWhatKeepsAnIndexFromBeingResized(t *testing.T) {
 				t.Errorf("it is gathered on %q, not %q", node, c.node)
 			}
 		})
+	}
+}
+
+func TestOnlyOpenSearchExemptsALoneNodeFromTheLowWatermark(t *testing.T) {
+	s := sixShards()
+	s.Disks = s.Disks[:1]
+	s.Disks[0].Thresholds = map[string]string{"cluster.routing.allocation.disk.watermark.low": "60%"}
+	for shard := range s.Primaries {
+		s.Primaries[shard] = stored.Checkpoint{Node: "a"}
+	}
+	if err := s.Check(12, engine.Engine{Name: engine.OpenSearch, Major: 2, Minor: 19}); err != nil {
+		t.Error(err)
+	}
+	if err := s.Check(12, engine.Engine{Name: engine.Elasticsearch, Major: 8, Minor: 19}); !strings.Contains(fmt.Sprint(err), "low watermark") {
+		t.Errorf("Elasticsearch gave %v", err)
 	}
 }
 
