@@ -12,7 +12,6 @@ import (
 	"esctl/internal/migrate/access"
 	"esctl/internal/migrate/behaviour"
 	"esctl/internal/migrate/journal"
-	"esctl/internal/migrate/plan"
 	"esctl/internal/migrate/swap"
 	"esctl/internal/migrate/verify"
 	"esctl/internal/stored"
@@ -78,14 +77,6 @@ func (m *Migration) PreviewCutover(ctx context.Context) (Swap, error) {
 	preview := m.describe(slices.Sorted(maps.Keys(indices)), target, change.Add)
 	preview.Backup = m.backupOf(indices)
 	return preview, cmp.Or(err, m.checkNotPaused(ctx))
-}
-
-// backupOf names the clone that the sources need, if the alias is still the name of one of them.
-func (m *Migration) backupOf(sources map[string]stored.Index) string {
-	if _, plain := sources[m.Plan.Alias]; plain {
-		return m.Plan.Backup
-	}
-	return ""
 }
 
 // Cutover verifies everything, blocks writes, verifies the rest and moves the aliases. If documents
@@ -174,13 +165,7 @@ func (c *cutover) run(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	backup := c.backupOf(f.Source.Indices)
-	if backup != "" {
-		if err := plan.CheckUnused(ctx, c.From.Cluster, "backup", backup); err != nil {
-			return err
-		}
-	}
-	backups, err := c.periodBackups(ctx)
+	backup, backups, err := c.prepareBackups(ctx)
 	if err != nil {
 		return err
 	}

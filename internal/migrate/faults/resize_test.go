@@ -149,6 +149,19 @@ func TestResizesOnTwoNodes(t *testing.T) {
 	})
 	// Not on the shared server, as a cluster that moves other shards is waited for.
 	t.Run("a target that cannot start gives way to a copy", func(t *testing.T) { splitInVain(t, server) })
+	t.Run("writers do not wait for a backup on a full disk", func(t *testing.T) { backUpOnAFullDisk(t, server) })
+}
+
+func backUpOnAFullDisk(t *testing.T, server testserver.Server) {
+	o := newOperator(openShop(t, server, layout{}))
+	o.must("run")
+	setDisk := func(settings string) {
+		server.Must(t, "PUT", "/_cluster/settings", `{"persistent": {"cluster.routing.allocation.disk": `+settings+`}}`)
+	}
+	setDisk(`{"threshold_enabled": true, "watermark": {"low": "900tb", "high": "2b", "flood_stage": "1b"}}`)
+	o.start("cutover").expect(2, `cannot make the backup, because .* past the low watermark`)
+	setDisk(`{"watermark": {"low": "3b"}}`)
+	o.finish()
 }
 
 func shrinkAcrossNodes(t *testing.T, server testserver.Server) {

@@ -131,6 +131,24 @@ func (s Source) checkShrunkShards(shards int) error {
 	return nil
 }
 
+// CheckCloneStarts returns an Obstacle if a clone of one of the indices would never start. It trusts disks that it may not look at.
+func CheckCloneStarts(ctx context.Context, c Catalog, e engine.Engine, indices map[string]stored.Index) error {
+	disks, err := c.DiskUses(ctx)
+	if err != nil && !cluster.IsForbidden(err) {
+		return err
+	}
+	if !slices.ContainsFunc(disks, pastLowWatermark) {
+		return nil
+	}
+	for _, index := range indices {
+		primaries, err := c.SizedCheckpoints(ctx, index.AllShards())
+		if err = cmp.Or(err, Source{Index: index, Primaries: primaries, Disks: disks}.checkLowWatermark(e)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // checkLowWatermark finds a clone that would never start, and so would keep writes blocked up to the limit.
 // Only an empty new shard is exempt from that watermark, and a lone data node except on Elasticsearch 8 or later.
 func (s Source) checkLowWatermark(e engine.Engine) error {
