@@ -258,6 +258,7 @@ var (
 		`no cut-over to roll back|use esctl migrate rollback|the target (new|own|pool-.) already exists|is serving|` +
 		`is paused|nothing keeps the target in step|the user's command failed`)
 	rivalPlan = regexp.MustCompile(`in the middle of its own|taken out of|no longer points at|migrated again|the target other already exists|read alias \S+ already exists`)
+	spentPlan = regexp.MustCompile(`now an alias of its backup|the backup shop.backup already exists`)
 	lateWrite = regexp.MustCompile(`differs from|the source holds \d+ documents? but|does not keep|arrived late`)
 	lateIndex = regexp.MustCompile(`already exists|has taken the backup's name|is not the index that this migration made`)
 )
@@ -271,7 +272,7 @@ func (s *schedule) explains(err error) bool {
 		return true
 	}
 	message := err.Error()
-	spent := s.happened["swap landed"] >= 2 && strings.Contains(message, "the backup shop.backup already exists") // rolled back, then aborted
+	spent := s.happened["swap landed"] >= 2 && spentPlan.MatchString(message) // rolled back, then aborted
 	return competing.MatchString(message) || s.across() && apart.MatchString(message) || spent || s.rivals && rivalPlan.MatchString(message) ||
 		s.landedLate("bulk") && lateWrite.MatchString(message) || (s.landedLate("create") || s.landedLate("clone")) && lateIndex.MatchString(message)
 }
