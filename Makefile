@@ -12,7 +12,7 @@ build:
 
 # ESCTL_TEST_VERSION chooses the server: 7.10, 7.17, 8.19 or 9.0 for Elasticsearch; 1.3, 2.19 or 3.5 for OpenSearch.
 test:
-	$(WITH_SERVER) -brief -heap 2g -with-secured $(GO_TEST) -count=1 -timeout 30m $(TESTFLAGS) $(or $(PACKAGES),./...)
+	$(WITH_SERVER) -brief -heap 2g -with-secured $(GO_TEST) -count=1 -timeout 30m $(TESTFLAGS) ./...
 
 test-migration:
 	$(WITH_SERVER) -brief -heap 2g $(GO_TEST) -count=1 $(TESTFLAGS) -run '^TestLive$$/^(migrate|behaviour|walkthrough)' ./cmd/esctl
