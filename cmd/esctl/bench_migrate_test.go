@@ -253,7 +253,7 @@ func (r *copyRace) run(turns int, withDefaultReindex bool) {
 // BenchmarkMigrate times the whole migrate run process beside its peers, on several shapes of data.
 func BenchmarkMigrate(b *testing.B) {
 	server, esctl := testserver.Shared(b), binary.Build(b)
-	b.Run("marketplace", func(b *testing.B) { newCopyRace(b, esctl, server, 1, func(*catalogue.Catalogue) {}).run(3, true) })
+	b.Run("marketplace", func(b *testing.B) { newCopyRace(b, esctl, server, 1, func(*catalogue.Catalogue) {}).run(5, true) })
 	b.Run("text", func(b *testing.B) { newTextRace(b, esctl, server).run(3, false) })
 	for _, shape := range []struct {
 		name   string
@@ -263,7 +263,7 @@ func BenchmarkMigrate(b *testing.B) {
 		{"50KB-documents", func(c *catalogue.Catalogue) { c.Indices, c.Products, c.TextBytes = 4, 4000, 50_000 }},
 		{"200-attributes", func(c *catalogue.Catalogue) { c.Indices, c.Products, c.Attributes = 4, 15_000, 200 }},
 	} {
-		b.Run(shape.name, func(b *testing.B) { newCopyRace(b, esctl, server, 1, shape.change).run(1, false) })
+		b.Run(shape.name, func(b *testing.B) { newCopyRace(b, esctl, server, 1, shape.change).run(3, false) })
 	}
 	// Loading this takes minutes, so it is copied once, beside the strongest peer, and cut over under load.
 	b.Run("ten-times", func(b *testing.B) {
