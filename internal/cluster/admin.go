@@ -67,33 +67,6 @@ func (c *Client) CreateIndex(ctx context.Context, name string, settings stored.S
 	return err
 }
 
-// CloneIndex clones a write-blocked index, unless one has the new name. The caller can tell the clone
-// from any other index by its aliases.
-func (c *Client) CloneIndex(ctx context.Context, source, name string, settings stored.Settings, aliases ...stored.AliasLink) error {
-	err := c.change(ctx, esapi.IndicesCloneRequest{
-		Index: escape(source)[0], Target: escape(name)[0], WaitForActiveShards: "1",
-		Body: jsonBody(object{"settings": settings, "aliases": byName(aliases)}),
-	})
-	if alreadyExists(err) {
-		return nil
-	}
-	return err
-}
-
-// ResizeIndex splits or shrinks a write-blocked index into as many shards as settings say, unless an index has the
-// new name. It does not wait for them to start.
-func (c *Client) ResizeIndex(ctx context.Context, source stored.Index, name string, settings stored.Settings) error {
-	from, to, body := escape(source.Name)[0], escape(name)[0], jsonBody(object{"settings": settings})
-	var request esapi.Request = esapi.IndicesSplitRequest{Index: from, Target: to, Body: body, WaitForActiveShards: "0"}
-	if (stored.Index{Settings: settings}).Shards() < source.Shards() {
-		request = esapi.IndicesShrinkRequest{Index: from, Target: to, Body: body, WaitForActiveShards: "0"}
-	}
-	if err := c.change(ctx, request); !alreadyExists(err) {
-		return err
-	}
-	return nil
-}
-
 // DeleteIndex deletes an index, if it exists.
 func (c *Client) DeleteIndex(ctx context.Context, name string) error {
 	if err := c.change(ctx, esapi.IndicesDeleteRequest{Index: escape(name)}); !IsNotFound(err) {

@@ -81,7 +81,7 @@ func (s *Security) rehearseAs(ctx context.Context, name string) (lacks []Lack, e
 			return []Lack{{CloneIndex, scratch, s.grantFor(CloneIndex, err.Error())}}, nil
 		}
 		defer remove(standIn)
-		if err != nil {
+		if err != nil && !errors.Is(err, ErrUnplaced) { // rights are checked before shards are
 			return nil, err
 		}
 	default:

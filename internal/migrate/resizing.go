@@ -35,8 +35,7 @@ type Reuse struct {
 func (r *run) resizeStep(ctx context.Context, g *swap.Grant) (taken bool, err error) {
 	record := r.record()
 	begins := record.Phase == journal.Planned && r.Plan.ReuseSegments
-	stage := record.Resize
-	if !begins && (record.Phase != journal.Preflight || stage == "" || stage == journal.Resized || stage == journal.Discarded) {
+	if !begins && (record.Phase != journal.Preflight || !record.Resize.UnderWay()) {
 		return false, nil
 	}
 	if err := r.checkPlan(); err != nil {
@@ -45,7 +44,7 @@ func (r *run) resizeStep(ctx context.Context, g *swap.Grant) (taken bool, err er
 	if err := r.awaitResume(ctx); err != nil {
 		return false, err
 	}
-	switch stage {
+	switch record.Resize {
 	case journal.Discarding:
 		return true, r.discardResize(ctx, g)
 	case journal.Cloned:
@@ -73,6 +72,9 @@ func (r *run) awaitResume(ctx context.Context) error {
 
 // orObstacle turns the cluster's refusal of a step into a reason to copy instead.
 func orObstacle(step string, err error) error {
+	if errors.Is(err, cluster.ErrUnplaced) {
+		return resize.Obstacle(err.Error())
+	}
 	if _, answered := errors.AsType[*cluster.Error](err); answered && !cluster.IsTransient(err) {
 		return resize.Because("the cluster refuses to %s: %s", step, cluster.Reason(err))
 	}

@@ -33,6 +33,8 @@ type Status struct {
 	// Swapping says that a cut-over or rollback is in its last steps, so writes to Blocked may be refused.
 	Swapping bool     `json:"swapping"`
 	Blocked  []string `json:"blocked,omitzero"`
+	// Clone names the source's clone for as long as a resize may have one.
+	Clone string `json:"clone,omitzero"`
 	// InDoubt says that the swap has been sent to the target's cluster, and is not known to have landed.
 	InDoubt bool  `json:"in_doubt,omitzero"`
 	Copied  int64 `json:"copied"`
@@ -69,6 +71,9 @@ func summarize(r journal.Record) Status {
 func (e Env) overview(ctx context.Context, j *journal.Journal) (s Status, err error) {
 	record := j.Record()
 	s = summarize(record)
+	if record.Phase == journal.Preflight && record.Resize.UnderWay() {
+		s.Clone = j.Clone()
+	}
 	if s.Paused, err = readPause(ctx, j); err != nil || record.Readers == nil || record.Phase != journal.Copied {
 		return s, err
 	}

@@ -88,6 +88,9 @@ func MigrationStatus(planPath string) func(*render.Page, migrate.Status) {
 				losses(page, s.Losses, planPath)
 			}
 		}
+		if s.Clone != "" && !s.Running {
+			page.Text("The hidden clone %s may be left, and takes more disk as the source changes. Both run and abort delete it.", s.Clone)
+		}
 		targetRows(page, s.Targets)
 		if s.MissingCopies != nil {
 			page.Text("Make each writer send the copies, as esctl migrate transform shows, and store those documents again. "+

@@ -77,6 +77,9 @@ func TestAnAbortLeavesNothingOfAResize(t *testing.T) {
 			o.expectBlocked(o.indices...)
 			o.start("status").expect(0, `killed while it cloned the source. Writes may be blocked`)
 		}
+		if status := o.must("status"); !strings.Contains(status.Get("clone").Str, ".clone.") {
+			t.Errorf("the status does not name the clone: %s", status.Raw)
+		}
 		if removed := o.must("abort"); !strings.Contains(removed.Get("clone").Str, ".clone.") {
 			t.Errorf("the abort does not name the clone: %s", removed.Raw)
 		}
@@ -131,6 +134,21 @@ func splitInVain(t *testing.T, server testserver.Server) {
 	o.finish()
 }
 
+func cloneInVain(t *testing.T, server testserver.Server) {
+	o := resharding(t, server, layout{sources: 1}, 4)
+	allocate := func(shards string) {
+		server.Must(t, "PUT", "/_cluster/settings", `{"persistent": {"cluster.routing.allocation.enable": `+shards+`}}`)
+	}
+	p := o.holdAt(afterBlock, "run", patiently...)
+	allocate(`"none"`)
+	p.release(pass)
+	o.awaitWrites()
+	allocate("null")
+	p.expect(0, `copied instead.*cannot place the clone`)
+	o.expectIndices(o.indices[0], o.target)
+	o.finish()
+}
+
 func TestResizesOnTwoNodes(t *testing.T) {
 	server := testserver.Own(t, testserver.Options{Nodes: 2}).Server()
 	t.Run("a shrink gathers only the clone", func(t *testing.T) { shrinkAcrossNodes(t, server) })
@@ -149,6 +167,7 @@ func TestResizesOnTwoNodes(t *testing.T) {
 	})
 	// Not on the shared server, as a cluster that moves other shards is waited for.
 	t.Run("a target that cannot start gives way to a copy", func(t *testing.T) { splitInVain(t, server) })
+	t.Run("writers do not wait for a clone that cannot start", func(t *testing.T) { cloneInVain(t, server) })
 	t.Run("writers do not wait for a backup on a full disk", func(t *testing.T) { backUpOnAFullDisk(t, server) })
 }
 

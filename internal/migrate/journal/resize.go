@@ -20,3 +20,6 @@ const (
 
 // Clone names the clone. It starts with the target's name, so that it falls under the same roles.
 func (j *Journal) Clone() string { return stored.HelperName(j.key.Target, "clone."+j.ID()) }
+
+// UnderWay reports whether a step is left, and so whether there may be a clone.
+func (r Resize) UnderWay() bool { return r == Cloning || r == Cloned || r == Discarding }
