@@ -8,7 +8,6 @@ import (
 	"io"
 	"os/signal"
 	"path/filepath"
-	"runtime/debug"
 	"strings"
 	"syscall"
 	"time"
@@ -26,7 +25,7 @@ import (
 )
 
 const (
-	// exportMemory makes the collector work harder near it, which keeps the process under 100 MB.
+	// exportMemory keeps the process under 100 MB.
 	exportMemory = 60 << 20
 	// exportPatience is how long an export waits out an overloaded or unreachable cluster.
 	exportPatience = 30 * time.Second
@@ -101,9 +100,7 @@ func (a *app) export(ctx context.Context, o exportOptions) (err error) {
 	if err != nil {
 		return err
 	}
-	if a.getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(exportMemory * int64(max(4, o.job.Workers)) / 4)
-	}
+	a.limitHeap(exportMemory, o.job.Workers)
 
 	progress := render.NewProgress(a.stderr, a.now)
 	defer progress.Clear()

@@ -3,7 +3,6 @@ package commands
 import (
 	"context"
 	"errors"
-	"runtime/debug"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -49,25 +48,4 @@ func (a *app) readLive(ctx context.Context, options capture.Options) (*capture.C
 		a.stderr.Line("Watching the cluster for %s.", options.Interval)
 	}
 	return capture.Read(ctx, client, options, a.now)
-}
-
-// boundHeap suits the collector to reading mappings, which makes much garbage and keeps little: it
-// runs rarely while the heap is small, and often once it is large. The limit is soft.
-func (a *app) boundHeap() {
-	const softLimit = 200 << 20
-	if a.getenv("GOGC") != "" || a.getenv("GOMEMLIMIT") != "" {
-		return
-	}
-	debug.SetGCPercent(400)
-	debug.SetMemoryLimit(softLimit)
-}
-
-// manyRecords is the size of input from which memory matters more than the time that collecting it takes.
-const manyRecords = 2_000_000
-
-// keepHeapTight is for a command that holds all its input in memory. By default the heap may grow to twice that.
-func (a *app) keepHeapTight() {
-	if a.getenv("GOGC") == "" {
-		debug.SetGCPercent(20)
-	}
 }

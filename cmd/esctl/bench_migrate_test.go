@@ -282,7 +282,7 @@ func BenchmarkMigrate(b *testing.B) {
 		}
 		b.Cleanup(cluster.Stop)
 		race := newCopyRace(b, esctl, testserver.Server{URL: cluster.Nodes[0].URL}, 3, func(*catalogue.Catalogue) {})
-		race.tunedReindex() // new servers are slow until their code is compiled
-		race.run(1, false)
+		race.run(3, false) // new servers are slow until their code is compiled, so only the next turns count
+		race.run(3, false)
 	})
 }

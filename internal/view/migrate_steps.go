@@ -29,7 +29,7 @@ func Copy(planPath string) func(*render.Page, migrate.Copy) {
 			page.Verdict(render.Good, "%s has caught up, and holds %s.", c.Target, words.Count(c.Docs, "document"))
 		}
 		reuse(page, c.Reuse)
-		page.Text("This run wrote %s in %s.", words.Number(c.Written), spellSeconds(c.Seconds))
+		page.Text("This run wrote %s in %s.", words.Count(c.Written, "document"), spellSeconds(c.Seconds))
 		if !c.Replicated {
 			page.Text("The cluster cannot place all its replicas. Add a node, or lower replicas in the plan, before the cut-over.")
 		}
