@@ -4,6 +4,7 @@ package commands
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"os/signal"
 	"strings"
@@ -72,6 +73,7 @@ Exit codes: 0 done, 1 findings or a difference, 2 the job could not be done.`,
 	root.SetOut(a.stdout.Out)
 	root.SetErr(a.stderr.Out)
 	root.SetFlagErrorFunc(explainFlagError)
+	root.SetUsageTemplate(strings.ReplaceAll(root.UsageTemplate(), ".FlagUsages ", fmt.Sprintf(".FlagUsagesWrapped %d ", a.stdout.Width)))
 	root.Flags().Bool("version", false, "print esctl's version") // cobra would add -v, which reads as --verbose
 	a.addConnectionFlags(root)
 
