@@ -23,7 +23,8 @@ func TestASplitHidesNothingWhereThatCouldLiftARestriction(t *testing.T) {
 		if err != nil {
 			t.Fatalf("with %s: %v after %s", roles, err, got)
 		}
-		if hides := strings.Contains(string(written), "\nhide: true\n"); hides == exposes || got.says("is not hidden from patterns") != exposes {
+		if hides := strings.Contains(string(written), "\nhide: true\n"); hides == exposes || got.says("is not hidden from patterns") != exposes ||
+			got.says("is hidden from patterns") == exposes {
 			t.Errorf("with %s, the plan hides: %t, after %s", roles, hides, got)
 		}
 	}

@@ -40,6 +40,8 @@ func (b *builder) chooseHiding(ctx context.Context) error {
 	exposes, err := hidingExposes(ctx, b.to)
 	if p.Hide = !exposes; exposes {
 		b.note("The side that does not serve is not hidden from patterns, as this cluster's roles may restrict documents or fields, and a role's pattern does not restrict a hidden index.")
+	} else if p.HidesSources() {
+		b.note("The side that does not serve is hidden from patterns. A search of * or _all can miss the store for a moment at the cut-over; if a reader sends those, delete hide: true from the plan.")
 	}
 	return err
 }
