@@ -15,14 +15,14 @@ import (
 // TestFixesOfClusters stages trouble that other tests would feel, one after another on a cluster of its own.
 // Its pools are small, so that little load fills them.
 func TestFixesOfClusters(t *testing.T) {
-	cluster := testserver.Own(t, testserver.Options{
-		Nodes: 2,
-		Settings: testserver.Settings{
-			"node.processors": 1, "thread_pool.search.queue_size": 12, "thread_pool.write.queue_size": 40,
-			"indices.breaker.total.use_real_memory": false, // or garbage on so small a heap trips it now and then
-		},
-		NodeSettings: []testserver.Settings{{}, {"node.attr.pool": "busy"}},
-	})
+	settings := testserver.Settings{
+		"node.processors": 1, "thread_pool.search.queue_size": 12, "thread_pool.write.queue_size": 40,
+		"indices.breaker.total.use_real_memory": false, // or garbage on so small a heap trips it now and then
+	}
+	if release := testserver.Chosen(); release.Engine == testserver.Elasticsearch && !release.AtLeast("8") { // which lengthens the queue by itself
+		settings["thread_pool.search.min_queue_size"], settings["thread_pool.search.max_queue_size"] = 12, 12
+	}
+	cluster := testserver.Own(t, testserver.Options{Nodes: 2, Settings: settings, NodeSettings: []testserver.Settings{{}, {"node.attr.pool": "busy"}}})
 	server := cluster.Server()
 	for _, f := range slices.Concat(clusterFaults(), incidents(), overloads()) {
 		if f.command == "" {
