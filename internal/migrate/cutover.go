@@ -106,7 +106,7 @@ func (m *Migration) Cutover(ctx context.Context, options CutoverOptions) (Swap, 
 			return err
 		}
 		defer c.forward.Close()
-		return c.forward.explain(m.heedingPause(ctx, true, c.run))
+		return c.forward.explain(ctx, m.heedingPause(ctx, true, c.run))
 	})
 	if c.tryAgain(err, options.attempt) {
 		options.attempt++

@@ -9,6 +9,7 @@ import (
 	"os"
 	"slices"
 
+	"esctl/internal/cluster"
 	"esctl/internal/migrate/folder"
 	"esctl/internal/migrate/journal"
 	"esctl/internal/migrate/plan"
@@ -220,7 +221,12 @@ func idsOf(differences iter.Seq2[verify.Difference, error]) iter.Seq2[[]string, 
 }
 
 // explain adds the way forward to a failure of the replicator.
-func (f *forward) explain(err error) error {
+func (f *forward) explain(ctx context.Context, err error) error {
+	if cluster.IsNotFound(err) { // any request can be the first to miss a target
+		if _, _, lost := f.m.target.read(ctx); lost != nil && ctx.Err() == nil {
+			return fmt.Errorf("%w: %w", err, lost)
+		}
+	}
 	if !errors.Is(err, replicate.ErrTooManyRejections) {
 		return err
 	}

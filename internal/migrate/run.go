@@ -111,7 +111,7 @@ func (r *run) work(ctx context.Context, g *swap.Grant, follow bool) error {
 	if err == nil && follow {
 		err = r.follow(ctx, f)
 	}
-	return f.explain(err)
+	return f.explain(ctx, err)
 }
 
 type run struct {

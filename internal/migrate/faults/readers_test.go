@@ -237,6 +237,16 @@ func TestAReadAliasOutlivesARolloverAndTheLossOfTheTarget(t *testing.T) {
 	o.expectReadersOn(o.oldIndices()...)
 }
 
+func TestATargetThatIsDeletedAmidARoundIsNamedAsTheCause(t *testing.T) {
+	t.Parallel()
+	o := newOperator(stockShop(t, testserver.Shared(t), layout{sources: 1}))
+	o.must("run")
+	p := o.holdAt(trigger{request: `_new/_refresh$`}, "run")
+	o.server.Must(t, "DELETE", "/"+o.target, "")
+	p.release(pass)
+	p.expect(2, `the target \S+ was deleted; abort`)
+}
+
 func TestAnAdoptedTargetIsNotLeftToItsReaders(t *testing.T) {
 	t.Parallel()
 	s := stockShop(t, testserver.Shared(t), layout{sources: 1})
