@@ -100,7 +100,7 @@ func (a *app) export(ctx context.Context, o exportOptions) (err error) {
 	if err != nil {
 		return err
 	}
-	a.limitHeap(exportMemory, o.job.Workers)
+	a.limitHeap(ctx, exportMemory, o.job.Workers)
 
 	progress := render.NewProgress(a.stderr, a.now)
 	defer progress.Clear()

@@ -1,6 +1,14 @@
 package commands
 
-import "runtime/debug"
+import (
+	"context"
+	"math"
+	"runtime/debug"
+	"runtime/metrics"
+	"time"
+
+	"esctl/internal/parallel"
+)
 
 // boundHeap suits the collector to reading mappings, which makes much garbage and keeps little: it
 // runs rarely while the heap is small, and often once it is large. The limit is soft.
@@ -23,10 +31,22 @@ func (a *app) keepHeapTight() {
 	}
 }
 
-// limitHeap is for a command that streams pages of documents. The collector works harder near the limit,
-// which is given for the default of four workers.
-func (a *app) limitHeap(bytes int64, workers int) {
-	if a.getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(bytes * int64(max(4, workers)) / 4)
+// limitHeap is for a command that streams pages of documents. The collector works harder near the limit, which is
+// given for the default of four workers. It would never rest if nearly that much must be kept, as the mappings of
+// hundreds of indices must, so the limit is then dropped.
+func (a *app) limitHeap(ctx context.Context, bytes int64, workers int) {
+	if a.getenv("GOMEMLIMIT") != "" {
+		return
 	}
+	limit := bytes * int64(max(4, workers)) / 4
+	debug.SetMemoryLimit(limit)
+	go func() {
+		live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+		for parallel.Sleep(ctx, 50*time.Millisecond) == nil {
+			if metrics.Read(live); int64(live[0].Value.Uint64()) > limit*9/10 {
+				debug.SetMemoryLimit(math.MaxInt64)
+				return
+			}
+		}
+	}()
 }

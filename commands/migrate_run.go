@@ -9,7 +9,7 @@ import (
 	"esctl/internal/view"
 )
 
-// runMemory keeps the process under 200 MB.
+// runMemory keeps the process under 200 MB, whatever the number of documents.
 const runMemory = 150 << 20
 
 func newMigrateRun(a *app) *cobra.Command {
@@ -36,7 +36,7 @@ After the cut-over it does nothing. It exits 1 if the target refuses documents.`
 	options.addFullSpeedFlag(cmd)
 	options.addLeaseFlag(cmd)
 	options.series = openedSeries.run
-	cmd.PreRun = func(*cobra.Command, []string) { a.limitHeap(runMemory, options.Workers) }
+	cmd.PreRun = func(cmd *cobra.Command, _ []string) { a.limitHeap(cmd.Context(), runMemory, options.Workers) }
 	return migrationCommand(a, cmd, &options, func(ctx context.Context, m openedMigration) error {
 		result, err := m.Run(ctx, follow)
 		if err != nil {
