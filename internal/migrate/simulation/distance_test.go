@@ -130,7 +130,7 @@ func TestAFollowerStaysFlatAndOutlastsEitherCluster(t *testing.T) {
 			time.Sleep(2 * lease)
 		}
 		second := peak()
-		t.Logf("after %d writes, from %v to %v", s.shop.writes, first, second)
+		s.locked(func() { t.Logf("after %d writes, from %v to %v", s.shop.writes, first, second) })
 		// Each outage ends a lease, whose fences stay. A ledger grows by a thousand records before it is compacted.
 		for name, leeway := range (footprint{"lag": 10, "goroutines": 20, "aliases": 16, "journal bytes": 100, "cache bytes": 20_000, "heap bytes": 300_000}) {
 			if second[name] > first[name]+leeway {
