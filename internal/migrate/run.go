@@ -163,7 +163,17 @@ func (r *run) start(ctx context.Context, g *swap.Grant) (*forward, error) {
 	case journal.Aborting:
 		return nil, errAborting
 	}
-	return r.openForward(ctx, g, r.ends)
+	// A follower that is back reads both ends anew, as other commands may have changed which indices they are.
+	e := r.ends
+	if r.following {
+		e = r.newEnds()
+		e.told = r.ends.told
+	}
+	f, err := r.openForward(ctx, g, e)
+	if err == nil {
+		r.ends = e
+	}
+	return f, err
 }
 
 // fill makes the first copy, or reconciles one that this machine does not know.

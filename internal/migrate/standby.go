@@ -3,12 +3,13 @@ package migrate
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 
 	"esctl/internal/cluster"
 	"esctl/internal/migrate/journal"
-	"esctl/internal/migrate/verify"
 	"esctl/internal/parallel"
+	"esctl/internal/stored"
 )
 
 var errNoLongerNeeded = errors.New("the migration has moved on")
@@ -49,10 +50,12 @@ func (r *run) awaitClusters(ctx context.Context, id string, outage error) error 
 		if r.journal.ID() != id || r.record().Phase != journal.Copied {
 			return errNoLongerNeeded
 		}
-		for _, side := range []*verify.Side{r.ends.Source, r.ends.Target} {
-			if outage == nil {
-				_, outage = side.Checkpoints(ctx, side.Shards())
-			}
+		sources := slices.DeleteFunc(r.ends.Source.Shards(), func(shard stored.Shard) bool {
+			_, stillCopied := r.record().Sources[shard.Index]
+			return !stillCopied
+		})
+		if _, outage = r.ends.Source.Checkpoints(ctx, sources); outage == nil {
+			_, outage = r.ends.Target.Checkpoints(ctx, r.ends.Target.Shards())
 		}
 	}
 	if ctx.Err() != nil {

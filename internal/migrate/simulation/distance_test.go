@@ -18,19 +18,28 @@ import (
 
 var followFor = flag.Duration("follow-for", time.Hour, "how long a follower runs, on the simulated clock")
 
-// calmAcross is a schedule without mishaps.
-func calmAcross(t *testing.T, seed uint64, roundTrip time.Duration) (*schedule, *plan.Plan) {
+// calm is a schedule without mishaps.
+func calm(t *testing.T, seed uint64, roundTrip time.Duration) *schedule {
 	s := &schedule{dir: t.TempDir(), random: rand.New(rand.NewPCG(seed, 1)), happened: map[string]int{}, roundTrip: roundTrip}
 	t.Cleanup(func() {
 		if s.failure != "" {
 			t.Error(s.failure)
 		}
 	})
+	return s
+}
+
+func calmAcross(t *testing.T, seed uint64, roundTrip time.Duration) (*schedule, *plan.Plan) {
+	s := calm(t, seed, roundTrip)
 	return s, new(s.openAcross(false, "new"))
 }
 
 func (s *schedule) open(t *testing.T, p *plan.Plan) *migrate.Migration {
-	m, err := migrate.Open(t.Context(), (&process{s: s, name: "A"}).env(migrate.KeyOf(p)), p, filepath.Join(s.dir, "A", "plan.yaml"))
+	return (&process{s: s, name: "A"}).open(t, p)
+}
+
+func (p *process) open(t *testing.T, opened *plan.Plan) *migrate.Migration {
+	m, err := migrate.Open(t.Context(), p.env(migrate.KeyOf(opened)), opened, filepath.Join(p.s.dir, p.name, "plan.yaml"))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -106,12 +115,7 @@ func TestAFollowerStaysFlatAndOutlastsEitherCluster(t *testing.T) {
 		ctx, stop := context.WithCancel(t.Context())
 		defer s.pending.Wait()
 		defer stop()
-		follower := s.open(t, p)
-		s.pending.Go(func() {
-			if _, err := follower.Run(ctx, true); err != nil {
-				t.Errorf("the follower ended: %v", err)
-			}
-		})
+		s.follow(ctx, t, &process{s: s, name: "A"}, p)
 		peak := func() footprint {
 			highest := footprint{}
 			for range looks {
