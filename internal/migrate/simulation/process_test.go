@@ -43,6 +43,8 @@ type process struct {
 	flushed  bool
 	from, to *link // the same, unless the target is on another cluster
 	sentSwap bool
+
+	cutFromJournal bool // its writes to that fail
 }
 
 func (*process) Advance(string, int64, int64) {}
@@ -135,7 +137,7 @@ func write[T any](ctx context.Context, p *link, what string, step func(*world) (
 		return result, errKilled
 	}
 	p.sentSwap = p.sentSwap || what == "swap"
-	if p.isCut() {
+	if p.isCut() || what == "journal" && p.cutFromJournal {
 		return result, errPartitioned
 	}
 	if p.drawPartition(what); p.isCut() {

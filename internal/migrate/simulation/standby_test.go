@@ -55,3 +55,21 @@ func (s *schedule) follow(ctx context.Context, t *testing.T, follower *process, 
 		}
 	})
 }
+
+// The journal cannot tell it so, but the cluster refuses its fence.
+func TestAFollowerThatIsCutOffLearnsOfATakeover(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s, p := calmAcross(t, 1, time.Millisecond)
+		ctx, stop := context.WithTimeout(t.Context(), 100*lease)
+		defer stop()
+		follower := &process{s: s, name: "F"}
+		s.follow(ctx, t, follower, p)
+		time.Sleep(lease)
+		s.locked(func() { follower.wakes, follower.cutFromJournal = time.Now().Add(10*lease), true })
+		time.Sleep(2 * lease)
+		s.must(operator{"A", p}, "cutover")
+		if s.pending.Wait(); ctx.Err() != nil {
+			t.Error("the follower never ended")
+		}
+	})
+}

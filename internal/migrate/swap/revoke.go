@@ -46,6 +46,11 @@ func (g *Grant) revoke(ctx context.Context, tokens ...string) (stored.Aliases, e
 	return nil, errors.New("the hidden aliases of an earlier esctl keep coming back after they are removed; stop any other esctl that works on this plan, and run this command again")
 }
 
+// isFencedOff reports whether a change was refused because a grant of this lease has been revoked.
+func isFencedOff(err error, leaseToken string) bool {
+	return cluster.IsAliasTaken(err) && strings.Contains(err.Error(), "fence."+leaseToken)
+}
+
 func (g *Grant) revocation(aliases stored.Aliases, tokens []string) (change stored.AliasChange) {
 	journalIndex := g.link().Index
 	fences, exists := aliases[journalIndex] // an annex may not, and then no change of aliases can land
