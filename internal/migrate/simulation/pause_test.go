@@ -61,7 +61,7 @@ func (s *schedule) watchPause(target journal.Key) {
 	time.Sleep(2 * lease)
 	if again, after := look(); token != "" && again == token {
 		s.locked(func() {
-			if s.happened["paused a process"]++; after != before && !s.landedLate("bulk") {
+			if s.happened["paused a process"]++; after != before && !s.landedLate("bulk") && !s.landedLate("resize") {
 				s.fail("%s took %d writes while its migration was paused", target, after-before)
 			}
 		})

@@ -334,9 +334,9 @@ func (l *lodging) explains(err error) bool {
 	if unswept && found.Cleaning && len(found.Open) == 0 && unanswered { // it has no record of some of its own deletes
 		return true
 	}
-	// A tombstone does not say whether it is a writer's, or that of a rollback whose answer was lost, or older than a neighbour's gap.
+	// A tombstone does not say whether it is a writer's, or that of a rollback that ended before recording it, or older than a neighbour's gap.
 	onlySuspected := unswept && found.Unnamed == 0 && !slices.ContainsFunc(found.Open, func(d verify.Difference) bool { return !strings.Contains(d.Reason, "while the target has its own") })
-	if onlySuspected && (l.s.happened["bulk "+string(killedBefore)]+l.s.happened["bulk "+string(killedAfter)] > 0 || l.cameAndWent) {
+	if onlySuspected && (l.s.happened["rollback cut short"] > 0 || l.cameAndWent) {
 		return true
 	}
 	straggled := l.s.happened["straggler"]+l.s.happened["straggling delete"] > 0 || l.s.landedLate("bulk")

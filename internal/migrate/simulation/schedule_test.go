@@ -205,6 +205,8 @@ func (s *schedule) command(o operator, name string, unlucky bool) (_ string, err
 		s.checkLifted(p, err)
 		if p.alertGuard(0); err == nil {
 			s.happened[name+" done"]++
+		} else if p.dead || errors.Is(err, journal.ErrTakenOver) {
+			s.happened[name+" cut short"]++
 		}
 	})
 	env := p.env(migrate.KeyOf(o.plan))
@@ -316,6 +318,10 @@ func (s *schedule) finish(operators []operator) {
 	s.must(winner, "cleanup", "run", "cutover", "cleanup")
 	s.shop.check()
 	for name, i := range s.world.indices {
+		// A request to clone can land after an abort, if a later migration happens to be blocking the source.
+		if strings.Contains(name, ".esctl.clone.") && s.landedLate("clone") && s.happened["abort done"]+s.happened["abort cut short"] > 0 {
+			continue
+		}
 		if name != "new" || slices.ContainsFunc(slices.Collect(maps.Keys(i.Aliases)), stored.IsHelper) {
 			s.fail("%s is left, with the aliases %v", name, i.Aliases)
 		}
