@@ -287,6 +287,22 @@ func (s *schedule) must(o operator, names ...string) {
 	}
 }
 
+// deleteStrayClones does so as the user would. A request to clone can land after an abort, if a later migration is
+// blocking the source. The clone's name or mark then has the id of a journal that is gone.
+func (s *schedule) deleteStrayClones(current *journal.Journal) {
+	if !s.landedLate("clone") || s.happened["abort done"]+s.happened["abort cut short"] == 0 {
+		return
+	}
+	maps.DeleteFunc(s.world.indices, func(name string, i *index) bool {
+		return slices.ContainsFunc(append(slices.Collect(maps.Keys(i.Aliases)), name), func(label string) bool {
+			owner := cloneOwner.FindStringSubmatch(label)
+			return owner != nil && owner[1] != current.ID()
+		})
+	})
+}
+
+var cloneOwner = regexp.MustCompile(`\.esctl\.(?:clone|backup)\.(\w+)`)
+
 // finish shows that whatever has happened, an operator on a new machine can unblock, cut over and clean up.
 func (s *schedule) finish(operators []operator) {
 	for _, o := range operators {
@@ -306,7 +322,8 @@ func (s *schedule) finish(operators []operator) {
 		s.must(winner, "abort")
 		delete(s.world.indices, "new")
 	}
-	if j, _ := journal.Open(context.Background(), s.observer(), migrate.KeyOf(winner.plan)); j.Record().Phase == journal.Aborting && winner.plan.Backup != "" {
+	j, _ := journal.Open(context.Background(), s.observer(), migrate.KeyOf(winner.plan))
+	if s.deleteStrayClones(j); j.Record().Phase == journal.Aborting && winner.plan.Backup != "" {
 		s.must(winner, "abort") // run would finish it too, but might then find its plain index gone
 	}
 	if s.world.resolve(alias)[0].Name == "shop.backup" && s.world.indices["new"] == nil {
@@ -318,10 +335,6 @@ func (s *schedule) finish(operators []operator) {
 	s.must(winner, "cleanup", "run", "cutover", "cleanup")
 	s.shop.check()
 	for name, i := range s.world.indices {
-		// A request to clone can land after an abort, if a later migration happens to be blocking the source.
-		if strings.Contains(name, ".esctl.clone.") && s.landedLate("clone") && s.happened["abort done"]+s.happened["abort cut short"] > 0 {
-			continue
-		}
 		if name != "new" || slices.ContainsFunc(slices.Collect(maps.Keys(i.Aliases)), stored.IsHelper) {
 			s.fail("%s is left, with the aliases %v", name, i.Aliases)
 		}
