@@ -72,9 +72,9 @@ func (g *Grant) indices() (names []string) {
 func (g *Grant) fenceName(token string) string {
 	record := g.journal.Record()
 	if g.hasTarget() {
-		return stored.HelperName(record.Target, "fence."+token)
+		return stored.HelperName(record.Target, fencePrefix+token)
 	}
-	return stored.HelperName(record.Alias, "fence."+token)
+	return stored.HelperName(record.Alias, fencePrefix+token)
 }
 
 // own marks steps as being for this grant's cluster.

@@ -59,6 +59,9 @@ const (
 	concluding = "c"
 )
 
+// fencePrefix comes before the token in a fence's name.
+const fencePrefix = "fence."
+
 func newGrant(c Cluster, j *journal.Journal, stage string) *Grant {
 	g := &Grant{cluster: c, journal: j, token: j.Token() + stage, handles: map[string]stored.Handle{}}
 	g.source, g.target = g, g

@@ -26,7 +26,7 @@ func Hold(ctx context.Context, c Clusters, j *journal.Journal, lease journal.Lea
 	} else if err != nil {
 		return err
 	}
-	g, token := newGrant(c.Source, j, working), j.Token()
+	g := newGrant(c.Source, j, working)
 	failed := recoverFromOthers(context.WithoutCancel(ctx), c, j) // an interrupt must not keep a block in place
 	if failed == nil {
 		if work != nil {
@@ -38,7 +38,7 @@ func Hold(ctx context.Context, c Clusters, j *journal.Journal, lease journal.Lea
 	}
 	released := j.Release(context.WithoutCancel(ctx))
 	switch {
-	case errors.Is(released, journal.ErrTakenOver) && (err != nil || failed != nil), released != nil && isFencedOff(failed, token):
+	case errors.Is(released, journal.ErrTakenOver) && (err != nil || failed != nil), released != nil && isFencedOff(failed, j.Token()):
 		return journal.ErrTakenOver // which explains whatever else went wrong
 	case failed != nil && len(j.Record().Blocked()) > 0:
 		return stillBlocked(j.Record(), errors.Join(err, failed))

@@ -48,7 +48,7 @@ func (g *Grant) revoke(ctx context.Context, tokens ...string) (stored.Aliases, e
 
 // isFencedOff reports whether a change was refused because a grant of this lease has been revoked.
 func isFencedOff(err error, leaseToken string) bool {
-	return cluster.IsAliasTaken(err) && strings.Contains(err.Error(), "fence."+leaseToken)
+	return cluster.IsAliasTaken(err) && strings.Contains(err.Error(), fencePrefix+leaseToken)
 }
 
 func (g *Grant) revocation(aliases stored.Aliases, tokens []string) (change stored.AliasChange) {
