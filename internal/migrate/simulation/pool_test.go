@@ -233,8 +233,7 @@ func (l *lodging) check() {
 
 func (s *schedule) leavePool() {
 	s.started, s.lateness = time.Now(), []time.Duration{20 * time.Millisecond, 300 * time.Millisecond, 2 * lease}[s.roll(3)]
-	s.world, s.shop.s = &world{indices: map[string]*index{}, checksAliases: s.roll(4) > 0}, s
-	s.far = s.world
+	s.openCluster(s.roll(4) > 0)
 	l := &lodging{s: s, careless: []int{0, 5, 20, 60}[s.roll(4)]}
 	s.shop.market = l
 	l.open()

@@ -21,8 +21,7 @@ func TestSchedulesThatReuseSegments(t *testing.T) {
 // runResize splits or shrinks one index, on a cluster that may refuse to.
 func (s *schedule) runResize() {
 	s.started, s.lateness = time.Now(), []time.Duration{20 * time.Millisecond, 300 * time.Millisecond, 2 * lease}[s.roll(3)]
-	s.world, s.shop.s = &world{indices: map[string]*index{}, checksAliases: s.roll(4) > 0}, s
-	s.far = s.world
+	s.openCluster(s.roll(4) > 0)
 	s.shop.open(true)
 	mappings, _ := jsontree.Parse([]byte(mapping))
 	source, settings := s.world.indices[alias], jsontree.NewObject()

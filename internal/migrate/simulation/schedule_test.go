@@ -122,10 +122,15 @@ type operator struct {
 	plan *plan.Plan
 }
 
+// openCluster makes one cluster for both the source and the target.
+func (s *schedule) openCluster(checksAliases bool) {
+	s.world, s.shop.s = &world{indices: map[string]*index{}, checksAliases: checksAliases}, s
+	s.far = s.world
+}
+
 func (s *schedule) run() {
 	s.started, s.lateness = time.Now(), []time.Duration{20 * time.Millisecond, 300 * time.Millisecond, 2 * lease}[s.roll(3)]
-	s.world, s.shop.s = &world{indices: map[string]*index{}, checksAliases: s.roll(4) > 0}, s
-	s.far = s.world
+	s.openCluster(s.roll(4) > 0)
 	plain := s.roll(4) == 0
 	s.shop.open(plain)
 	mappings, _ := jsontree.Parse([]byte(mapping))

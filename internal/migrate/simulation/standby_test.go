@@ -19,8 +19,8 @@ func TestAFollowerComesBackToARenamedSource(t *testing.T) {
 		t.Run(absence, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				s := calm(t, 1, time.Millisecond)
-				s.started, s.world, s.shop.s = time.Now(), &world{indices: map[string]*index{}, checksAliases: true}, s
-				s.far = s.world
+				s.started = time.Now()
+				s.openCluster(true)
 				s.shop.open(true)
 				mappings, _ := jsontree.Parse([]byte(mapping))
 				p := &plan.Plan{Source: alias, Alias: alias, ReadAlias: readAlias, Backup: "shop.backup", Target: plan.Target{Index: "new", Shards: 2, Mappings: mappings}}

@@ -201,8 +201,7 @@ func (k *market) checkAliases() {
 
 func (s *schedule) splitByTenant() {
 	s.started, s.lateness = time.Now(), []time.Duration{20 * time.Millisecond, 300 * time.Millisecond, 2 * lease}[s.roll(3)]
-	s.world, s.shop.s = &world{indices: map[string]*index{}, checksAliases: s.roll(4) > 0}, s
-	s.far = s.world
+	s.openCluster(s.roll(4) > 0)
 	k, plain := &market{shop: &s.shop, routed: s.roll(2) == 0}, s.roll(4) == 0
 	s.shop.market = k
 	k.open(plain, s.roll(2) == 0)
